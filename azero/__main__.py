@@ -1,0 +1,3 @@
+from azero.cli import main
+
+main()

@@ -1,0 +1,132 @@
+"""`azero match`."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from azero.api.checks import check_games, check_range, check_workers
+from azero.arena import Outcome, Pairing, forfeits, pairs_of, play_on, write_games
+from azero.cluster import open_pool
+from azero.errors import UserError
+from azero.files import make_folder
+from azero.player import Player
+from azero.players.names import parse_player
+from azero.ratings.scores import Sprt, elo_of, score_interval
+from azero.registry import load_game
+
+_SPRT_BATCH = 32  # games between looks at the test
+
+
+@dataclass(frozen=True)
+class SprtResult:
+    elo0: float
+    elo1: float
+    llr: float
+    bound: float
+    verdict: str | None  # "H1" for elo1, "H0" for elo0, None if the games ran out first
+
+
+@dataclass(frozen=True)
+class MatchResult:
+    """From the first player's side. Intervals are at 95%, and an infinite Elo is None."""
+
+    game: str
+    players: tuple[str, str]
+    games: int
+    wins: int
+    draws: int
+    losses: int
+    score: float
+    score_interval: tuple[float, float]
+    elo: float | None
+    elo_interval: tuple[float | None, float | None]
+    distinct_games: int
+    cut_off: int  # of the draws
+    forfeits: list[dict[str, object]]
+    sprt: SprtResult | None
+    seconds: float
+    sims_per_second: float  # of network players
+    interrupted: bool
+
+
+def match(
+    game: str,
+    first: str | Path,
+    second: str | Path,
+    *,
+    games: int = 100,
+    seed: int = 0,
+    opening: int | None = None,
+    sprt: tuple[float, float] | None = None,
+    save: str | Path | None = None,
+    workers: int | None = None,
+    address: str | None = None,
+    report: Callable[[int, int], None] = lambda done, total: None,
+) -> MatchResult:
+    """Plays random openings of `opening` moves, each twice with the sides swapped.
+
+    `sprt=(elo0, elo1)` stops as soon as the test decides. `save` names a new file for the games.
+    Ctrl-C returns the games that have finished.
+    """
+    rules = load_game(game)
+    opening = check_games(rules, games, seed, opening)
+    check_workers(workers, address)
+    test = _sprt(*sprt) if sprt else None
+    players = parse_player(str(first), rules), parse_player(str(second), rules)
+    pairing = Pairing(rules.name, players, seed, opening)
+    if save is not None:
+        if Path(save).exists():
+            raise UserError(f"{save} exists already: name a new file for --save")
+        make_folder(Path(save).parent)
+
+    outcomes: list[Outcome] = []
+    interrupted, most = False, _SPRT_BATCH if test else Player.batch
+    with open_pool(workers, address) as pool:
+        started = time.monotonic()
+        try:
+            for _, batch in play_on(pool, [(pairing, range(games))], most):
+                outcomes += batch
+                if save is not None:
+                    with Path(save).open("a", encoding="utf-8") as file:
+                        file.write(write_games(pairing, batch))
+                report(len(outcomes), games)
+                if test and test.verdict(pairs_of(outcomes)):
+                    break
+        except KeyboardInterrupt:
+            if not outcomes:
+                raise
+            interrupted = True
+        seconds = time.monotonic() - started
+
+    pairs, scores = pairs_of(outcomes), [outcome.score for outcome in outcomes]
+    score, (low, high) = sum(scores) / len(scores), score_interval(pairs)
+    return MatchResult(
+        rules.name,
+        (players[0].name, players[1].name),
+        games=len(scores),
+        wins=scores.count(1),
+        draws=scores.count(0.5),
+        losses=scores.count(0),
+        score=score,
+        score_interval=(low, high),
+        elo=elo_of(score),
+        elo_interval=(elo_of(low), elo_of(high)),
+        distinct_games=len({outcome.record.actions.tobytes() for outcome in outcomes}),
+        cut_off=sum(outcome.record.returns is None for outcome in outcomes),
+        forfeits=forfeits(pairing, outcomes),
+        sprt=SprtResult(test.elo0, test.elo1, test.llr(pairs), test.bound, test.verdict(pairs))
+        if test
+        else None,
+        seconds=seconds,
+        sims_per_second=sum(outcome.simulations for outcome in outcomes) / seconds,
+        interrupted=interrupted,
+    )
+
+
+def _sprt(elo0: float, elo1: float) -> Sprt:
+    for elo in (elo0, elo1):
+        check_range("sprt", elo, -1000, 1000)
+    if elo0 >= elo1:
+        raise UserError(f"bad --sprt {elo0:g},{elo1:g}: the first Elo must be below the second")
+    return Sprt(elo0, elo1)

@@ -1,0 +1,116 @@
+"""`azero play`."""
+
+import contextlib
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from azero.api.checks import check_range
+from azero.errors import UserError
+from azero.game import Game, State, side
+from azero.player import Forfeit, Player, Resignation
+from azero.players.names import parse_player
+from azero.players.network import NetworkPlayer
+from azero.registry import load_game
+
+HELP = "Type a move, or: hint, undo, moves, quit."
+
+
+def play(
+    game: str,
+    opponent: str | Path,
+    *,
+    second: bool = False,
+    hints: str | Path | None = None,
+    seed: int | None = None,
+    ask: Callable[[str], str] = input,
+    say: Callable[[str], None] = print,
+) -> None:
+    """One game against a person. Hints come from `hints`, or else from the opponent."""
+    rules = load_game(game)
+    check_range("seed", seed or 0, 0)
+    spec = parse_player(str(opponent), rules)
+    helper = parse_player(str(hints or ("mcts" if spec.identity == "random" else opponent)), rules)
+    rng = np.random.default_rng(seed)
+    state = rules.random_opening(0, rng)
+    person = state.current_player() ^ second
+    say(f"You are {rules.side_name(person)}, against {spec.name}. {HELP}")
+    earlier: list[State] = []  # before each of the person's moves
+    with spec.build(rules) as player, helper.build(rules) as adviser, contextlib.suppress(EOFError):
+        while not state.is_terminal():
+            if state.is_chance_node():
+                action = rules.random_action(state, rng)
+                say(f"Chance: {state.action_to_string(action)}")
+            elif state.current_player() != person:
+                try:
+                    (action,) = player.choose([state], [rng])
+                except Forfeit as reason:
+                    how = "resigns" if isinstance(reason, Resignation) else f"forfeits: {reason}"
+                    return say(f"{spec.name} {how}. You win.")
+                say(f"{spec.name} plays {rules.format_action(state, action)}")
+            else:
+                say(f"\n{rules.draw(state)}\n")
+                choice = _ask_move(
+                    rules, state, bool(earlier), lambda s: _hint(adviser, s, rng), ask, say
+                )
+                if choice is None:
+                    state = earlier.pop()
+                    continue
+                earlier.append(state)
+                action = choice
+            state = state.child(action)
+        value = side(person) * rules.value(state)
+        verdict = "You win." if value > 0 else "You lose." if value < 0 else "It is a draw."
+        say(f"\n{rules.draw(state)}\n\n{verdict}")
+    return None
+
+
+def _ask_move(
+    game: Game,
+    state: State,
+    can_undo: bool,
+    hint: Callable[[State], str],
+    ask: Callable[[str], str],
+    say: Callable[[str], None],
+) -> int | None:
+    """A legal move, or None to undo. Quitting raises `EOFError`, as the end of the input does."""
+    while True:
+        text = ask(f"{game.side_name(state.current_player())}> ").strip()
+        match text.lower():
+            case "quit" | "exit" | "resign":
+                raise EOFError
+            case "undo" if can_undo:
+                return None
+            case "undo":
+                say("There is nothing to undo.")
+            case "hint":
+                say(hint(state))
+            case "moves":
+                say(", ".join(game.format_action(state, a) for a in game.legal_actions(state)))
+            case "" | "help" | "?":
+                say(HELP)
+            case _:
+                try:
+                    return game.parse_action(state, text)
+                except UserError as error:
+                    say(str(error))
+
+
+def _hint(adviser: Player, state: State, rng: np.random.Generator) -> str:
+    name = adviser.game.format_action
+    if isinstance(adviser, NetworkPlayer):
+        (result,) = adviser.analyse([state])
+        best = np.argsort(-result.policy)[:3]
+        shares = ", ".join(
+            f"{name(state, int(result.actions[i]))} {result.policy[i]:.0%}" for i in best
+        )
+        certainty = "proven" if result.proven else "expected"
+        score = (result.value + 1) / 2
+        return (
+            f"Hint: {name(state, result.action)} ({certainty} score {score:.0%}; policy {shares})"
+        )
+    try:
+        return f"Hint: {name(state, adviser.choose([state], [rng])[0])}"
+    except Forfeit as reason:
+        return f"No hint: {reason}"

@@ -1,0 +1,167 @@
+"""`azero rate`."""
+
+import itertools
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from azero.api.checks import check_games, check_workers
+from azero.arena import forfeits, play_on, write_games
+from azero.cluster import open_pool
+from azero.errors import UserError
+from azero.files import write_atomically
+from azero.game import Game
+from azero.players.names import PlayerSpec, parse_entrants, parse_player
+from azero.ratings.elo import Results, fit_elo
+from azero.ratings.plots import plot_clusters, plot_elo
+from azero.ratings.som import SelfOrganisingMap
+from azero.ratings.table import Rating, to_csv
+from azero.registry import load_game
+from azero.results import ResultStore, totals
+from azero.runs.folder import RunFolder, locked, slug
+
+MAX_PLAYERS = 200
+_NEIGHBOURS = 2  # a checkpoint meets this many of its own run's earlier ones
+
+
+@dataclass(frozen=True)
+class RateResult:
+    game: str
+    anchor: str
+    ratings: list[Rating]  # strongest first
+    new_games: int
+    clusters: list[list[str]] | None  # strongest first
+    forfeits: list[dict[str, object]]
+    files: dict[str, Path]
+
+
+def rate(
+    game: str,
+    players: Sequence[str | Path],
+    *,
+    games: int = 20,
+    seed: int = 0,
+    opening: int | None = None,
+    anchor: str | None = None,
+    ladder: bool | None = None,
+    clusters: bool = False,
+    save: bool = False,
+    out: str | Path | None = None,
+    workers: int | None = None,
+    address: str | None = None,
+    report: Callable[[int, int], None] = lambda done, total: None,
+) -> RateResult:
+    """Plays the games that `out` lacks, up to `games` for each pairing, and rates the players.
+
+    A run stands for its checkpoints. By default the game's ladder joins if no fixed opponent is
+    named, and `out` is the first run's `ratings` folder, or else `ratings/GAME`.
+    """
+    rules = load_game(game)
+    opening = check_games(rules, games, seed, opening)
+    check_workers(workers, address)
+    field, zero = _field(rules, [str(player) for player in players], anchor, ladder)
+    runs = [RunFolder(player.run).ratings for player in field if player.run]
+    folder = Path(out or next(iter(runs), Path("ratings") / slug(rules.name)))
+    files = {"results": folder / "results.jsonl", "csv": folder / "ratings.csv"}
+    files["plot"] = folder / "elo.png"
+
+    with locked(folder, "another tournament"):
+        store = ResultStore(files["results"], rules.name, opening)
+        pairings = [store.pairing(a, b, seed) for a, b in _meetings(field, everyone=clusters)]
+        work = [(pairing, store.missing(pairing, games)) for pairing in pairings]
+        done, total = 0, sum(len(numbers) for _, numbers in work)
+        if total:
+            with open_pool(workers, address) as pool:
+                for pairing, outcomes in play_on(pool, work):
+                    store.add(pairing, outcomes)
+                    done += len(outcomes)
+                    report(done, total)
+
+        played = [(pairing, list(store.outcomes(pairing).values())) for pairing in pairings]
+        results = store.results()
+        ratings = _ratings(field, results, zero)
+        write_atomically(files["csv"], to_csv(ratings).encode())
+        write_atomically(files["plot"], plot_elo(ratings, rules.name, zero.name))
+        groups = None
+        if clusters:
+            groups, picture = _cluster(field, ratings, results, seed)
+            write_atomically(files.setdefault("map", folder / "clusters.png"), picture)
+        if save:
+            text = "".join(write_games(*games) for games in played)
+            files["games"] = folder / f"games{rules.record_suffix}"
+            write_atomically(files["games"], text.encode())
+    lost = [forfeit for games in played for forfeit in forfeits(*games)]
+    return RateResult(rules.name, zero.name, ratings, total, groups, lost, files)
+
+
+def _field(
+    game: Game, names: list[str], anchor: str | None, ladder: bool | None
+) -> tuple[list[PlayerSpec], PlayerSpec]:
+    """The distinct players, and the one whose rating is zero."""
+    entrants = [player for name in names for player in parse_entrants(name, game)]
+    if ladder or (ladder is None and all(player.model for player in entrants)):
+        entrants += [parse_player(name, game) for name in game.ladder]
+    if anchor:
+        entrants.append(parse_player(anchor, game))
+    field: dict[str, PlayerSpec] = {}
+    for player in entrants:
+        field.setdefault(player.identity, player)
+    if not 2 <= len(field) <= MAX_PLAYERS:
+        raise UserError(f"rating takes 2 to {MAX_PLAYERS} different players, not {len(field)}")
+    fixed = [player for player in entrants if not player.model]
+    choices = [entrants[-1]] if anchor else [parse_player(game.ladder[0], game), *fixed, *entrants]
+    return list(field.values()), next(field[p.identity] for p in choices if p.identity in field)
+
+
+def _meetings(field: list[PlayerSpec], everyone: bool) -> list[tuple[PlayerSpec, PlayerSpec]]:
+    """All play all, except distant checkpoints of one run: their games would say little."""
+    return [
+        (a, b)
+        for (i, a), (j, b) in itertools.combinations(enumerate(field), 2)
+        if everyone or a.run is None or _series(a) != _series(b) or j - i <= _NEIGHBOURS
+    ]
+
+
+def _series(player: PlayerSpec) -> str:
+    """The name of a checkpoint's curve: its run and options."""
+    options = ",".join(f"{k}={v}" for k, v in player.options.model_dump(exclude_none=True).items())
+    return f"{player.run}:{options}".rstrip(":") if player.run else ""
+
+
+def _ratings(field: list[PlayerSpec], results: Results, zero: PlayerSpec) -> list[Rating]:
+    elos = fit_elo(results, zero.identity)
+    points: dict[str, float] = Counter()  # type: ignore[assignment]
+    games: dict[str, int] = Counter()
+    for identity, _, won, played in totals(results):
+        points[identity] += won
+        games[identity] += played
+    ratings = []
+    for player in field:
+        key, history = player.identity, player.model.provenance if player.model else {}
+        elo, low, high = elos[key]
+        trained = history.get("steps"), history.get("seconds")
+        score = points[key] / games[key]
+        ratings.append(
+            Rating(player.name, elo, (low, high), games[key], score, _series(player), *trained)
+        )
+    return sorted(ratings, key=lambda rating: -rating.elo)
+
+
+def _cluster(
+    field: list[PlayerSpec], ratings: list[Rating], results: Results, seed: int
+) -> tuple[list[list[str]], bytes]:
+    """Groups players whose win rates against the field fall on the same neuron of a map."""
+    identities = {player.name: player.identity for player in field}
+    order = [identities[rating.player] for rating in ratings]
+    rates = {(player, other): won / played for player, other, won, played in totals(results)}
+    samples = np.array([[rates.get((player, other), 0.5) for other in order] for player in order])
+    rows = max(1, round(np.sqrt(len(order) / 3)))
+    shape = rows, max(2, round(len(order) / 2 / rows))
+    som = SelfOrganisingMap.fit(samples, shape, np.random.default_rng(seed))
+    groups: dict[int, list[str]] = {}
+    for neuron, rating in zip(som.winners(samples).tolist(), ratings, strict=True):
+        groups.setdefault(neuron, []).append(rating.player)
+    return list(groups.values()), plot_clusters(som, groups)

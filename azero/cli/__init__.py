@@ -1,0 +1,64 @@
+"""The command line. Heavy imports wait until a command runs, so that `--help` is quick."""
+
+import logging
+import os
+import signal
+import sys
+from importlib.metadata import version
+from typing import Annotated, NoReturn
+
+import typer
+
+from azero.cli import evaluate, tools, train
+from azero.errors import RunError, UserError
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (
+    train.train,
+    evaluate.match,
+    evaluate.rate,
+    evaluate.suite,
+    tools.play,
+    tools.bench,
+):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def _azero(
+    context: typer.Context,
+    show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """AlphaZero self-play on Ray, JAX and OpenSpiel. Start with: azero train tic_tac_toe"""
+    if context.invoked_subcommand is None:
+        print(f"azero {version('azero')}" if show_version else context.get_help())
+
+
+def main() -> NoReturn:
+    """Exits with 2 for a user's mistake, 1 for a failed run, and 130 if it was interrupted."""
+    warnings = logging.StreamHandler()
+    warnings.setFormatter(logging.Formatter("warning: %(message)s"))
+    logging.getLogger("azero").addHandler(warnings)
+    logging.getLogger("azero").propagate = False
+    logging.getLogger("absl").setLevel(logging.ERROR)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that clean-up runs
+    try:
+        sys.exit(app(prog_name="azero", standalone_mode=False))
+    except (UserError, RunError) as error:
+        _fail(str(error), 2 if isinstance(error, UserError) else 1)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except OSError as error:
+        _fail(str(error), 1)
+    except (KeyboardInterrupt, typer.Abort):
+        sys.exit(130)
+    except Exception as error:
+        if not hasattr(error, "format_message"):  # Typer does not export its usage errors
+            raise
+        _fail(f"{error.format_message()} See --help.", 2)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,175 @@
+"""The `match`, `rate` and `suite` commands."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import azero
+from azero.cli import options
+from azero.cli.output import clock, counting, print_json, print_table, printable
+from azero.errors import UserError
+
+
+def match(
+    game: options.Game,
+    first: options.Player,
+    second: Annotated[str, Argument(help="Its opponent, named in the same way.")],
+    games: Annotated[int, Option(help="Each opening is played twice, with sides swapped.")] = 100,
+    seed: options.Seed = 0,
+    opening: options.Opening = None,
+    sprt: Annotated[
+        str | None,
+        Option(metavar="ELO0,ELO1", help="Stop once a test tells these Elo differences apart."),
+    ] = None,
+    save: Annotated[
+        Path | None, Option(help="A new file for the games, in the game's own record format.")
+    ] = None,
+    workers: options.Workers = None,
+    address: options.Address = None,
+    as_json: options.Json = False,
+) -> None:
+    """Play a match, and report it from the first player's side."""
+    try:
+        elo0, elo1 = (0, 0) if sprt is None else map(float, sprt.split(","))
+    except ValueError:
+        raise UserError(f"bad --sprt {sprt!r}: give two Elo differences, such as 0,30") from None
+    with counting("games") as report:
+        result = azero.match(
+            game,
+            first,
+            second,
+            games=games,
+            seed=seed,
+            opening=opening,
+            sprt=None if sprt is None else (elo0, elo1),
+            save=save,
+            workers=workers,
+            address=address,
+            report=report,
+        )
+    if as_json:
+        print_json(result)
+    else:
+        low, high = result.score_interval
+        elos = zip((result.elo, *result.elo_interval), (result.score, low, high), strict=True)
+        elo, elo_low, elo_high = (_elo(elo, score) for elo, score in elos)
+        print(f"{first} against {second} at {result.game}")
+        print(
+            f"games  {result.games}: {result.wins} won, {result.draws} drawn, {result.losses} lost"
+        )
+        print(f"score  {result.score:.1%} (95% interval {low:.1%} to {high:.1%})")
+        print(f"Elo    {elo} ({elo_low} to {elo_high})")
+        if test := result.sprt:
+            verdicts = {"H1": f"accepts {test.elo1:+g} Elo", "H0": f"accepts {test.elo0:+g} Elo"}
+            verdict = verdicts.get(test.verdict or "", "undecided")
+            print(f"SPRT   {verdict} (LLR {test.llr:.2f}, bounds ±{test.bound:.2f})")
+        few = ": try a longer --opening" if result.distinct_games < result.games / 2 else ""
+        print(f"{result.distinct_games} of the games are distinct{few}.")
+        if result.cut_off:
+            print(f"{result.cut_off} were cut off at the length limit, and count as draws.")
+        _print_forfeits(result.forfeits)
+    if result.interrupted:
+        raise typer.Exit(130)
+
+
+def rate(
+    game: options.Game,
+    players: Annotated[
+        list[str], Argument(help=f"{options.PLAYER_HELP} A run stands for its checkpoints.")
+    ],
+    games: Annotated[int, Option(help="For each pairing. Stored games count.")] = 20,
+    seed: options.Seed = 0,
+    opening: options.Opening = None,
+    anchor: Annotated[str | None, Option(help="The player rated 0.")] = None,
+    ladder: Annotated[
+        bool | None, Option(help="Add the game's ladder.  [default: if only models are named]")
+    ] = None,
+    clusters: Annotated[
+        bool, Option("--clusters", help="Group players by their win rates, and draw the map.")
+    ] = False,
+    save: Annotated[
+        bool, Option("--save", help="Also write the games in the game's own record format.")
+    ] = False,
+    out: Annotated[
+        Path | None, Option(help="The results' folder.  [default: RUN/ratings or ratings/GAME]")
+    ] = None,
+    workers: options.Workers = None,
+    address: options.Address = None,
+    as_json: options.Json = False,
+) -> None:
+    """Play a tournament, and fit Elo ratings. Finished games are kept, and never replayed."""
+    with counting("games") as report:
+        result = azero.rate(
+            game,
+            players,
+            games=games,
+            seed=seed,
+            opening=opening,
+            anchor=anchor,
+            ladder=ladder,
+            clusters=clusters,
+            save=save,
+            out=out,
+            workers=workers,
+            address=address,
+            report=report,
+        )
+    if as_json:
+        return print_json(result)
+    rows = [
+        (
+            r.player,
+            f"{r.elo:.0f}",
+            "anchor" if r.player == result.anchor else "{:.0f} to {:.0f}".format(*r.elo_interval),
+            r.games,
+            f"{r.score:.1%}",
+            "" if r.seconds is None else clock(r.seconds),
+        )
+        for r in result.ratings
+    ]
+    print_table(["player", "Elo", "95% interval", "games", "score", "trained"], rows)
+    for number, names in enumerate(result.clusters or [], 1):
+        print(f"cluster {number}: {', '.join(names)}")
+    _print_forfeits(result.forfeits)
+    print(f"\nPlayed {result.new_games:,} new games.")
+    for kind, path in result.files.items():
+        print(f"{kind:<8} {path}")
+    return None
+
+
+def suite(
+    name: Annotated[str, Argument(help="A suite that ships with a game, or a JSONL or EPD file.")],
+    player: options.Player,
+    failures: Annotated[
+        bool, Option("--failures", help="Draw each failed position, with the good moves.")
+    ] = False,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Test a player on positions whose good moves are known."""
+    with counting("positions") as report:
+        result = azero.suite(name, player, seed=seed, report=report)
+    if as_json:
+        return print_json(result)
+    for answer in result.positions:
+        if failures and not answer.solved:
+            print(f"{printable(answer.id)}\n{answer.board}")
+            print(f"played {printable(answer.move)}; good: {', '.join(answer.good)}\n")
+    tallies = [*result.groups.items(), ("total", result)]
+    rows = [(k, t.total, t.solved, f"{t.share:.1%}", f"{1 - t.share:.1%}") for k, t in tallies]
+    print_table(["group", "positions", "solved", "share", "mistakes"], rows)
+    if unanswered := [answer for answer in result.positions if answer.action is None]:
+        print(f"{len(unanswered)} got no move; the first got {printable(unanswered[0].move)}")
+    return None
+
+
+def _elo(elo: float | None, score: float) -> str:
+    return f"{elo:+.0f}" if elo is not None else "+inf" if score > 0.5 else "-inf"
+
+
+def _print_forfeits(forfeits: list[dict[str, object]]) -> None:
+    for (player, reason), count in Counter((f["player"], f["reason"]) for f in forfeits).items():
+        print(printable(f"{player} forfeited {count} game{'s' * (count != 1)}: {reason}"))

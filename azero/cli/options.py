@@ -1,0 +1,20 @@
+"""Arguments that several commands share."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+PLAYER_HELP = (
+    "NAME or NAME:key=value,...: a run, a model file or pretrained (sims=N); random, mcts:sims=N, "
+    "alphabeta:depth=N or perfect; or one of the game's own."
+)
+
+Game = Annotated[str, Argument(help='An OpenSpiel game string, such as "go(board_size=9)".')]
+Player = Annotated[str, Argument(help=PLAYER_HELP)]
+Seed = Annotated[int, Option(help="All randomness comes from it.")]
+Opening = Annotated[
+    int | None, Option(help="Random moves in each opening.  [default: the game's own]")
+]
+Workers = Annotated[int | None, Option(help="Spread the games over this many Ray workers.")]
+Address = Annotated[str | None, Option(help="Use the Ray cluster at this address.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]

@@ -1,0 +1,64 @@
+"""Results go to standard output, and progress to standard error."""
+
+import contextlib
+import dataclasses
+import json
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+PLAIN_SECONDS = 10.0  # between lines of progress when there is no terminal
+
+status = Console(stderr=True, markup=False, highlight=False, emoji=False)
+
+
+def print_json(result: Any) -> None:
+    print(json.dumps(dataclasses.asdict(result), default=str, allow_nan=False))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """The first column is text, and the rest are numbers. Nothing is ever cut short."""
+    cells = [[printable(str(cell)) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for name, *numbers in cells:
+        right = (cell.rjust(width) for cell, width in zip(numbers, widths[1:], strict=True))
+        print("  ".join([name.ljust(widths[0]), *right]).rstrip())
+
+
+def printable(text: str) -> str:
+    """Keeps text from users' files from sending control codes to the terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def clock(seconds: float) -> str:
+    minutes, seconds = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"
+
+
+def plainly() -> Callable[[str], None]:
+    """A printer of progress lines, which drops those that come too soon after the last."""
+    due = time.monotonic() + PLAIN_SECONDS
+
+    def show(line: str) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + PLAIN_SECONDS
+            status.print(line, soft_wrap=True)
+
+    return show
+
+
+@contextlib.contextmanager
+def counting(things: str) -> Iterator[Callable[[int, int], None]]:
+    if not status.is_terminal:
+        show = plainly()
+        yield lambda done, total: show(f"{done:,} of {total:,} {things}")
+        return
+    columns = BarColumn(), MofNCompleteColumn(), things, TimeRemainingColumn()
+    with Progress(*columns, console=status, transient=True, refresh_per_second=2) as bar:
+        task = bar.add_task(things, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

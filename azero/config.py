@@ -1,0 +1,129 @@
+"""A run's settings: where they come from, and which may change when it resumes."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import tomli_w
+from pydantic import Field, model_validator
+
+from azero.errors import UserError
+from azero.evaluation import EvaluationSettings
+from azero.files import check_version, read_text, write_atomically
+from azero.game import Game
+from azero.learner import LearnerSettings
+from azero.nets.settings import NetworkSettings
+from azero.registry import load_game
+from azero.replay import ReplaySettings
+from azero.runs.checkpoints import CheckpointSettings
+from azero.search import SearchSettings
+from azero.selfplay import SelfPlaySettings
+from azero.settings import Duration, Settings, flatten, nest
+
+CONFIG_FORMAT = 1
+_FIXED = ("game", "seed", "network.", "learner.optimizer")  # for the life of a run
+
+Values = dict[str, Any]  # settings by dotted name
+
+
+class StopSettings(Settings):
+    """When one call stops: at whichever limit comes first. With neither, it runs until Ctrl-C."""
+
+    time: Duration = 600
+    """Wall time, start-up included. 0 is no limit."""
+    steps: int = Field(0, ge=0)
+    """Learner steps. 0 is no limit."""
+
+
+class Config(Settings):
+    format: int = CONFIG_FORMAT
+    """The version of this file format."""
+    game: str
+    """An OpenSpiel game string."""
+    seed: int = Field(0, ge=0, lt=2**63)
+    """All of a run's randomness comes from it."""
+    stop: StopSettings = StopSettings()
+    network: NetworkSettings = NetworkSettings()
+    search: SearchSettings = SearchSettings()
+    selfplay: SelfPlaySettings = SelfPlaySettings()
+    replay: ReplaySettings = ReplaySettings()
+    learner: LearnerSettings = LearnerSettings()
+    checkpoints: CheckpointSettings = CheckpointSettings()
+    evaluation: EvaluationSettings = EvaluationSettings()
+    play: SearchSettings = SearchSettings(algorithm="puct", simulations=200)
+
+    @model_validator(mode="after")
+    def _can_learn(self) -> Self:
+        if self.search.simulations < 1:
+            raise ValueError("search.simulations must be at least 1 for self-play")
+        return self
+
+    def values(self) -> Values:
+        return flatten(self.model_dump(mode="json"))
+
+    def save(self, path: Path) -> None:
+        write_atomically(path, tomli_w.dumps(self.model_dump(mode="json")).encode())
+
+
+def read_values(path: Path) -> Values:
+    """The settings in a TOML file, unchecked."""
+    try:
+        values = flatten(tomllib.loads(read_text(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{path} is not valid TOML: {error}") from None
+    check_version(path, values.get("format", CONFIG_FORMAT), CONFIG_FORMAT)
+    return values
+
+
+def parse_overrides(items: Iterable[str]) -> Values:
+    """From `KEY=VALUE` texts. A value is TOML, or else plain text."""
+    values = {}
+    for item in items:
+        key, equals, text = (part.strip() for part in item.partition("="))
+        if not key or not equals:
+            raise UserError(f"bad --set {item!r}: write KEY=VALUE, such as search.simulations=64")
+        try:
+            values[key] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            values[key] = text
+    return flatten(values)
+
+
+def game_of(values: Mapping[str, Any]) -> Game:
+    if not isinstance(values.get("game"), str):
+        raise UserError('the config names no game: start it with a line such as game = "go"')
+    return load_game(values["game"])
+
+
+def recipe(game: Game) -> Values:
+    """The defaults for a game."""
+    path = game.folder() / "recipe.toml"
+    return Config(game=game.name).values() | (read_values(path) if path.exists() else {})
+
+
+def resolve(asked: Values, stored: Path | None = None) -> Config:
+    """What was asked for, over the game's recipe; or over the config of the run that it resumes."""
+    game = game_of(asked)
+    if stored is None:
+        return _validate(recipe(game) | asked, game)
+    values = read_values(stored)
+    before = _validate(Config(game=game.name).values() | values, game_of(values)).values()
+    config = _validate(before | asked, game) if before["game"] == game.name else None
+    for key, value in (config.values() if config else {"game": game.name}).items():
+        if key.startswith(_FIXED) and value != before[key]:
+            raise UserError(
+                f"{stored.parent} has {key} = {before[key]!r}, and cannot resume with {value!r}: "
+                "drop that setting, or choose another --out"
+            )
+    assert config
+    return config
+
+
+def _validate(values: Values, game: Game) -> Config:
+    config = Config.parse(nest(values | {"game": game.name}))
+    check_version("the config", config.format, CONFIG_FORMAT)
+    network = config.network.model_copy(
+        update={"encoder": game.encoder(config.network.encoder).name}
+    )
+    return config.model_copy(update={"network": network})

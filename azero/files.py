@@ -1,0 +1,103 @@
+"""Writing files so that a crash loses nothing, and reading text as people save it."""
+
+import codecs
+import json
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from azero.errors import UserError
+
+PARTIAL = ".partial"  # the suffix of anything that is still being written
+MAX_TEXT_BYTES = 64 * 2**20
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """After a crash, `path` holds either its old contents or all of `data`."""
+    partial = path.with_name(path.name + PARTIAL)
+    try:
+        with partial.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def make_folder(path: Path) -> None:
+    """Creates `path` if need be, and makes sure that it can be written to."""
+    probe = path / f".{os.getpid()}{PARTIAL}"
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        probe.touch()
+        probe.unlink(missing_ok=True)
+    except OSError as error:
+        reason = "it is a file" if path.is_file() else error.strerror
+        raise UserError(f"cannot write to the folder {path}: {reason}. Choose another.") from None
+
+
+def read_text(path: Path) -> str:
+    """A user's text file, whatever its byte-order mark and line endings."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_TEXT_BYTES + 1)
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror}") from None
+    if len(data) > MAX_TEXT_BYTES:
+        raise UserError(f"{path} is over the limit of {MAX_TEXT_BYTES >> 20} MB: split it")
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = data.decode("utf-16", errors="replace")
+    else:
+        try:
+            text = data.decode("utf-8")
+        except UnicodeDecodeError:
+            text = data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
+    # Files that were joined together have a byte-order mark at each seam.
+    return text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def append_json(path: Path, *rows: Mapping[str, Any]) -> None:
+    """Adds rows to a JSON Lines log, first dropping a last line that a crash left unfinished."""
+    with path.open("a+b") as file:
+        if file.tell():
+            file.seek(-1, os.SEEK_END)
+            if file.read(1) != b"\n":
+                file.seek(0)
+                complete, newline, last = file.read().rpartition(b"\n")
+                if _is_json(last):
+                    file.write(b"\n")
+                else:
+                    file.truncate(len(complete + newline))
+        file.write("".join(json.dumps(row) + "\n" for row in rows).encode())
+
+
+def read_json_log(path: Path) -> Iterator[tuple[int, Any]]:
+    """The line numbers and rows of a log written by `append_json`."""
+    if not path.exists():
+        return
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            try:
+                yield number, json.loads(line)
+            except ValueError:
+                if line.strip() and line.endswith(b"\n"):
+                    raise UserError(f"{path}, line {number} is damaged: delete it") from None
+
+
+def _is_json(line: bytes) -> bool:
+    try:
+        json.loads(line)
+    except ValueError:
+        return False
+    return True
+
+
+def check_version(what: object, found: object, supported: int) -> None:
+    """Refuses a file in a format that this release does not know."""
+    if not isinstance(found, int) or not 1 <= found <= supported:
+        raise UserError(
+            f"{what} has format version {found!r}, and this azero reads up to {supported}: "
+            "upgrade azero"
+        )

@@ -1,0 +1,185 @@
+"""An OpenSpiel game, and what is known about it beyond the rules."""
+
+import contextlib
+import inspect
+import os
+import sys
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, TypeAlias
+
+import numpy as np
+import pyspiel
+
+from azero.encoder import Encoder, GenericEncoder
+from azero.errors import UserError, unknown
+
+if TYPE_CHECKING:
+    from azero.player import Player
+    from azero.records import GameRecord, Problem
+
+State: TypeAlias = pyspiel.State
+Heuristic: TypeAlias = Callable[[State], float]  # an unfinished state's worth to player 0
+
+
+class Game:
+    """Serves any suitable OpenSpiel game as it is. A subclass adds what it knows about one game.
+
+    A subclass's folder may hold `recipe.toml`, its default training settings, and
+    `pretrained*.safetensors`, its shipped models.
+    """
+
+    encoders: ClassVar[Sequence[type[Encoder]]] = ()
+    """The game's own encoders, the default first."""
+    limits: ClassVar[Mapping[str, tuple[float, float]]] = {}
+    """The least and greatest value of OpenSpiel parameters."""
+    players: ClassVar[Mapping[str, type["Player"]]] = {}
+    """The game's own opponents, by name."""
+    ladder: ClassVar[Sequence[str]] = ("random", "mcts:sims=20", "mcts:sims=100", "mcts:sims=1000")
+    """Fixed opponents, weakest first. The first is the zero of the Elo scale."""
+    opening_moves: ClassVar[int] = 4
+    """The length of a match's openings."""
+    suites: ClassVar[Mapping[str, Callable[[], Iterable["Problem"]]]] = {}
+    """Named sets of test positions."""
+    problem_readers: ClassVar[Mapping[str, Callable[[str], "Problem"]]] = {}
+    """Readers of one line of a suite file, by the file's suffix."""
+    record_suffix: ClassVar[str] = ".jsonl"
+    """The suffix of the format that `write_record` writes."""
+
+    def __init__(self, spiel: pyspiel.Game, name: str) -> None:
+        self.spiel = spiel
+        self.name = name  # the shortest game string
+        self.family: str = spiel.get_type().short_name
+        self.parameters = spiel.get_parameters()
+        self._utility = spiel.max_utility()
+
+    @classmethod
+    def folder(cls) -> Path:
+        return Path(inspect.getfile(cls)).parent
+
+    def encoder(self, name: str = "", version: int | None = None) -> Encoder:
+        """The named encoder, or the default one."""
+        encoders = [*self.encoders, GenericEncoder]
+        name = name or encoders[0].name
+        for encoder in encoders:
+            if encoder.name == name and version in (None, encoder.version):
+                return encoder(self.spiel)
+        if any(encoder.name == name for encoder in encoders):
+            raise UserError(f"{self.family} has no version {version} of {name!r}: upgrade azero")
+        raise unknown("encoder", name, {encoder.name for encoder in encoders})
+
+    # Rules
+
+    def initial_state(self, start: str = "") -> State:
+        """The first state, or a set-up position in the game's own notation."""
+        if start:
+            raise UserError(f"{self.family} cannot start from a set-up position")
+        return self.spiel.new_initial_state()
+
+    def legal_actions(self, state: State) -> list[int]:
+        """In ascending order. A game may allow fewer than OpenSpiel does, but never none."""
+        return state.legal_actions()
+
+    def value(self, state: State) -> float:
+        """Player 0's return in a terminal state, scaled to [-1, 1]."""
+        return state.returns()[0] / self._utility
+
+    def is_cut_off(self, state: State) -> bool:
+        """Whether a terminal state was ended by a length limit, and so has no real result."""
+        horizon = self.parameters.get("horizon", self.parameters.get("max_game_length"))
+        return horizon is not None and state.move_number() >= horizon and self.value(state) == 0
+
+    def replay(self, actions: Iterable[int], start: str = "") -> State:
+        """The state after actions that come from outside, and so may be illegal."""
+        state = self.initial_state(start)
+        for number, action in enumerate(actions, 1):
+            if state.is_terminal() or action not in self.legal_actions(state):
+                raise UserError(f"move {number} (action {action}) is illegal in {self.name}")
+            state.apply_action(action)
+        return state
+
+    def random_action(self, state: State, rng: np.random.Generator) -> int:
+        """A uniformly random move, or a roll of the dice at a chance node."""
+        if state.is_chance_node():
+            outcomes, odds = zip(*state.chance_outcomes(), strict=True)
+            return outcomes[rng.choice(len(outcomes), p=np.divide(odds, sum(odds)))]
+        actions = self.legal_actions(state)
+        return actions[rng.integers(len(actions))]
+
+    def roll(self, state: State, rng: np.random.Generator) -> None:
+        """Plays chance's moves, until a player is to move or the game is over."""
+        while state.is_chance_node():
+            state.apply_action(self.random_action(state, rng))
+
+    def random_opening(self, moves: int, rng: np.random.Generator) -> State:
+        """The state after random moves; fewer than asked for if one would end the game."""
+        state = self.initial_state()
+        self.roll(state, rng)
+        for _ in range(moves):
+            child = state.child(self.random_action(state, rng))
+            self.roll(child, rng)
+            if child.is_terminal():
+                break
+            state = child
+        return state
+
+    def match_opening(self, moves: int, rng: np.random.Generator) -> State:
+        """Where a pair of match games starts. A game that can tell may keep it balanced."""
+        return self.random_opening(moves, rng)
+
+    # For classical players
+
+    def key(self, state: State) -> Hashable:
+        """Equal for states with the same future. The move number rules out cycles."""
+        return state.move_number(), state.current_player(), str(state)
+
+    def heuristics(self) -> Mapping[str, Heuristic]:
+        """Evaluation functions for alpha-beta search, the default first."""
+        return {}
+
+    # Notation
+
+    def draw(self, state: State) -> str:
+        return str(state).rstrip()
+
+    def side_name(self, player: int) -> str:
+        return f"player {player + 1}"
+
+    def format_action(self, state: State, action: int) -> str:
+        return state.action_to_string(action)
+
+    def parse_action(self, state: State, text: str) -> int:
+        """The legal action that a person or an engine means by `text`."""
+        names = {self.format_action(state, a): a for a in self.legal_actions(state)}
+        wanted = "".join(text.split())
+        for spelling in (str, str.casefold):
+            matches = [
+                a for n, a in names.items() if spelling("".join(n.split())) == spelling(wanted)
+            ]
+            if len(matches) == 1:
+                return matches[0]
+        shown = ", ".join(list(names)[:12]) + (", ..." if len(names) > 12 else "")
+        raise UserError(f"{text!r} is not a legal move here; the legal moves are {shown}")
+
+    def write_record(self, record: "GameRecord", names: Sequence[str]) -> str:
+        """One game as text. `names` are those of players 0 and 1."""
+        return record.to_json(names) + "\n"
+
+
+def side(player: int) -> int:
+    """The factor between player 0's value and `player`'s."""
+    return 1 - 2 * player
+
+
+@contextlib.contextmanager
+def quiet_openspiel() -> Iterator[None]:
+    """OpenSpiel prints every error that it raises, even one that is caught. This hides that."""
+    sys.stderr.flush()
+    saved = os.dup(2)
+    try:
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)

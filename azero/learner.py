@@ -1,0 +1,153 @@
+"""Gradient steps on batches, and the weights that result."""
+
+from typing import Any, Literal, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from pydantic import Field
+
+from azero.errors import RunError
+from azero.losses import policy_loss, value_loss
+from azero.nets.networks import Network, Weights
+from azero.nets.runtime import cache_compilations
+from azero.replay import Batch
+from azero.settings import Settings
+
+
+class LearnerSettings(Settings):
+    samples_per_position: float = Field(4.0, gt=0, le=10_000)
+    """Training samples for each new position. Whichever side is ahead waits for the other."""
+    batch_size: int = Field(128, ge=1, le=65_536)
+    """Samples in a step."""
+    optimizer: Literal["muon", "adamw"] = "muon"
+    """Muon orthogonalises the updates of hidden layers, and leaves the rest to AdamW."""
+    learning_rate: float = Field(3e-3, gt=0, le=10)
+    """The peak rate, on AdamW's scale for both optimisers."""
+    warmup_steps: int = Field(50, ge=0)
+    """The rate rises linearly over these steps."""
+    decay_steps: int = Field(2000, ge=0)
+    """The rate falls as 1 / sqrt(1 + step / decay_steps), with no end in view. 0 is off."""
+    weight_decay: float = Field(0.02, ge=0, le=1)
+    """Decoupled, as in AdamW. Biases are exempt."""
+    gradient_clip: float = Field(5.0, gt=0)
+    """The largest global norm of a gradient."""
+    value_weight: float = Field(1.0, ge=0)
+    """The weight of the value loss, against 1 for the policy loss."""
+    next_policy_weight: float = Field(0.0, ge=0)
+    """The weight of predicting the next move's policy: KataGo's opponent-policy target."""
+    average_steps: int = Field(200, ge=1)
+    """The published weights are a moving average over about this many steps. 1 is off."""
+    publish_steps: int = Field(50, ge=1)
+    """Steps between one version of the weights and the next."""
+    threads: int = Field(0, ge=0, le=1024)
+    """XLA's CPU threads for the learner. 0 is half of the cores, or all with no workers."""
+
+
+class TrainingState(NamedTuple):
+    weights: Weights
+    average: Weights
+    optimizer: Any
+
+
+class Learner:
+    def __init__(self, network: Network, weights: Weights, settings: LearnerSettings) -> None:
+        cache_compilations()
+        self.steps = 0
+        self._network, self._settings = network, settings
+        self._optimizer = _optimizer(settings)
+        self._state = jax.jit(lambda w: TrainingState(w, w, self._optimizer.init(w)))(weights)
+        self._update = jax.jit(self._updated)
+
+    def step(self, batch: Batch) -> dict[str, float]:
+        """One update. If it is not finite, it raises and leaves the weights as they were."""
+        state, outputs = self._update(self._state, batch, np.float32(self.steps))
+        metrics = {name: float(value) for name, value in outputs.items()}
+        if not np.isfinite(sum(metrics.values())):
+            raise RunError(
+                f"the loss or its gradient is NaN or infinite at step {self.steps + 1}: "
+                "resume with a lower learner.learning_rate"
+            )
+        self._state = state
+        self.steps += 1
+        return metrics
+
+    def weights(self) -> Weights:
+        """The averaged weights: those that play."""
+        return jax.device_get(self._state.average)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """The whole training state, by path."""
+        leaves = jax.tree.leaves_with_path(self._state)
+        return {_name(path): np.asarray(leaf) for path, leaf in leaves}
+
+    def restore(self, arrays: dict[str, np.ndarray], steps: int) -> None:
+        state = jax.tree.map_with_path(lambda path, _: arrays[_name(path)], self._state)
+        self._state, self.steps = jax.device_put(state), steps
+
+    def _loss(self, weights: Weights, batch: Batch) -> tuple[jax.Array, dict[str, jax.Array]]:
+        settings = self._settings
+        outputs = self._network(weights, jnp.asarray(batch.inputs))
+        losses = {
+            "policy_loss": jax.vmap(policy_loss)(outputs.logits, *batch.policy).mean(),
+            "value_loss": jax.vmap(value_loss)(outputs.value_logit, batch.value).mean(),
+        }
+        total = losses["policy_loss"] + settings.value_weight * losses["value_loss"]
+        if settings.next_policy_weight:
+            loss = jax.vmap(policy_loss)(outputs.next_logits, *batch.next_policy).mean()
+            losses["next_policy_loss"] = loss
+            total += settings.next_policy_weight * loss
+        return total, losses
+
+    def _updated(
+        self, state: TrainingState, batch: Batch, step: jax.Array
+    ) -> tuple[TrainingState, dict[str, jax.Array]]:
+        gradients, metrics = jax.grad(self._loss, has_aux=True)(state.weights, batch)
+        updates, optimizer = self._optimizer.update(gradients, state.optimizer, state.weights)
+        rate = learning_rate(self._settings, step)
+        weights = jax.tree.map(
+            lambda weight, update: weight + rate * update, state.weights, updates
+        )
+        # Early on, the average is over the last tenth of the run.
+        share = 1 / jnp.minimum(self._settings.average_steps, 1 + step / 10)
+        average = jax.tree.map(lambda old, new: old + share * (new - old), state.average, weights)
+        metrics |= {"gradient_norm": optax.tree.norm(gradients), "learning_rate": rate}
+        return TrainingState(weights, average, optimizer), metrics
+
+
+def learning_rate(settings: LearnerSettings, step: jax.Array) -> jax.Array:
+    warmup = jnp.minimum(1.0, (step + 1) / (settings.warmup_steps + 1))
+    decay = jax.lax.rsqrt(1 + step / settings.decay_steps) if settings.decay_steps else 1.0
+    return settings.learning_rate * warmup * decay
+
+
+def _optimizer(settings: LearnerSettings) -> optax.GradientTransformation:
+    """At a learning rate of 1, so that its state has the same form whatever the schedule."""
+
+    def kernels(weights: Weights) -> dict[str, bool]:
+        return {name: name.endswith(".kernel") for name in weights}
+
+    def matrices(weights: Weights) -> dict[str, Any]:
+        """How Muon folds each kernel into a matrix; None for biases and the heads' last layers."""
+        return {
+            name: optax.contrib.MuonDimensionNumbers(tuple(range(w.ndim - 1)), w.ndim - 1)
+            if name.endswith(".kernel") and (name.startswith("blocks.") or ".out." not in name)
+            else None
+            for name, w in weights.items()
+        }
+
+    if settings.optimizer == "muon":
+        rule = optax.contrib.muon(
+            1.0,
+            weight_decay=settings.weight_decay,
+            consistent_rms=0.2,
+            muon_weight_dimension_numbers=matrices,
+        )
+    else:
+        rule = optax.adamw(1.0, weight_decay=settings.weight_decay, mask=kernels)
+    return optax.chain(optax.clip_by_global_norm(settings.gradient_clip), rule)
+
+
+def _name(path: tuple[Any, ...]) -> str:
+    return jax.tree_util.keystr(path, simple=True, separator=".")

@@ -1,0 +1,27 @@
+"""The training losses, each for one sample. P is the policy slots, K the legal actions (padded)."""
+
+import jax
+import jax.numpy as jnp
+import optax
+
+
+def policy_loss(
+    logits: jax.Array,  # [P]
+    slots: jax.Array,  # [K]
+    legal: jax.Array,  # [K]
+    target: jax.Array,  # [K]
+) -> jax.Array:
+    """Cross-entropy, with the softmax over the legal slots alone."""
+    log_policy = jax.nn.log_softmax(jnp.where(legal, logits[slots], -1e9))
+    return -jnp.sum(target * log_policy)
+
+
+def value_loss(value_logit: jax.Array, target: jax.Array) -> jax.Array:
+    """Cross-entropy between expected scores, for the value tanh(value_logit); 0 for a NaN target.
+
+    It has the same minimum as the squared error, but its gradient does not vanish when the network
+    is confidently wrong.
+    """
+    score = (jnp.nan_to_num(target) + 1) / 2
+    loss = optax.sigmoid_binary_cross_entropy(2 * value_logit, score)
+    return jnp.where(jnp.isnan(target), 0.0, loss)

@@ -1,0 +1,104 @@
+"""A network with its weights and all that is needed to play it, in one safetensors file."""
+
+import dataclasses
+import hashlib
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from azero.encoder import Encoder
+from azero.errors import UserError
+from azero.files import check_version, write_atomically
+from azero.game import Game
+from azero.nets.networks import Network, Weights
+from azero.nets.settings import NetworkSettings
+from azero.search import SearchSettings
+
+MODEL_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Model:
+    game: str  # the game string that it was trained on
+    network: NetworkSettings  # names its encoder
+    encoder_version: int
+    weights: Weights
+    play: SearchSettings  # the default search when it plays
+    provenance: dict[str, Any] = field(default_factory=dict)  # its recipe and compute
+
+    @classmethod
+    def untrained(
+        cls, game: Game, network: NetworkSettings, play: SearchSettings, rng: np.random.Generator
+    ) -> "Model":
+        encoder = game.encoder(network.encoder)
+        network = network.model_copy(update={"encoder": encoder.name})
+        weights = Network(network, encoder.layout).initial_weights(rng)
+        return cls(game.name, network, encoder.version, weights, play)
+
+    def with_weights(self, weights: Weights, **provenance: Any) -> "Model":
+        return dataclasses.replace(self, weights=weights, provenance=self.provenance | provenance)
+
+    def bind(self, game: Game) -> tuple[Encoder, Network]:
+        """Its encoder and network for `game`, which may have another board size."""
+        if game.family != self.game.partition("(")[0]:
+            raise UserError(f"this model plays {self.game}, not {game.name}")
+        encoder = game.encoder(self.network.encoder, self.encoder_version)
+        network = Network(self.network, encoder.layout)
+        if network.shapes != {name: array.shape for name, array in self.weights.items()}:
+            raise UserError(f"this model plays {self.game}, and its layers do not fit {game.name}")
+        return encoder, network
+
+    @property
+    def digest(self) -> str:
+        """SHA-256 of the weights."""
+        digest = hashlib.sha256()
+        for name in sorted(self.weights):
+            digest.update(name.encode() + self.weights[name].tobytes())
+        return digest.hexdigest()
+
+    def save(self, path: Path | str) -> None:
+        description = {
+            "format": MODEL_FORMAT,
+            "game": self.game,
+            "network": self.network.model_dump(),
+            "encoder_version": self.encoder_version,
+            "play": self.play.model_dump(),
+            "sha256": self.digest,
+            "provenance": self.provenance,
+        }
+        # safetensors scrambles an array that is not contiguous.
+        arrays = {name: np.ascontiguousarray(array) for name, array in self.weights.items()}
+        data = safetensors.numpy.save(arrays, {"azero": json.dumps(description)})
+        write_atomically(Path(path), data)
+
+    @classmethod
+    def load(cls, path: Path | str) -> "Model":
+        damaged = f"{path} is truncated, damaged or not an azero model: use another copy"
+        if not Path(path).is_file():
+            raise UserError(f"there is no model file at {path}")
+        try:
+            with safetensors.safe_open(path, "numpy") as file:
+                description = json.loads(file.metadata()["azero"])
+                weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            check_version(path, description["format"], MODEL_FORMAT)
+            model = cls(
+                description["game"],
+                NetworkSettings(**description["network"]),
+                description["encoder_version"],
+                weights,
+                SearchSettings(**description["play"]),
+                description["provenance"],
+            )
+            intact = model.digest == description["sha256"]
+        except OSError as error:
+            raise UserError(f"cannot read {path}: {error}") from None
+        except (safetensors.SafetensorError, ValueError, KeyError, TypeError):
+            intact = False
+        if not intact:
+            raise UserError(damaged)
+        return model

@@ -1,0 +1,156 @@
+"""The ResNet and the MLP.
+
+Axes: B positions, H rows, W columns, C channels, P policy slots.
+
+Neither has a normalisation layer. Each residual branch starts at zero instead, as in Fixup (Zhang
+et al., 2019). So inference pays for none, and no position's output depends on its batch.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+
+from azero.encoder import Layout
+from azero.errors import UserError
+from azero.nets.settings import NetworkSettings
+
+POLICIES = 2  # this move's, and the next move's as an auxiliary target
+
+
+class Outputs(NamedTuple):
+    logits: jax.Array  # [B, P], legal or not
+    next_logits: jax.Array  # [B, P] for the move after this one
+    value_logit: jax.Array  # [B]; the mover's value is its tanh
+
+
+def _conv(inputs: int, outputs: int, size: int, rngs: nnx.Rngs) -> nnx.Module:
+    if size == 1:
+        return nnx.Linear(inputs, outputs, rngs=rngs)
+    return nnx.Conv(inputs, outputs, (size, size), rngs=rngs)
+
+
+def _pool(x: jax.Array) -> jax.Array:
+    """[B, H, W, C] -> [B, 2C]: the mean and the maximum, whatever the board's size."""
+    return jnp.concatenate([x.mean((1, 2)), x.max((1, 2))], -1)
+
+
+class Block(nnx.Module):
+    """A pre-activation residual block, with global pooling as in KataGo (Wu, 2019)."""
+
+    def __init__(self, channels: int, bottleneck: bool, pooled: bool, rngs: nnx.Rngs) -> None:
+        inner = channels // 2 if bottleneck else channels
+        layers = [(inner, inner, 3), (inner, inner, 3)]
+        if bottleneck:
+            layers = [(channels, inner, 1), *layers, (inner, channels, 1)]
+        self.hidden = nnx.List([_conv(*layer, rngs) for layer in layers[:-1]])
+        self.pool = nnx.Linear(2 * inner, inner, rngs=rngs) if pooled else None
+        self.out = _conv(*layers[-1], rngs)
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        y = x
+        for layer in self.hidden:
+            y = layer(nnx.relu(y))
+        if self.pool is not None:
+            y += self.pool(_pool(nnx.relu(y)))[:, None, None]
+        return x + self.out(nnx.relu(y))
+
+
+class Head(nnx.Module):
+    """One hidden layer."""
+
+    def __init__(self, inputs: int, hidden: int, outputs: int, rngs: nnx.Rngs) -> None:
+        self.hidden = nnx.Linear(inputs, hidden, rngs=rngs)
+        self.out = nnx.Linear(hidden, outputs, rngs=rngs)
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        return self.out(nnx.relu(self.hidden(x)))
+
+
+class ResNet(nnx.Module):
+    """Works on any board size, provided that the encoder gives its moves a place on the board."""
+
+    def __init__(self, settings: NetworkSettings, layout: Layout, rngs: nnx.Rngs) -> None:
+        height, width, planes = layout.shape
+        channels, every = settings.channels, settings.pool_every
+        self.stem = _conv(planes, channels, 3, rngs)
+        self.blocks = nnx.List(
+            [
+                Block(
+                    channels, settings.block == "bottleneck", bool(every and n % every == 0), rngs
+                )
+                for n in range(1, settings.blocks + 1)
+            ]
+        )
+        self.value = Head(2 * channels, 2 * channels, 1, rngs)
+        cells, rest = POLICIES * layout.cell_slots, POLICIES * layout.global_slots
+        self.cell_policy = Head(channels, channels, cells, rngs) if cells else None
+        # Where no move has a cell, the policy must read the whole board, which fixes its size.
+        seen = 2 * channels if cells else height * width * channels
+        self.global_policy = Head(seen, 2 * channels, rest, rngs) if rest else None
+
+    def __call__(self, planes: jax.Array) -> Outputs:
+        x = self.stem(planes)
+        for block in self.blocks:
+            x = block(x)
+        x = nnx.relu(x)
+        pooled, batch = _pool(x), len(x)
+        policies = []
+        if self.cell_policy is not None:
+            policies.append(self.cell_policy(x).reshape(batch, -1, POLICIES))
+        if self.global_policy is not None:
+            seen = pooled if policies else x.reshape(batch, -1)
+            policies.append(self.global_policy(seen).reshape(batch, -1, POLICIES))
+        logits = jnp.concatenate(policies, 1)
+        return Outputs(logits[..., 0], logits[..., 1], self.value(pooled)[:, 0])
+
+
+class MLP(nnx.Module):
+    def __init__(self, settings: NetworkSettings, layout: Layout, rngs: nnx.Rngs) -> None:
+        width = 4 * settings.channels
+        self.stem = nnx.Linear(int(np.prod(layout.shape)), width, rngs=rngs)
+        self.blocks = nnx.List([Head(width, width, width, rngs) for _ in range(settings.blocks)])
+        self.value = Head(width, width // 2, 1, rngs)
+        self.policy = Head(width, width, POLICIES * layout.slots, rngs)
+
+    def __call__(self, features: jax.Array) -> Outputs:
+        x = self.stem(features.reshape(len(features), -1))
+        for block in self.blocks:
+            x += block(nnx.relu(x))
+        x = nnx.relu(x)
+        logits = self.policy(x).reshape(len(x), -1, POLICIES)
+        return Outputs(logits[..., 0], logits[..., 1], self.value(x)[:, 0])
+
+
+Weights = dict[str, np.ndarray]  # by path, such as "blocks.0.out.kernel"
+
+
+class Network:
+    """An architecture as a pure function of its weights."""
+
+    def __init__(self, settings: NetworkSettings, layout: Layout) -> None:
+        flat = len(layout.shape) == 1
+        if flat and settings.architecture == "resnet":
+            raise UserError("this game's observation is flat: use network.architecture = 'mlp'")
+        cls = MLP if flat or settings.architecture == "mlp" else ResNet
+        self._graph, state = nnx.split(nnx.eval_shape(lambda: cls(settings, layout, nnx.Rngs(0))))
+        leaves, self._structure = jax.tree.flatten_with_path(state)
+        self.shapes: dict[str, tuple[int, ...]] = {
+            jax.tree_util.keystr(path[:-1], simple=True, separator="."): leaf.shape
+            for path, leaf in leaves
+        }
+
+    def __call__(self, weights: Weights, inputs: jax.Array) -> Outputs:
+        state = jax.tree.unflatten(self._structure, [weights[name] for name in self.shapes])
+        return nnx.merge(self._graph, state)(inputs)
+
+    def initial_weights(self, rng: np.random.Generator, last_layers: float = 0.0) -> Weights:
+        """He initialisation, scaled by `last_layers` at the end of each branch and head."""
+        weights = {}
+        for name, shape in self.shapes.items():
+            scale = last_layers if name.endswith(".out.kernel") else name.endswith(".kernel")
+            deviation = scale * np.sqrt(2 / np.prod(shape[:-1]))
+            weights[name] = rng.normal(0, deviation, shape).astype(np.float32)
+        return weights

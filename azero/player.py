@@ -1,0 +1,53 @@
+"""The interface of everything that chooses moves."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from azero.game import Game, State
+from azero.settings import Settings
+
+
+class Forfeit(Exception):
+    """The player cannot go on with this game, and loses it. The message says why."""
+
+
+class Resignation(Forfeit):
+    """The player gives up of its own accord."""
+
+
+class Player(ABC):
+    Options: ClassVar[type[Settings]] = Settings
+    """What may follow the colon in its name."""
+    batch: ClassVar[int] = 256
+    """The most games that it should play at once. A player that can forfeit must have 1."""
+
+    def __init__(self, game: Game, options: Any) -> None:
+        """Raises `UserError` if it cannot play this game."""
+        self.game = game
+        self.simulations = 0  # of network-guided search, so far
+
+    @abstractmethod
+    def choose(self, states: Sequence[State], rngs: Sequence[np.random.Generator]) -> list[int]:
+        """A legal move for each state. All randomness comes from that state's generator."""
+
+    def close(self) -> None:  # noqa: B027
+        """Releases what the player holds, such as an engine's process."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class SerialPlayer(Player):
+    """A player that gains nothing from batches."""
+
+    def choose(self, states: Sequence[State], rngs: Sequence[np.random.Generator]) -> list[int]:
+        return [self.move(state, rng) for state, rng in zip(states, rngs, strict=True)]
+
+    @abstractmethod
+    def move(self, state: State, rng: np.random.Generator) -> int: ...

@@ -1,0 +1,113 @@
+"""Fixed opponents that need no network."""
+
+import functools
+import math
+
+import numpy as np
+import pyspiel
+from pydantic import Field
+
+from azero.errors import UserError, unknown
+from azero.game import Game, State
+from azero.player import SerialPlayer
+from azero.players.minimax import Minimax, TooLarge
+from azero.search.settings import MAX_SIMULATIONS
+from azero.settings import Settings
+
+MAX_SOLVED_NODES = 500_000
+_MAX_SOLVED_MOVES = 64
+_MAX_SOLVED_GAMES = 1e14
+
+
+class RandomPlayer(SerialPlayer):
+    def move(self, state: State, rng: np.random.Generator) -> int:
+        return self.game.random_action(state, rng)
+
+
+class RolloutPlayer(SerialPlayer):
+    """OpenSpiel's own MCTS with random rollouts: a yardstick that no change to azero can move."""
+
+    class Options(Settings):
+        sims: int = Field(1000, ge=2, le=MAX_SIMULATIONS)
+        uct: float = Field(math.sqrt(2), ge=0)
+
+    def __init__(self, game: Game, options: Options) -> None:
+        super().__init__(game, options)
+        self._options = options
+
+    def move(self, state: State, rng: np.random.Generator) -> int:
+        spiel, options = self.game.spiel, self._options
+        rollout_seed, tree_seed = rng.integers(2**31, size=2).tolist()
+        bot = pyspiel.MCTSBot(
+            spiel,
+            pyspiel.RandomRolloutEvaluator(1, rollout_seed),
+            uct_c=options.uct * spiel.max_utility(),
+            max_simulations=options.sims,
+            max_memory_mb=2048,
+            solve=True,
+            seed=tree_seed,
+            verbose=False,
+        )
+        root, legal = bot.mcts_search(state), self.game.legal_actions(state)
+        if (best := root.best_child().action) in legal:
+            return best
+        # OpenSpiel's choice is one that this game forbids.
+        visits = {child.action: child.explore_count for child in root.children}
+        return max(legal, key=lambda action: visits.get(action, 0))
+
+
+class AlphaBetaPlayer(SerialPlayer):
+    """Depth-limited alpha-beta. Without a heuristic, it sees only wins and losses."""
+
+    class Options(Settings):
+        depth: int = Field(4, ge=1, le=_MAX_SOLVED_MOVES)
+        heuristic: str = ""
+
+    def __init__(self, game: Game, options: Options) -> None:
+        super().__init__(game, options)
+        heuristics = {**game.heuristics(), "none": lambda state: 0.0}
+        name = options.heuristic or next(iter(heuristics))
+        if name not in heuristics:
+            raise unknown("heuristic", name, heuristics)
+        self._heuristic, self._depth = heuristics[name], options.depth
+
+    def move(self, state: State, rng: np.random.Generator) -> int:
+        return Minimax(self.game, self._heuristic).choose(state, self._depth, rng)
+
+
+class PerfectPlayer(SerialPlayer):
+    """Plays a random move among those that win soonest, draw, or lose latest."""
+
+    def __init__(self, game: Game, options: Settings) -> None:
+        super().__init__(game, options)
+        self._solver = solver(game)
+
+    def move(self, state: State, rng: np.random.Generator) -> int:
+        return self._solver.choose(state, math.inf, rng)
+
+
+@functools.cache
+def solver(game: Game) -> Minimax:
+    """A search that has solved the game, and remembers how."""
+    search = Minimax(game, max_nodes=MAX_SOLVED_NODES)
+    try:
+        _probe(game)
+        search.value(game.initial_state(), math.inf)
+    except (TooLarge, RecursionError):
+        raise UserError(
+            f"{game.name} is too large for `perfect` to solve: try alphabeta:depth=N or mcts:sims=N"
+        ) from None
+    search.max_nodes = math.inf
+    return search
+
+
+def _probe(game: Game) -> None:
+    """Raises at once for a hopeless game, judged by the length and breadth of random play."""
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        state, games = game.initial_state(), 1
+        while not state.is_terminal():
+            games *= len(game.legal_actions(state))
+            if games > _MAX_SOLVED_GAMES or state.move_number() > _MAX_SOLVED_MOVES:
+                raise TooLarge
+            state.apply_action(game.random_action(state, rng))

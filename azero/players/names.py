@@ -1,0 +1,139 @@
+"""From `NAME:key=value,key=value` to a player."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from azero.errors import UserError, unknown
+from azero.game import Game
+from azero.nets.model import Model
+from azero.player import Player
+from azero.players.classical import AlphaBetaPlayer, PerfectPlayer, RandomPlayer, RolloutPlayer
+from azero.players.network import NetworkPlayer
+from azero.registry import game_classes
+from azero.runs.folder import RunFolder
+from azero.settings import Settings
+
+FIXED: dict[str, type[Player]] = {
+    "random": RandomPlayer,
+    "mcts": RolloutPlayer,
+    "alphabeta": AlphaBetaPlayer,
+    "perfect": PerfectPlayer,
+}
+
+
+@dataclass(frozen=True)
+class PlayerSpec:
+    """All that is needed to build a player, on any machine."""
+
+    name: str  # for people
+    identity: str  # equal for two names if they play alike: stored results are keyed by it
+    cls: type[Player]
+    options: Settings
+    model: Model | None = None
+    run: Path | None = None  # the run that it is a checkpoint of
+
+    @classmethod
+    def of_model(
+        cls, name: str, model: Model, options: NetworkPlayer.Options, run: Path | None = None
+    ) -> "PlayerSpec":
+        search = options.search(model).model_dump(exclude_defaults=True)
+        identity = _spell(f"model-{model.digest[:16]}", search)
+        return cls(name, identity, NetworkPlayer, options, model, run)
+
+    def build(self, game: Game) -> Player:
+        if self.model is not None and isinstance(self.options, NetworkPlayer.Options):
+            return NetworkPlayer(game, self.options, self.model)
+        return self.cls(game, self.options)
+
+
+def parse_player(text: str, game: Game) -> PlayerSpec:
+    """Checks that the player exists, and that it can play the game."""
+    name, given = _split(text)
+    players = {**FIXED, **game.players}
+    if name in players:
+        cls = players[name]
+        options = cls.Options.parse(given, f"{name} option")
+        cls(game, options).close()
+        return PlayerSpec(text, _spell(name, options.model_dump(exclude={"timeout"})), cls, options)
+    model = load_model(name, game)
+    return PlayerSpec.of_model(text, model, NetworkPlayer.Options.parse(given, "model option"))
+
+
+def parse_entrants(text: str, game: Game) -> list[PlayerSpec]:
+    """Like `parse_player`, but a run stands for all of its checkpoints, oldest first."""
+    newest, (name, _) = parse_player(text, game), _split(text)
+    run = RunFolder(Path(name))
+    if not isinstance(newest.options, NetworkPlayer.Options) or not run.checkpoint_folders():
+        return [newest]
+    return [
+        PlayerSpec.of_model(
+            f"{run.path}@{int(folder.name)}{text.removeprefix(name)}",
+            Model.load(RunFolder(folder).model),
+            newest.options,
+            run.path,
+        )
+        for folder in run.checkpoint_folders()
+    ]
+
+
+def load_model(name: str, game: Game) -> Model:
+    """A model for the game: `pretrained`, a file, a run's newest, or a checkpoint RUN@STEP."""
+    model = _pretrained(game) if name == "pretrained" else Model.load(_model_path(name, game))
+    try:
+        model.bind(game)
+    except UserError as error:
+        raise UserError(f"{name}: {error}") from None
+    return model
+
+
+def _pretrained(game: Game) -> Model:
+    """The model for this very game if there is one, or else the one for another board."""
+    models = [Model.load(path) for path in sorted(game.folder().glob("pretrained*.safetensors"))]
+    if not models:
+        raise UserError(f"no pretrained model ships for {game.family}: train one with azero train")
+    return next((model for model in models if model.game == game.name), models[0])
+
+
+def _model_path(name: str, game: Game) -> Path:
+    path = Path(name).expanduser()
+    run, _, step = str(path).rpartition("@")
+    if not path.exists() and step.isdecimal() and Path(run).is_dir():
+        kept = {int(folder.name): folder for folder in RunFolder(Path(run)).checkpoint_folders()}
+        if int(step) not in kept:
+            raise UserError(f"{run} has no checkpoint at step {step}; it has {list(kept)}")
+        path = kept[int(step)]
+    if name and path.is_dir():
+        if not RunFolder(path).model.exists():
+            raise UserError(f"{name} holds no model: name a run's folder or a model file")
+        return RunFolder(path).model
+    if name and (path.exists() or path.suffix or len(path.parts) > 1):
+        return path
+    for family, cls in game_classes().items():
+        if name in cls.players:
+            raise UserError(f"the player {name!r} plays {family}, not {game.name}")
+    raise unknown("player", name, [*FIXED, *game.players, "pretrained"])
+
+
+def _split(text: str) -> tuple[str, dict[str, str]]:
+    """A path may hold a colon, and a value may hold a comma or a colon."""
+    ends = [*(colon.start() for colon in re.finditer(":", text)), len(text)]
+    at = next((end for end in reversed(ends) if _exists(text[:end])), ends[0])
+    options = {}
+    for item in filter(None, re.split(r",\s*(?=\w+\s*=)", text[at + 1 :])):
+        key, equals, value = (part.strip() for part in item.partition("="))
+        if not equals:
+            raise UserError(f"bad player {text!r}: write NAME:key=value,key=value")
+        options[key] = value
+    return text[:at], options
+
+
+def _exists(name: str) -> bool:
+    try:
+        return Path(re.sub(r"@\d+$", "", name)).expanduser().exists()
+    except (OSError, RuntimeError):
+        return False
+
+
+def _spell(name: str, options: dict[str, object]) -> str:
+    return ":".join(filter(None, [name, ",".join(f"{k}={v}" for k, v in sorted(options.items()))]))

@@ -1,0 +1,49 @@
+"""A model as a player."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from azero.game import Game, State
+from azero.nets.inference import NetworkEvaluator
+from azero.nets.model import Model
+from azero.player import Player
+from azero.search import Search, SearchResult, SearchSettings
+from azero.search.settings import MAX_SIMULATIONS
+from azero.settings import Settings
+
+_MAX_NODES = 100_000  # over the trees searched at once, which bounds memory
+
+
+class NetworkPlayer(Player):
+    """Searches each position afresh and without noise: its move depends on the position alone."""
+
+    class Options(Settings):
+        """Each defaults to the model's own `play` setting."""
+
+        sims: int | None = Field(None, ge=0, le=MAX_SIMULATIONS)
+        algorithm: Literal["gumbel", "puct"] | None = None
+        cpuct: float | None = Field(None, gt=0)
+        leaves: int | None = Field(None, ge=1, le=1024)
+        solve: bool | None = None
+
+        def search(self, model: Model) -> SearchSettings:
+            given = self.model_dump(exclude_none=True)
+            given["simulations"] = given.pop("sims", model.play.simulations)
+            return model.play.model_copy(update=given)
+
+    def __init__(self, game: Game, options: Options, model: Model) -> None:
+        super().__init__(game, options)
+        settings = options.search(model)
+        trees = int(np.clip(_MAX_NODES // (settings.simulations + 1), 1, self.batch))
+        self._search = Search(game, NetworkEvaluator(game, model), settings, trees)
+
+    def analyse(self, states: Sequence[State]) -> list[SearchResult]:
+        results = self._search.run(states)
+        self.simulations = self._search.simulations
+        return results
+
+    def choose(self, states: Sequence[State], rngs: Sequence[np.random.Generator]) -> list[int]:
+        return [result.action for result in self.analyse(states)]

@@ -1,0 +1,59 @@
+"""Where jobs run: here, or on workers. Nothing above this interface knows which."""
+
+import math
+import os
+from collections.abc import Callable
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any, TypeVar
+
+import psutil
+
+R = TypeVar("R")
+Memory = dict[str, Any]  # what a worker keeps from one job to the next; lost if the worker dies
+
+_WORKER_BYTES = 750 * 2**20
+
+
+class Pool:
+    """Runs each job at once, in this process. `azero.cluster.RayPool` has workers instead."""
+
+    workers = 0
+    cpu_seconds = 0.0  # spent by workers
+    restarts = 0  # of workers
+
+    def __init__(self) -> None:
+        self._memory: Memory = {}
+
+    @property
+    def capacity(self) -> int:
+        """The jobs to keep submitted, so that no worker waits for its next one."""
+        return max(1, 2 * self.workers)
+
+    def share(self, value: Any) -> Any:
+        """A stand-in for a large argument of many jobs. A job receives the value itself."""
+        return value
+
+    def submit(self, job: Callable[..., R], *arguments: Any) -> Future[R]:
+        """Calls `job(memory, *arguments)`. The future is completed by `wait`, or sooner."""
+        future: Future[R] = Future()
+        future.set_result(job(self._memory, *arguments))
+        return future
+
+    def wait(self, timeout: float) -> None:
+        """Completes the futures of finished jobs, waiting up to `timeout` seconds for one."""
+
+
+def cores() -> int:
+    """The cores that this process may use, within its affinity and its container's quota."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    try:
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        return max(1, min(count or 1, math.ceil(int(quota) / int(period))))
+    except (OSError, ValueError):
+        return count or 1
+
+
+def default_workers() -> int:
+    """One for each core, as far as memory allows."""
+    return max(1, min(cores(), psutil.virtual_memory().available // _WORKER_BYTES - 1))

@@ -1,0 +1,1 @@
+"""The statistics of results: intervals, sequential tests, Elo and clusters."""

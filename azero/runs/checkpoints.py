@@ -1,0 +1,124 @@
+"""Checkpoints: a model, the training state, and the counters, saved whole or not at all."""
+
+import dataclasses
+import json
+import logging
+import math
+import os
+import shutil
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import orbax.checkpoint as ocp
+from pydantic import Field
+
+from azero.errors import UserError
+from azero.files import PARTIAL, check_version
+from azero.nets.model import Model
+from azero.runs.folder import RunFolder
+from azero.settings import Duration, Settings
+
+log = logging.getLogger(__name__)
+
+CHECKPOINT_FORMAT = 1
+_SHORTEST_INTERVAL = 5.0
+_NEWEST_KEPT = 2
+
+
+class CheckpointSettings(Settings):
+    every: Duration = Field(120, gt=0)
+    """The longest time between checkpoints. A young run saves whenever it is a third older."""
+    keep: int = Field(16, ge=_NEWEST_KEPT + 1)
+    """Checkpoints kept: the first, the newest two, and others spread over the run."""
+
+    def interval(self, age: float) -> float:
+        return min(self.every, max(_SHORTEST_INTERVAL, age / 3))
+
+
+@dataclass
+class Counters:
+    """Totals over the whole run, through every resume."""
+
+    steps: int = 0
+    games: int = 0
+    positions: int = 0
+    simulations: int = 0
+    version: int = 0  # of the published weights
+    samples_owed: float = 0.0  # earned by self-play, and not yet trained on
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    model: Model
+    arrays: dict[str, np.ndarray]  # the training state
+    counters: Counters
+
+
+def save_checkpoint(run: RunFolder, checkpoint: Checkpoint, keep: int) -> None:
+    """Writes it beside its place and renames it. A step that is saved already is left as it is."""
+    final = run.checkpoints.resolve() / f"{checkpoint.counters.steps:09d}"
+    if final.exists():
+        return
+    partial = final.with_name(final.name + PARTIAL)
+    partial.mkdir(parents=True, exist_ok=True)
+    checkpoint.model.save(RunFolder(partial).model)
+    with ocp.StandardCheckpointer() as saver:
+        saver.save(partial / "state", checkpoint.arrays, force=True)
+    counters = {"format": CHECKPOINT_FORMAT, **dataclasses.asdict(checkpoint.counters)}
+    (partial / "counters.json").write_text(json.dumps(counters, indent=1))
+    for path in partial.rglob("*"):
+        if path.is_file():
+            with path.open("r+b") as file:
+                os.fsync(file.fileno())
+    partial.rename(final)
+
+    folders = {int(folder.name): folder for folder in run.checkpoint_folders()}
+    for step in folders.keys() - retained(list(folders), keep):
+        shutil.rmtree(folders[step].rename(folders[step].with_suffix(PARTIAL)))
+
+
+def retained(steps: list[int], keep: int) -> set[int]:
+    """Thins where checkpoints are closest in sqrt(step): strength changes fastest early on."""
+    steps = sorted(steps)
+    while len(steps) > keep:
+        inner = range(1, len(steps) - _NEWEST_KEPT)
+        del steps[min(inner, key=lambda i: math.sqrt(steps[i + 1]) - math.sqrt(steps[i - 1]))]
+    return set(steps)
+
+
+def newest_checkpoint(run: RunFolder) -> Checkpoint | None:
+    """The newest one that is intact. Damaged ones after it are set aside, never deleted."""
+    damaged: list[Path] = []
+    for folder in reversed(run.checkpoint_folders()):
+        checkpoint = _load(folder)
+        if checkpoint is None:
+            damaged.append(folder)
+            continue
+        for path in damaged:
+            log.warning("%s is damaged; resuming from %s", path, folder.name)
+            path.rename(path.with_suffix(f".damaged-{int(time.time())}"))
+        return checkpoint
+    if damaged:
+        raise UserError(
+            f"every checkpoint in {run.path} is damaged: restore one, or start anew with --init"
+        )
+    return None
+
+
+def _load(folder: Path) -> Checkpoint | None:
+    try:
+        counters = json.loads((folder / "counters.json").read_text())
+        found = counters.pop("format")
+    except (OSError, ValueError, KeyError):
+        return None
+    check_version(folder, found, CHECKPOINT_FORMAT)
+    try:
+        with ocp.StandardCheckpointer() as loader:
+            arrays = loader.restore(folder.resolve() / "state")
+        return Checkpoint(Model.load(RunFolder(folder).model), arrays, Counters(**counters))
+    except Exception:  # orbax and tensorstore raise many kinds
+        return None

@@ -1,0 +1,77 @@
+"""The names inside a run's folder, and the lock that keeps a second writer out."""
+
+import contextlib
+import itertools
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+import filelock
+
+from azero.errors import UserError
+from azero.files import PARTIAL, make_folder
+
+_LOCK = ".lock"
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config = path / "config.toml"
+        self.model = path / "model.safetensors"
+        self.games = path / "games"
+        self.checkpoints = path / "checkpoints"
+        self.metrics = path / "metrics.jsonl"
+        self.tensorboard = path / "tensorboard"
+        self.evaluation = path / "evaluation.jsonl"
+        self.ratings = path / "ratings"
+
+    @classmethod
+    def fresh(cls, game: str, parent: Path = Path("runs")) -> "RunFolder":
+        """A new, empty folder, such as `runs/go-board_size-9-3`."""
+        make_folder(parent)
+        for number in itertools.count(1):
+            path = parent / f"{slug(game)}-{number}"
+            with contextlib.suppress(FileExistsError):
+                path.mkdir()
+                break
+        return cls(path)
+
+    def checkpoint_folders(self) -> list[Path]:
+        """Oldest first. Each is named after its step."""
+        folders = [path for path in self.checkpoints.glob("*") if path.name.isdecimal()]
+        return sorted(folders, key=lambda path: int(path.name))
+
+    def check_usable(self) -> None:
+        """A folder with other things in it is left alone."""
+        if self.path.is_dir() and not self.config.exists():
+            names = {path.name for path in self.path.iterdir() if path.suffix != PARTIAL}
+            if names & {path.name for path in vars(self).values() if path != self.path}:
+                raise UserError(f"{self.path} holds files but no config.toml: choose another --out")
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[None]:
+        """Holds the run's lock, and clears away what a crash left half written."""
+        with locked(self.path, "another trainer"):
+            for folder in (self.games, self.checkpoints):
+                for path in folder.glob(f"*{PARTIAL}*"):
+                    shutil.rmtree(path) if path.is_dir() else path.unlink()
+            yield
+
+
+@contextlib.contextmanager
+def locked(folder: Path, rival: str) -> Iterator[None]:
+    """The operating system frees the lock when its holder dies, however it dies."""
+    make_folder(folder)
+    try:
+        lock = filelock.FileLock(folder / _LOCK).acquire(blocking=False)
+    except filelock.Timeout:
+        raise UserError(f"{rival} is using {folder}: stop it, or choose another --out") from None
+    with lock:
+        yield
+
+
+def slug(game: str) -> str:
+    """A game string as a file name."""
+    return re.sub(r"\W+", "-", game).strip("-")

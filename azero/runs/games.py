@@ -1,0 +1,61 @@
+"""A run's games, in files that are written once and never changed."""
+
+import logging
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from azero.records import GameRecord, load_games, save_games
+
+log = logging.getLogger(__name__)
+
+_POSITIONS_PER_FILE = 50_000
+
+
+class Shard(NamedTuple):
+    """A file is named after the run's totals at its end, so no other record of them can differ."""
+
+    games: int
+    positions: int
+    path: Path
+
+
+class GameStore:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        names = [re.fullmatch(r"(\d+)-(\d+)\.npz", path.name) for path in folder.glob("*.npz")]
+        self._shards = sorted(Shard(int(n[1]), int(n[2]), folder / n[0]) for n in names if n)
+        self.games, self.positions = self._shards[-1][:2] if self._shards else (0, 0)
+        self._unsaved: list[GameRecord] = []
+        self._saved_positions = self.positions
+
+    def add(self, records: Sequence[GameRecord]) -> None:
+        self._unsaved += records
+        self.games += len(records)
+        self.positions += sum(record.positions for record in records)
+        if self.positions - self._saved_positions >= _POSITIONS_PER_FILE:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._unsaved:
+            path = self._folder / f"{self.games:010d}-{self.positions:012d}.npz"
+            self._folder.mkdir(exist_ok=True)
+            save_games(path, self._unsaved)
+            self._shards.append(Shard(self.games, self.positions, path))
+            self._unsaved, self._saved_positions = [], self.positions
+
+    def newest(self, positions: int) -> tuple[int, Iterator[list[GameRecord]]]:
+        """The files that hold the last `positions`, oldest first, and the positions before them."""
+        skipped = [s for s in self._shards if s.positions <= self.positions - positions]
+        return skipped[-1].positions if skipped else 0, map(_read, self._shards[len(skipped) :])
+
+
+def _read(shard: Shard) -> list[GameRecord]:
+    try:
+        return load_games(shard.path)
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error):
+        log.warning("%s is damaged; its games are left out of the replay buffer", shard.path)
+        return []

@@ -1,0 +1,7 @@
+"""Batched tree search: PUCT and Gumbel in one loop, over a Numba tree."""
+
+from azero.search.evaluator import Evaluator, UniformEvaluator
+from azero.search.search import Search, SearchResult
+from azero.search.settings import SearchSettings
+
+__all__ = ["Evaluator", "Search", "SearchResult", "SearchSettings", "UniformEvaluator"]

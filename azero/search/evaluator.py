@@ -1,0 +1,21 @@
+"""What the search asks about its leaves."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from azero.game import State
+from azero.ragged import Ragged
+
+
+class Evaluator(Protocol):
+    def evaluate(self, states: Sequence[State], legal: Ragged) -> tuple[np.ndarray, np.ndarray]:
+        """Logits in line with `legal.items`, and each state's value for its mover; float32."""
+
+
+class UniformEvaluator:
+    """Knows nothing: every move is as likely, and every position is even."""
+
+    def evaluate(self, states: Sequence[State], legal: Ragged) -> tuple[np.ndarray, np.ndarray]:
+        return np.zeros(len(legal.items), np.float32), np.zeros(len(states), np.float32)

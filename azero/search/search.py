@@ -1,0 +1,180 @@
+"""The search loop: select leaves in every tree, evaluate them together, and back them up."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from azero.game import Game, State
+from azero.ragged import Ragged
+from azero.search.evaluator import Evaluator
+from azero.search.selection import conclude, rule_of, select_leaves
+from azero.search.settings import SearchSettings
+from azero.search.tree import CHANCE, NONE, TERMINAL, Forest, expand, keep_subtree, revisit
+
+
+class SearchResult(NamedTuple):
+    action: int  # the move to play
+    actions: np.ndarray  # [A] the legal moves
+    policy: np.ndarray  # [A] the improved policy: the training target
+    visits: np.ndarray  # [A] including those of a reused subtree
+    value: float  # for the mover
+    proven: bool
+
+
+class Search:
+    """A batch of independent trees, each at its own stage of its own search.
+
+    For one search of many states, call `run`. To follow games, `set_root` once, and then for each
+    move: `start`, `step` until the tree is returned, read its `result`, and `advance`.
+    """
+
+    def __init__(
+        self, game: Game, evaluator: Evaluator, settings: SearchSettings, trees: int = 1
+    ) -> None:
+        self.game, self.evaluator, self.settings = game, evaluator, settings
+        self._forest = Forest(trees)
+        self._rule = rule_of(settings)
+        self._scratch = np.empty(game.spiel.num_distinct_actions())
+        self._states: list[list[State]] = [[] for _ in range(trees)]  # by tree and node
+        self._rngs: list[np.random.Generator | None] = [None] * trees
+        self.simulations = 0  # finished descents, in all trees
+
+    def run(
+        self, states: Sequence[State], rngs: Sequence[np.random.Generator] | None = None
+    ) -> list[SearchResult]:
+        """Searches each state afresh. There may be more states than trees."""
+        results: dict[int, SearchResult] = {}
+        searching: dict[int, int] = {}  # tree -> state
+        idle, waiting = list(range(len(self._states))), list(range(len(states)))[::-1]
+        while waiting or searching:
+            while waiting and idle:
+                tree, index = idle.pop(), waiting.pop()
+                searching[tree] = index
+                self.set_root(tree, states[index])
+                self.start(tree, rngs[index] if rngs else None)
+            for tree in self.step():
+                results[searching.pop(tree)] = self.result(tree)
+                idle.append(tree)
+        return [results[index] for index in range(len(states))]
+
+    def root(self, tree: int) -> State:
+        return self._states[tree][0]
+
+    def set_root(self, tree: int, state: State) -> None:
+        """Empties a tree. The state must not change while it is the root."""
+        self._states[tree] = [state]
+        self._forest.trees[tree] = (0, 0, 0, 0, False, False)
+
+    def advance(self, tree: int, action: int) -> None:
+        """Moves the root on by a player's or chance's action, and keeps the subtree below it."""
+        forest, states = self._forest, self._states[tree]
+        kept = keep_subtree(forest.trees, forest.nodes, forest.edges, tree, action).tolist()
+        self._states[tree] = [states[node] for node in kept] or [states[0].child(action)]
+
+    def start(
+        self, tree: int, rng: np.random.Generator | None = None, simulations: int | None = None
+    ) -> None:
+        """Begins a search of the root. With `rng` it explores, as in self-play."""
+        root, forest, settings = self.root(tree), self._forest, self.settings
+        if root.is_terminal() or root.is_chance_node():
+            raise ValueError("only a state with a player to move can be searched")
+        nodes, edges, *_ = forest.trees[tree].item()
+        count = int(forest.nodes["count"][tree, 0]) if nodes else len(self.game.legal_actions(root))
+        forest.reserve_root(count)
+        root_edges = forest.root_edges[tree, :count]
+        root_edges["visits"] = 0
+        if rng is None:
+            root_edges["noise"] = 0
+        elif settings.algorithm == "gumbel":
+            root_edges["noise"] = rng.gumbel(size=count)
+        else:
+            root_edges["noise"] = rng.dirichlet(
+                np.full(count, settings.noise_concentration / count)
+            )
+        budget = settings.simulations if simulations is None else simulations
+        budget = min(budget, 1) if count == 1 else budget
+        forest.trees[tree] = (nodes, edges, budget, 0, True, rng is not None)
+        self._rngs[tree] = rng
+
+    def step(self) -> list[int]:
+        """Makes one call to the evaluator for all trees. Returns those whose search is over."""
+        new, exact, over = select_leaves(*self._tables(), self._rule, self._scratch)
+        if len(exact):
+            revisit(*self._tables(), exact, self.settings.solve)
+            self.simulations += len(exact)
+        if len(new):
+            self._grow(new)
+        return over.tolist()
+
+    def result(self, tree: int) -> SearchResult:
+        best, policy, value = conclude(*self._tables(), self._rule, tree)
+        edges = self._forest.edges[tree, : len(policy)]
+        actions = edges["action"].copy()
+        proven = bool(self._forest.nodes["proof"][tree, 0] != NONE)
+        rng, settings = self._rngs[tree], self.settings
+        samples = settings.algorithm == "puct" and settings.temperature > 0 and not proven
+        if rng and samples and self.root(tree).move_number() < settings.temperature_moves:
+            best = sample(policy, settings.temperature, rng)
+        visits = edges["visits"].copy()
+        return SearchResult(int(actions[best]), actions, policy, visits, value, proven)
+
+    def _tables(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        forest = self._forest
+        return forest.trees, forest.nodes, forest.edges, forest.root_edges
+
+    def _grow(self, leaves: np.ndarray) -> None:
+        known = self._states
+        states = [
+            known[tree][0] if parent == NONE else known[tree][parent].child(action)
+            for tree, parent, _, action in leaves.tolist()
+        ]
+        players = np.array([TERMINAL if s.is_terminal() else s.current_player() for s in states])
+        for rows, describe in (
+            (players >= 0, self._decisions),
+            (players == TERMINAL, self._ends),
+            (players == CHANCE, self._chances),
+        ):
+            indices = rows.nonzero()[0]
+            if len(indices):
+                group = [states[i] for i in indices.tolist()]
+                self._attach(leaves[indices], group, players[indices], *describe(group))
+
+    def _decisions(self, states: list[State]) -> tuple[Ragged, np.ndarray, np.ndarray]:
+        legal = Ragged.of(list(map(self.game.legal_actions, states)))
+        return legal, *self.evaluator.evaluate(states, legal)
+
+    def _ends(self, states: list[State]) -> tuple[Ragged, np.ndarray, np.ndarray]:
+        values = np.array(list(map(self.game.value, states)), np.float32)
+        return Ragged.of([()] * len(states)), np.zeros(0, np.float32), values
+
+    def _chances(self, states: list[State]) -> tuple[Ragged, np.ndarray, np.ndarray]:
+        outcomes = [[o for o in state.chance_outcomes() if o[1] > 0] for state in states]
+        actions = Ragged.of([[action for action, _ in row] for row in outcomes])
+        logits = np.log([odds for row in outcomes for _, odds in row]).astype(np.float32)
+        return actions, logits, np.zeros(len(states), np.float32)
+
+    def _attach(
+        self,
+        leaves: np.ndarray,
+        states: list[State],
+        players: np.ndarray,
+        actions: Ragged,
+        logits: np.ndarray,
+        values: np.ndarray,
+    ) -> None:
+        settings = self.settings
+        self._forest.reserve(settings.leaves, settings.leaves * int(actions.lengths.max()))
+        items, offsets = actions
+        self.simulations += expand(
+            *self._tables(), leaves, players, values, items, logits, offsets, settings.solve
+        )
+        for (tree, parent, _, _), state in zip(leaves.tolist(), states, strict=True):
+            if parent != NONE:
+                self._states[tree].append(state)
+
+
+def sample(policy: np.ndarray, temperature: float, rng: np.random.Generator) -> int:
+    """An index drawn in proportion to policy^(1 / temperature). Logarithms cannot overflow."""
+    with np.errstate(divide="ignore"):
+        return int(np.argmax(np.log(policy) + temperature * rng.gumbel(size=len(policy))))

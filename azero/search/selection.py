@@ -1,0 +1,325 @@
+"""The rules that choose an edge: in a descent, and when a search is over.
+
+PUCT follows AlphaZero (Silver et al., 2018), with the first-play urgency and forced playouts of
+KataGo (Wu, 2019). Gumbel follows Danihelka et al. (2022).
+
+Below `select_leaves` and `conclude`, `edges` are those of one node, and `sign` turns player 0's
+values into its mover's.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from azero.kernels import kernel
+from azero.search.settings import SearchSettings
+from azero.search.tree import CHANCE, LEAF, NONE
+
+_NUMBERS = (
+    "value_scale",
+    "visit_offset",
+    "cpuct",
+    "fpu_reduction",
+    "noise_fraction",
+    "forced_playouts",
+)
+RULE = np.dtype(
+    [(name, "f8") for name in _NUMBERS]
+    + [("leaves", "i8"), ("considered", "i8")]
+    + [("gumbel", "?"), ("rescale_values", "?"), ("solve", "?")],
+    align=True,
+)
+
+
+def rule_of(settings: SearchSettings) -> np.ndarray:
+    """[1] the settings, in a form that kernels can read."""
+    values = {**settings.model_dump(), "gumbel": settings.algorithm == "gumbel"}
+    return np.array([tuple(values[name] for name in RULE.names or ())], RULE)
+
+
+@kernel
+def select_leaves(
+    trees: np.ndarray,
+    nodes: np.ndarray,
+    edges: np.ndarray,
+    root_edges: np.ndarray,
+    rules: np.ndarray,
+    scratch: np.ndarray,  # [most legal actions] float64
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Descends every searching tree.
+
+    Returns the leaves that need a node, the leaves whose value is exact, and the trees whose
+    search is over.
+    """
+    rule = rules[0]
+    new, exact = np.empty(len(trees) * rule.leaves, LEAF), np.empty(len(trees) * rule.leaves, LEAF)
+    over = np.empty(len(trees), np.int64)
+    n_new = n_exact = n_over = 0
+    for t, tree in enumerate(trees):
+        if not tree.searching:
+            continue
+        if tree.nodes == 0:
+            leaf = new[n_new]
+            leaf.tree, leaf.parent, leaf.edge, leaf.action = t, NONE, NONE, NONE
+            n_new += 1
+            continue
+        if tree.simulations >= tree.budget or nodes[t, 0].proof != NONE:
+            tree.searching = False
+            over[n_over] = t
+            n_over += 1
+            continue
+        for simulation in range(tree.simulations, min(tree.budget, tree.simulations + rule.leaves)):
+            parent, e = _descend(tree, nodes[t], edges[t], root_edges[t], rule, simulation, scratch)
+            if edges[t, e].child != NONE:
+                leaf = exact[n_exact]
+                n_exact += 1
+            elif edges[t, e].pending == 0:
+                leaf = new[n_new]
+                n_new += 1
+            else:
+                break  # this leaf is in the batch already
+            leaf.tree, leaf.parent, leaf.edge, leaf.action = t, parent, e, edges[t, e].action
+            edges[t, e].pending += 1
+            while parent != 0:
+                e, parent = nodes[t, parent].edge, nodes[t, parent].parent
+                edges[t, e].pending += 1
+            root_edges[t, e].visits += 1
+    return new[:n_new], exact[:n_exact], over[:n_over]
+
+
+@kernel
+def _descend(
+    tree: Any,
+    nodes: np.ndarray,
+    all_edges: np.ndarray,
+    root_edges: np.ndarray,
+    rule: Any,
+    simulation: int,
+    scratch: np.ndarray,
+) -> tuple[int, int]:
+    """The node and edge at which a descent leaves the tree, or meets an exact value."""
+    index = 0
+    while True:
+        node = nodes[index]
+        edges = all_edges[node.first : node.first + node.count]
+        if node.player == CHANCE:
+            choice = _choose_outcome(edges)
+        elif not rule.gumbel:
+            choice = _choose_puct(node, edges, root_edges, rule, index == 0 and tree.noisy)
+        elif index == 0:
+            level = halving_level(min(rule.considered, node.count), tree.budget, simulation)
+            choice = _choose_gumbel_root(node, edges, root_edges, rule, level, scratch)
+        else:
+            choice = _choose_gumbel(node, edges, rule, scratch)
+        if edges[choice].child == NONE or edges[choice].proof != NONE:
+            return index, node.first + choice
+        index = edges[choice].child
+
+
+@kernel
+def _loses(edge: Any, sign: int, rule: Any) -> bool:
+    return rule.solve and edge.proof != NONE and sign * edge.value <= -1
+
+
+@kernel
+def _choose_outcome(edges: np.ndarray) -> int:
+    """Keeps visits in proportion to the odds, without sampling noise. Exact outcomes need none."""
+    best, best_score = 0, -1.0
+    for i, edge in enumerate(edges):
+        score = edge.prior / (edge.visits + edge.pending + 0.5) if edge.proof == NONE else 0.0
+        if score > best_score:
+            best, best_score = i, score
+    return best
+
+
+# PUCT
+
+
+@kernel
+def _noisy_prior(edge: Any, root_edge: Any, rule: Any) -> float:
+    return edge.prior + rule.noise_fraction * (root_edge.noise - edge.prior)
+
+
+@kernel
+def _choose_puct(
+    node: Any, edges: np.ndarray, root_edges: np.ndarray, rule: Any, noisy: bool
+) -> int:
+    sign = 1 - 2 * node.player
+    total, explored = 0, 0.0
+    for edge in edges:
+        total += edge.visits + edge.pending
+        explored += edge.prior if edge.visits else 0.0
+    urgency = sign * node.value - (0.0 if noisy else rule.fpu_reduction * np.sqrt(explored))
+    exploration = rule.cpuct * np.sqrt(total + 1.0)
+    best, best_score = 0, -np.inf
+    for i, edge in enumerate(edges):
+        if _loses(edge, sign, rule):
+            continue
+        prior = _noisy_prior(edge, root_edges[i], rule) if noisy else edge.prior
+        visits = edge.visits + edge.pending
+        # A pending descent counts as a loss, which sends the next one elsewhere.
+        value = (sign * edge.value * edge.visits - edge.pending) / visits if visits else urgency
+        score = value + exploration * prior / (1 + visits)
+        if noisy and edge.visits and visits**2 < rule.forced_playouts * prior * total:
+            score += 1000
+        if score > best_score:
+            best, best_score = i, score
+    return best
+
+
+@kernel
+def _conclude_puct(
+    node: Any, edges: np.ndarray, root_edges: np.ndarray, rule: Any, noisy: bool, policy: np.ndarray
+) -> int:
+    sign = 1 - 2 * node.player
+    best, best_score, total = 0, -np.inf, 0
+    for i, edge in enumerate(edges):
+        total += edge.visits
+        policy[i] = 0.0 if _loses(edge, sign, rule) else edge.visits + 1e-6 * edge.prior + 1e-30
+        score = edge.visits + (0.4 * sign * edge.value if edge.visits else edge.prior - 1)
+        if policy[i] and score > best_score:
+            best, best_score = i, score
+    if noisy and rule.forced_playouts:
+        # Take back the forced visits that PUCT would not have made of its own accord.
+        exploration = rule.cpuct * np.sqrt(total + 1.0)
+        bonus = exploration * _noisy_prior(edges[best], root_edges[best], rule)
+        bar = sign * edges[best].value + bonus / (1 + edges[best].visits)
+        for i, edge in enumerate(edges):
+            gap = bar - sign * edge.value
+            if i != best and edge.visits and policy[i] and gap > 0:
+                prior = _noisy_prior(edge, root_edges[i], rule)
+                unforced = edge.visits - np.sqrt(rule.forced_playouts * prior * total)
+                kept = min(edge.visits, np.ceil(max(exploration * prior / gap - 1, unforced)))
+                policy[i] = kept if kept > 1 else 0.0
+    policy /= policy.sum()
+    return best
+
+
+# Gumbel
+
+
+@kernel
+def halving_level(considered: int, budget: int, simulation: int) -> int:
+    """In sequential halving, the visits that this simulation's move has had before it."""
+    if considered <= 1:
+        return simulation
+    phases, level = int(np.ceil(np.log2(considered))), 0
+    while True:
+        rounds = max(1, budget // (phases * considered))
+        if simulation < rounds * considered:
+            return level + simulation // considered
+        simulation -= rounds * considered
+        level += rounds
+        considered = max(2, considered // 2)
+
+
+@kernel
+def _improved_logits(node: Any, edges: np.ndarray, rule: Any, out: np.ndarray) -> None:
+    """logits + sigma(completed Q), and -inf for a move that is proven to lose."""
+    sign = 1 - 2 * node.player
+    total, most, mass, weighted = 0, 0, 0.0, 0.0
+    for edge in edges:
+        if edge.visits and not _loses(edge, sign, rule):
+            total += edge.visits
+            most = max(most, edge.visits)
+            mass += edge.prior + 1e-30
+            weighted += (edge.prior + 1e-30) * edge.value
+    mixed = (node.estimate + total * weighted / mass) / (1 + total) if total else node.estimate
+    low, high = np.inf, -np.inf
+    for i, edge in enumerate(edges):
+        out[i] = sign * (edge.value if edge.visits else mixed)
+        low, high = min(low, out[i]), max(high, out[i])
+    scale = (rule.visit_offset + most) * rule.value_scale
+    if rule.rescale_values:
+        scale /= max(high - low, 1e-8)
+    for i, edge in enumerate(edges):
+        out[i] = -np.inf if _loses(edge, sign, rule) else edge.logit + scale * (out[i] - low)
+
+
+@kernel
+def _softmax(logits: np.ndarray, count: int) -> None:
+    top, total = -np.inf, 0.0
+    for i in range(count):
+        top = max(top, logits[i])
+    for i in range(count):
+        logits[i] = np.exp(np.float32(logits[i] - top))
+        total += logits[i]
+    for i in range(count):
+        logits[i] /= total
+
+
+@kernel
+def _choose_gumbel_root(
+    node: Any, edges: np.ndarray, root_edges: np.ndarray, rule: Any, level: int, logits: np.ndarray
+) -> int:
+    """The best move with `level` visits; if proofs have removed those, the nearest below."""
+    _improved_logits(node, edges, rule, logits)
+    best, best_rank = 0, (-np.inf, -np.inf)
+    for i in range(len(edges)):
+        visits = root_edges[i].visits
+        rank = (float(visits if visits <= level else -visits), root_edges[i].noise + logits[i])
+        if logits[i] > -np.inf and rank > best_rank:
+            best, best_rank = i, rank
+    return best
+
+
+@kernel
+def _choose_gumbel(node: Any, edges: np.ndarray, rule: Any, policy: np.ndarray) -> int:
+    """The move whose share of the visits is furthest below its share of the improved policy."""
+    _improved_logits(node, edges, rule, policy)
+    _softmax(policy, len(edges))
+    sign, total = 1 - 2 * node.player, 1
+    for edge in edges:
+        total += edge.visits + edge.pending
+    best, best_score = 0, -np.inf
+    for i, edge in enumerate(edges):
+        score = policy[i] - (edge.visits + edge.pending) / total
+        if edge.pending and edge.child == NONE:
+            score -= 2  # already in the batch
+        if score > best_score and not _loses(edge, sign, rule):
+            best, best_score = i, score
+    return best
+
+
+# The end of a search
+
+
+@kernel
+def _conclude_proven(node: Any, edges: np.ndarray, policy: np.ndarray) -> int:
+    """The prior over the moves that are proven best. Plays the one that the proof follows."""
+    best, best_logit = 0, -np.inf
+    for i, edge in enumerate(edges):
+        optimal = edge.proof != NONE and edge.value == node.value
+        policy[i] = edge.logit if optimal else -np.inf
+        follows = node.value == 0 or edge.proof == node.proof - 1
+        if optimal and follows and edge.logit > best_logit:
+            best, best_logit = i, edge.logit
+    _softmax(policy, len(edges))
+    return best
+
+
+@kernel
+def conclude(
+    trees: np.ndarray,
+    nodes: np.ndarray,
+    all_edges: np.ndarray,
+    root_edges: np.ndarray,
+    rules: np.ndarray,
+    t: int,
+) -> tuple[int, np.ndarray, float]:
+    """The index of the move to play, the improved policy, and its value for the mover."""
+    rule, root = rules[0], nodes[t, 0]
+    edges = all_edges[t, : root.count]
+    policy = np.empty(root.count)
+    sign = 1 - 2 * root.player
+    if root.proof != NONE:
+        return _conclude_proven(root, edges, policy), policy, np.float64(sign * root.value)
+    if rule.gumbel:
+        best = _choose_gumbel_root(root, edges, root_edges[t], rule, trees[t].budget, policy)
+        _softmax(policy, root.count)
+    else:
+        best = _conclude_puct(root, edges, root_edges[t], rule, trees[t].noisy, policy)
+    value = 0.0
+    for i, edge in enumerate(edges):
+        value += policy[i] * (edge.value if edge.visits else root.value)
+    return best, policy, sign * value

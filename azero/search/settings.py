@@ -1,0 +1,42 @@
+from typing import Literal
+
+from pydantic import Field
+
+from azero.settings import Settings
+
+MAX_SIMULATIONS = 1_000_000
+
+
+class SearchSettings(Settings):
+    algorithm: Literal["gumbel", "puct"] = "gumbel"
+    """Gumbel search improves the policy even with few simulations; PUCT is AlphaZero's rule."""
+    simulations: int = Field(32, ge=0, le=MAX_SIMULATIONS)
+    """New descents of the tree for each move. Visits of a reused subtree come on top."""
+    leaves: int = Field(1, ge=1, le=1024)
+    """Leaves that one tree sends to each network call. Raise it when few games run at once."""
+    solve: bool = True
+    """Prove wins, draws and losses from terminal states, and stop when the root is proven."""
+
+    considered: int = Field(16, ge=1)
+    """Gumbel: the root moves that enter sequential halving."""
+    value_scale: float = Field(0.1, ge=0)
+    """Gumbel: c_scale, the weight of values against logits."""
+    visit_offset: float = Field(50, ge=0)
+    """Gumbel: c_visit, added to the largest visit count in that weight."""
+    rescale_values: bool = False
+    """Gumbel: stretch each node's values to [0, 1] first. Otherwise they lie in [-1, 1]."""
+
+    cpuct: float = Field(1.5, gt=0)
+    """PUCT: the weight of exploration."""
+    fpu_reduction: float = Field(0.2, ge=0)
+    """PUCT: how far below its parent an unvisited move is valued, at most."""
+    noise_fraction: float = Field(0.25, ge=0, le=1)
+    """PUCT self-play: the share of Dirichlet noise in the root's prior."""
+    noise_concentration: float = Field(10.0, gt=0)
+    """PUCT self-play: Dirichlet alpha times the number of legal moves."""
+    temperature: float = Field(1.0, ge=0)
+    """PUCT self-play: moves are drawn in proportion to visits^(1 / temperature)."""
+    temperature_moves: int = Field(30, ge=0)
+    """PUCT self-play: after this many moves, the most visited one is played."""
+    forced_playouts: float = Field(0.0, ge=0)
+    """PUCT self-play: KataGo's k (2 there); forced visits are pruned from the target. 0 is off."""

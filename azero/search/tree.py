@@ -1,0 +1,250 @@
+"""Storage for a batch of search trees, and the kernels that change them.
+
+Axes: G trees, N nodes, E edges, A legal actions at a root, L leaves.
+
+Nodes are paths, not positions, so there are no cycles. Node 0 is the root, a child comes after its
+parent, and a node's edges lie together, in the order of the nodes. Every value is player 0's,
+whoever moves: a player may move twice in a row.
+"""
+
+import numpy as np
+
+from azero.kernels import kernel
+
+CHANCE, TERMINAL = -1, -4  # OpenSpiel's player numbers
+NONE = -1  # no node, no edge, or no proof
+
+TREE = np.dtype(
+    [
+        ("nodes", "i4"),  # in use
+        ("edges", "i4"),
+        ("budget", "i4"),  # simulations wanted
+        ("simulations", "i4"),  # simulations finished
+        ("searching", "?"),
+        ("noisy", "?"),
+    ],
+    align=True,
+)
+NODE = np.dtype(
+    [
+        ("parent", "i4"),
+        ("edge", "i4"),  # the parent's edge that leads here
+        ("first", "i4"),  # its own edges are first, ..., first + count - 1
+        ("count", "i4"),
+        ("player", "i4"),
+        ("estimate", "f4"),  # the evaluator's value
+        ("value", "f4"),  # the subtree's value
+        ("proof", "i4"),  # if the value is exact, the moves to the end of the game; else NONE
+    ]
+)
+EDGE = np.dtype(
+    [
+        ("action", "i4"),
+        ("child", "i4"),
+        ("prior", "f4"),
+        ("logit", "f4"),  # log(prior)
+        ("visits", "i4"),
+        ("pending", "i4"),  # descents that await their evaluation
+        ("value", "f4"),  # copies of the child's, which keep selection within one block of memory
+        ("proof", "i4"),
+    ]
+)
+ROOT_EDGE = np.dtype([("noise", "f4"), ("visits", "i4")])  # visits in this search alone
+LEAF = np.dtype([("tree", "i4"), ("parent", "i4"), ("edge", "i4"), ("action", "i4")])
+
+
+class Forest:
+    """G trees, in arrays that grow when they must."""
+
+    def __init__(self, size: int) -> None:
+        self.trees = np.zeros(size, TREE)  # [G]
+        self.nodes = np.zeros((size, 64), NODE)  # [G, N]
+        self.edges = np.zeros((size, 512), EDGE)  # [G, E]
+        self.root_edges = np.zeros((size, 16), ROOT_EDGE)  # [G, A]
+
+    def reserve(self, nodes: int, edges: int) -> None:
+        """Makes room for that many more nodes and edges in every tree."""
+        self.nodes = _widen(self.nodes, int(self.trees["nodes"].max()) + nodes)
+        self.edges = _widen(self.edges, int(self.trees["edges"].max()) + edges)
+
+    def reserve_root(self, actions: int) -> None:
+        self.root_edges = _widen(self.root_edges, actions)
+
+
+def _widen(table: np.ndarray, width: int) -> np.ndarray:
+    if width <= table.shape[1]:
+        return table
+    wider = np.zeros((len(table), width * 3 // 2), table.dtype)
+    wider[:, : table.shape[1]] = table
+    return wider
+
+
+@kernel
+def expand(
+    trees: np.ndarray,
+    nodes: np.ndarray,
+    edges: np.ndarray,
+    root_edges: np.ndarray,
+    leaves: np.ndarray,  # [L]
+    players: np.ndarray,  # [L]
+    values: np.ndarray,  # [L] for each leaf's mover, or for player 0 at a terminal leaf
+    actions: np.ndarray,  # ragged by offsets, like logits
+    logits: np.ndarray,
+    offsets: np.ndarray,  # [L + 1]
+    solve: bool,
+) -> int:
+    """Adds a node for each leaf, and backs its value up. Returns the simulations that this ends."""
+    simulations = 0
+    for i, leaf in enumerate(leaves):
+        t = leaf.tree
+        tree = trees[t]
+        node = nodes[t, tree.nodes]
+        node.parent, node.edge, node.player = leaf.parent, leaf.edge, players[i]
+        node.first, node.count = tree.edges, offsets[i + 1] - offsets[i]
+        node.estimate = node.value = -values[i] if node.player == 1 else values[i]
+        node.proof = 0 if node.player == TERMINAL else NONE
+        span = slice(offsets[i], offsets[i + 1])
+        _open_edges(edges[t, node.first : node.first + node.count], actions[span], logits[span])
+        if leaf.parent != NONE:
+            edges[t, leaf.edge].child = tree.nodes
+            # A chance node has no value yet: the next descent goes on to one of its outcomes.
+            visited = node.player != CHANCE
+            _back_up(nodes[t], edges[t], root_edges[t], tree.nodes, visited, solve)
+            tree.simulations += visited
+            simulations += visited
+        tree.nodes += 1
+        tree.edges += node.count
+    return simulations
+
+
+@kernel
+def revisit(
+    trees: np.ndarray,
+    nodes: np.ndarray,
+    edges: np.ndarray,
+    root_edges: np.ndarray,
+    leaves: np.ndarray,
+    solve: bool,
+) -> None:
+    """Finishes descents that ended at a node whose value is exact."""
+    for leaf in leaves:
+        t = leaf.tree
+        _back_up(nodes[t], edges[t], root_edges[t], edges[t, leaf.edge].child, True, solve)
+        trees[t].simulations += 1
+
+
+@kernel
+def _open_edges(edges: np.ndarray, actions: np.ndarray, logits: np.ndarray) -> None:
+    top, total = np.float32(-np.inf), np.float32(0)
+    for logit in logits:
+        top = max(top, logit)
+    for i, edge in enumerate(edges):
+        edge.prior = np.exp(logits[i] - top)
+        total += edge.prior
+    shift = top + np.log(total)
+    for i, edge in enumerate(edges):
+        edge.action, edge.child, edge.proof = actions[i], NONE, NONE
+        edge.prior, edge.logit = edge.prior / total, logits[i] - shift
+        edge.visits, edge.pending, edge.value = 0, 0, 0.0
+
+
+@kernel
+def _back_up(
+    nodes: np.ndarray,
+    edges: np.ndarray,
+    root_edges: np.ndarray,
+    index: int,
+    visited: bool,
+    solve: bool,
+) -> None:
+    while index != 0:
+        node = nodes[index]
+        edge = edges[node.edge]
+        edge.pending -= 1
+        index = node.parent
+        if visited:
+            edge.visits += 1
+            edge.value, edge.proof = node.value, node.proof
+            if nodes[index].player == CHANCE:
+                _update_chance(nodes, edges, index, solve)
+            else:
+                _update_decision(nodes, edges, index, solve)
+        elif index == 0:
+            root_edges[node.edge].visits -= 1
+
+
+@kernel
+def _update_decision(nodes: np.ndarray, edges: np.ndarray, index: int, solve: bool) -> None:
+    """The mean over the subtree, without moves that are proven to lose; exact once it is proven."""
+    node = nodes[index]
+    sign = 1 - 2 * node.player
+    total, visits = np.float64(node.estimate), 1
+    proven, best, moves = 0, -2.0, 0
+    for e in range(node.first, node.first + node.count):
+        edge = edges[e]
+        if solve and edge.proof != NONE:
+            proven += 1
+            value = sign * edge.value
+            # Win soon, lose late.
+            if value > best or (value == best and (edge.proof < moves) == (value > 0)):
+                best, moves = value, edge.proof
+            if value <= -1:
+                continue
+        total += edge.visits * edge.value
+        visits += edge.visits
+    if best >= 1 or proven == node.count:
+        node.value, node.proof = sign * best, moves + 1
+    else:
+        node.value = total / visits
+
+
+@kernel
+def _update_chance(nodes: np.ndarray, edges: np.ndarray, index: int, solve: bool) -> None:
+    """The expectation over the outcomes seen so far."""
+    node = nodes[index]
+    total, mass, proven, moves = 0.0, 0.0, 0, 0
+    for e in range(node.first, node.first + node.count):
+        edge = edges[e]
+        if edge.visits:
+            total += np.float64(edge.prior) * edge.value
+            mass += edge.prior
+            proven += edge.proof != NONE
+            moves = max(moves, edge.proof)
+    node.value = total / mass
+    if solve and proven == node.count:
+        node.proof = moves + 1
+
+
+@kernel
+def keep_subtree(
+    trees: np.ndarray, all_nodes: np.ndarray, all_edges: np.ndarray, t: int, action: int
+) -> np.ndarray:
+    """Makes the root's child the root of tree `t`. Returns the old indices of the kept nodes."""
+    tree, nodes, edges = trees[t], all_nodes[t], all_edges[t]
+    root = NONE
+    if tree.nodes:
+        for edge in edges[: nodes[0].count]:
+            if edge.action == action:
+                root = edge.child
+    moved_to = np.full(tree.nodes, NONE, np.int32)
+    tree.nodes = tree.edges = 0
+    for old in range(root, len(moved_to) if root != NONE else root):
+        if old != root and moved_to[nodes[old].parent] == NONE:
+            continue
+        moved_to[old] = new = tree.nodes
+        nodes[new] = nodes[old]
+        node = nodes[new]
+        for i in range(node.count):
+            edges[tree.edges + i] = edges[node.first + i]
+        node.first = tree.edges
+        if old == root:
+            node.parent = node.edge = NONE
+        else:
+            node.parent = moved_to[node.parent]
+            node.edge = nodes[node.parent].first
+            while edges[node.edge].child != old:
+                node.edge += 1
+            edges[node.edge].child = new
+        tree.nodes += 1
+        tree.edges += node.count
+    return np.flatnonzero(moved_to != NONE)

@@ -1,0 +1,165 @@
+"""An actor: plays a batch of games against itself, and returns them as they finish."""
+
+from collections import deque
+from dataclasses import dataclass, field
+
+import numpy as np
+from pydantic import Field
+
+from azero.game import Game, State, side
+from azero.ragged import Ragged
+from azero.records import GameRecord, zero_sum
+from azero.search import Evaluator, Search, SearchResult, SearchSettings
+from azero.search.settings import MAX_SIMULATIONS
+from azero.settings import Settings
+
+_SMALLEST_TARGET = 1e-4  # smaller probabilities are not stored
+
+
+class SelfPlaySettings(Settings):
+    games: int = Field(128, ge=1, le=16_384)
+    """Games that each actor plays at once: about the size of its network batches."""
+    first_games: int = Field(8, ge=1)
+    """An actor starts with this many and adds one when one ends, so that learning starts soon."""
+    opening_moves: int = Field(4, ge=0, le=1000)
+    """A game starts with up to this many random moves, which are not trained on."""
+    restart_share: float = Field(0.0, ge=0, le=1)
+    """The share of games that branch off an earlier game with one random move."""
+    max_moves: int = Field(512, ge=1)
+    """A game is cut off after this many searched moves. It then has no result."""
+    reuse_subtree: bool = True
+    """Keep the tree below the move that was played."""
+    full_search_share: float = Field(1.0, gt=0, le=1)
+    """Playout cap randomisation: only this share of moves is searched fully and trained on."""
+    fast_simulations: int = Field(8, ge=0, le=MAX_SIMULATIONS)
+    """Simulations for the other moves."""
+    resign_below: float = Field(-1.0, ge=-1, le=0)
+    """A player resigns when its search value is below this. -1 is never."""
+    playthrough_share: float = Field(0.1, ge=0, le=1)
+    """The share of games without resignation, which show how often it would have been wrong."""
+    cache_entries: int = Field(2**18, ge=0, le=2**28)
+    """Positions in each actor's evaluation cache, at about 150 bytes each. 0 is off."""
+
+
+@dataclass
+class _Episode:
+    """A game in progress."""
+
+    rng: np.random.Generator
+    version: int
+    may_resign: bool
+    full_search: bool = True  # of the search in progress
+    searched: int = 0
+    values: dict[int, float] = field(default_factory=dict)  # by move, for player 0
+    targets: dict[int, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
+
+
+class Actor:
+    def __init__(
+        self,
+        game: Game,
+        evaluator: Evaluator,
+        search: SearchSettings,
+        settings: SelfPlaySettings,
+        rng: np.random.Generator,
+        version: int = 0,
+    ) -> None:
+        self.search = Search(game, evaluator, search, settings.games)
+        self.version = version  # of the evaluator's weights
+        self._game, self._settings, self._rng = game, settings, rng
+        self._branches: deque[list[int]] = deque(maxlen=1024)
+        self._episodes: dict[int, _Episode] = {}  # by tree
+        for tree in range(min(settings.first_games, settings.games)):
+            self._begin(tree)
+
+    def play(self, steps: int) -> list[GameRecord]:
+        """Makes that many calls to the evaluator. Unfinished games go on at the next call."""
+        records = []
+        for _ in range(steps):
+            for tree in self.search.step():
+                record = self._move(tree, self.search.result(tree))
+                if record is None:
+                    self._think(tree)
+                    continue
+                records.append(record)
+                self._begin(tree)
+                if len(self._episodes) < self._settings.games:
+                    self._begin(len(self._episodes))
+        return records
+
+    def _begin(self, tree: int) -> None:
+        rng, settings = self._rng.spawn(1)[0], self._settings
+        state = self._branch(rng) if rng.random() < settings.restart_share else None
+        if state is None:
+            state = self._game.random_opening(int(rng.integers(settings.opening_moves + 1)), rng)
+        self.search.set_root(tree, state)
+        may_resign = rng.random() >= settings.playthrough_share
+        self._episodes[tree] = _Episode(rng, self.version, may_resign)
+        self._think(tree)
+
+    def _branch(self, rng: np.random.Generator) -> State | None:
+        if not self._branches:
+            return None
+        state = self._game.initial_state()
+        for action in self._branches.pop():
+            state.apply_action(action)
+        state.apply_action(self._game.random_action(state, rng))
+        self._game.roll(state, rng)
+        return None if state.is_terminal() else state
+
+    def _think(self, tree: int) -> None:
+        episode, settings = self._episodes[tree], self._settings
+        episode.full_search = episode.rng.random() < settings.full_search_share
+        if episode.full_search:
+            self.search.start(tree, episode.rng)
+        else:
+            self.search.start(tree, simulations=settings.fast_simulations)
+
+    def _move(self, tree: int, result: SearchResult) -> GameRecord | None:
+        """Plays the move that the search found. Returns the game if that ends it."""
+        game, search, settings = self._game, self.search, self._settings
+        episode, state = self._episodes[tree], search.root(tree)
+        sign, move = side(state.current_player()), len(state.history())
+        episode.searched += 1
+        episode.values[move] = sign * result.value
+        if episode.full_search:
+            kept = result.policy >= min(_SMALLEST_TARGET, result.policy.max())
+            episode.targets[move] = result.actions[kept], result.policy[kept]
+
+        search.advance(tree, result.action)
+        while (state := search.root(tree)).is_chance_node():
+            search.advance(tree, game.random_action(state, episode.rng))
+        if not settings.reuse_subtree:
+            search.set_root(tree, state)
+
+        if state.is_terminal() and not game.is_cut_off(state):
+            return self._finish(episode, state, game.value(state), "finished")
+        if state.is_terminal() or episode.searched >= settings.max_moves:
+            return self._finish(episode, state, None, "cut off")
+        if episode.may_resign and result.value < settings.resign_below:
+            return self._finish(episode, state, -sign, "resigned")
+        return None
+
+    def _finish(
+        self, episode: _Episode, state: State, value: float | None, ending: str
+    ) -> GameRecord:
+        actions = state.history()
+        if self._settings.restart_share:
+            self._branches.append(actions[: episode.rng.integers(len(actions))])
+        values = np.full(len(actions), np.nan, np.float16)
+        values[list(episode.values)] = list(episode.values.values())
+        none = np.zeros(0, np.int32), np.zeros(0)
+        moves, policies = zip(
+            *(episode.targets.get(m, none) for m in range(len(actions))), strict=True
+        )
+        offsets = np.cumsum([0, *map(len, moves)])
+        return GameRecord(
+            self._game.name,
+            np.array(actions, np.int32),
+            Ragged(np.concatenate(moves), offsets),
+            np.concatenate(policies).astype(np.float16),
+            values,
+            zero_sum(value),
+            ending,
+            version=episode.version,
+        )

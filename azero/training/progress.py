@@ -1,0 +1,71 @@
+"""What a run reports about itself."""
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from azero.evaluation import Evaluation
+from azero.game import Game, side
+from azero.records import GameRecord
+from azero.runs.checkpoints import Counters
+from azero.selfplay import SelfPlaySettings
+
+
+@dataclass(frozen=True)
+class Progress:
+    counters: Counters
+    recent: Mapping[str, float]  # the latest rates, losses and other means
+    evaluation: Evaluation | None  # the latest
+    elapsed: float  # seconds of this call
+    done: float | None  # the share of this call that is behind it, if it has a limit
+    left: float | None  # seconds, if they can be told yet
+
+
+class Meter:
+    """Means and rates over the time since they were last read."""
+
+    def __init__(self, game: Game, selfplay: SelfPlaySettings, counters: Counters) -> None:
+        self._game, self._resign_below = game, selfplay.resign_below
+        self._earlier = dataclasses.replace(counters)
+        self._values: dict[str, list[float]] = defaultdict(list)
+
+    def add(self, values: Mapping[str, float]) -> None:
+        for name, value in values.items():
+            self._values[name].append(value)
+
+    def add_games(self, records: Sequence[GameRecord], version: int) -> None:
+        for record in records:
+            self._values["game_length"].append(len(record.actions))
+            self._values["cut_off_share"].append(record.returns is None)
+            self._values["weights_age"].append(version - record.version)
+            if self._resign_below > -1 and record.ending == "finished":
+                wrong = wrong_resignation(self._game, record, self._resign_below)
+                self._values["wrong_resignation_share"] += [] if wrong is None else [wrong]
+
+    def read(self, counters: Counters) -> dict[str, float]:
+        means = {name: float(np.mean(values)) for name, values in self._values.items() if values}
+        seconds = max(counters.seconds - self._earlier.seconds, 1e-9)
+        for name in ("games", "positions", "simulations", "steps"):
+            gained = getattr(counters, name) - getattr(self._earlier, name)
+            means[f"{name}_per_second"] = gained / seconds
+        self._values.clear()
+        self._earlier = dataclasses.replace(counters)
+        return means
+
+
+def wrong_resignation(game: Game, record: GameRecord, threshold: float) -> bool | None:
+    """In a game that was played out: did whoever would have resigned avoid the loss?
+
+    None if nobody would have. As in self-play, a move that ends the game is never a resignation.
+    """
+    assert record.returns
+    state = game.initial_state(record.start)
+    for action, value in zip(record.actions[:-1].tolist(), record.values.tolist(), strict=False):
+        player = state.current_player()
+        if player >= 0 and side(player) * value < threshold:
+            return record.returns[player] >= 0
+        state.apply_action(action)
+    return None

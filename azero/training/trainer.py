@@ -1,0 +1,208 @@
+"""The loop: play, store, learn, publish, evaluate."""
+
+import dataclasses
+import threading
+import time
+from collections.abc import Callable
+from importlib.metadata import version
+
+import numpy as np
+
+from azero.config import Config, StopSettings
+from azero.evaluation import Evaluation, LadderEvaluator, gate_score
+from azero.learner import Learner
+from azero.nets.model import Model
+from azero.pool import Pool
+from azero.registry import load_game
+from azero.replay import ReplayBuffer
+from azero.runs.checkpoints import Checkpoint, Counters, newest_checkpoint, save_checkpoint
+from azero.runs.folder import RunFolder
+from azero.runs.games import GameStore
+from azero.runs.metrics import MetricsLog
+from azero.training.actors import Actors, Assignment
+from azero.training.progress import Meter, Progress
+
+_REPORT_SECONDS, _LOG_SECONDS, _FLUSH_SECONDS = 0.5, 5.0, 30.0
+_PUBLISHED = "published."  # marks the published weights in a checkpoint's arrays
+
+
+class Trainer:
+    """One call's training of a run, from its newest checkpoint or else from `model`."""
+
+    def __init__(
+        self, run: RunFolder, config: Config, model: Model, pool: Pool, started: float
+    ) -> None:
+        """`started` is when the call began, on `time.monotonic`'s clock."""
+        self._run, self._config, self._pool = run, config, pool
+        self._game = game = load_game(config.game)
+        self._games = GameStore(run.games)
+        checkpoint = newest_checkpoint(run)
+        self.counters = checkpoint.counters if checkpoint else Counters()
+        self._count_games()  # a crash may have left games that are newer than the checkpoint
+        self._before, self._started = dataclasses.replace(self.counters), started
+        self._cpu_started = time.process_time()
+
+        model = checkpoint.model if checkpoint else model
+        arrays = checkpoint.arrays if checkpoint else {}
+        weights = {name: arrays.get(_PUBLISHED + name, w) for name, w in model.weights.items()}
+        self._published = dataclasses.replace(
+            model, game=game.name, play=config.play, weights=weights
+        )
+        # A resumed run must not play its earlier games again.
+        seed = [config.seed, self.counters.games, self.counters.steps]
+        assignment = Assignment(
+            game.name, config.search, config.selfplay, self._published, self.counters.version
+        )
+        self._actors = Actors(pool, assignment, [*seed, 1])
+        self._actors.request()  # workers start up while the rest is built
+
+        encoder, network = model.bind(game)
+        self._learner = Learner(network, model.weights, config.learner)
+        if checkpoint:
+            self._learner.restore(arrays, self.counters.steps)
+        forgotten, files = self._games.newest(config.replay.window(self._games.positions or 1))
+        self._replay = ReplayBuffer(game, encoder, config.replay, forgotten)
+        for records in files:
+            self._replay.add(records)
+        self._rng = np.random.default_rng([*seed, 2])
+
+        self._evaluator = LadderEvaluator(game, config.evaluation, run.evaluation)
+        self._metrics = MetricsLog(run)
+        self._meter = Meter(game, config.selfplay, self.counters)
+        self._recent: dict[str, float] = {}
+        self.evaluation: Evaluation | None = None
+        self._due: dict[str, float] = {}
+
+    def train(
+        self, stop: StopSettings, interrupt: threading.Event, report: Callable[[Progress], None]
+    ) -> None:
+        """After an error, the games are kept, and the last checkpoint stays as it was."""
+        start = {"workers": self._pool.workers, "config": self._config.model_dump(mode="json")}
+        self._metrics.write("start", self.counters.steps, start)
+        try:
+            self._save()
+            while (self._done(stop) or 0) < 1 and not interrupt.is_set():
+                self._play()
+                if self._steps_owed() >= 1:
+                    self._learn()
+                self._evaluate()
+                if self._is_due("save", self._config.checkpoints.interval(self.counters.seconds)):
+                    self._save()
+                if self._is_due("flush", _FLUSH_SECONDS):
+                    self._games.flush()
+                if self._is_due("log", _LOG_SECONDS):
+                    self._log()
+                if self._is_due("report", _REPORT_SECONDS):
+                    report(self._progress(stop))
+            self._save()
+            self._log()
+            report(self._progress(stop))
+        finally:
+            self._games.flush()
+            self._metrics.close()
+
+    def _play(self) -> None:
+        """Asks for games unless the learner is behind, and stores those that have finished."""
+        # Workers may run a little ahead, so that neither side stands idle.
+        backlog = self._config.learner.publish_steps if self._pool.workers else 1
+        if self._steps_owed() < backlog:
+            self._actors.request()
+        records, simulations = self._actors.collect(wait=self._steps_owed() < 1)
+        self.counters.simulations += simulations
+        self._games.add(records)
+        self._replay.add(records)
+        self._meter.add_games(records, self.counters.version)
+        self._count_games()
+
+    def _learn(self) -> None:
+        settings, counters = self._config.learner, self.counters
+        self._meter.add(self._learner.step(self._replay.sample(settings.batch_size, self._rng)))
+        counters.steps = self._learner.steps
+        counters.samples_owed -= settings.batch_size
+        if counters.steps % (self._config.evaluation.gate_steps or settings.publish_steps) == 0:
+            self._publish()
+
+    def _publish(self) -> None:
+        candidate, settings = self._snapshot(), self._config.evaluation
+        if settings.gate_steps:
+            steps = self.counters.steps
+            score = gate_score(self._game, settings, candidate, self._published, seed=steps)
+            self._metrics.write("gate", steps, {"score": score})
+            if score < settings.gate_score:
+                return
+        self._published = candidate
+        self.counters.version += 1
+        self._actors.publish(candidate, self.counters.version)
+
+    def _evaluate(self) -> None:
+        if evaluation := self._evaluator.work():
+            self.evaluation = evaluation
+            self._metrics.write("evaluation", evaluation.steps, dataclasses.asdict(evaluation))
+
+    def _save(self) -> None:
+        model, config = self._snapshot(), self._config
+        arrays = self._learner.arrays()
+        if config.evaluation.gate_steps:
+            arrays |= {_PUBLISHED + name: w for name, w in self._published.weights.items()}
+        self._games.flush()
+        save_checkpoint(
+            self._run, Checkpoint(model, arrays, self.counters), config.checkpoints.keep
+        )
+        (self._published if config.evaluation.gate_steps else model).save(self._run.model)
+        if self.counters.steps:
+            self._evaluator.offer(self.counters.steps, model)
+
+    def _snapshot(self) -> Model:
+        """The learner's weights as a model, with the recipe and compute behind them."""
+        self._count_time()
+        totals = dataclasses.asdict(self.counters)
+        del totals["samples_owed"]
+        config = self._config.model_dump(mode="json")
+        return self._published.with_weights(
+            self._learner.weights(), azero=version("azero"), config=config, **totals
+        )
+
+    def _log(self) -> None:
+        self._count_time()
+        recent = self._meter.read(self.counters)
+        recent |= {"window": self._replay.window, "worker_restarts": self._pool.restarts}
+        self._recent |= recent
+        self._metrics.write(
+            "train", self.counters.steps, dataclasses.asdict(self.counters) | recent
+        )
+
+    def _progress(self, stop: StopSettings) -> Progress:
+        counters, elapsed = dataclasses.replace(self.counters), time.monotonic() - self._started
+        left = [stop.time - elapsed] if stop.time else []
+        if stop.steps and (rate := self._recent.get("steps_per_second")):
+            left.append((self._before.steps + stop.steps - counters.steps) / rate)
+        soonest = max(0.0, min(left)) if left else None
+        recent = dict(self._recent)
+        return Progress(counters, recent, self.evaluation, elapsed, self._done(stop), soonest)
+
+    def _steps_owed(self) -> float:
+        owed = self.counters.samples_owed / self._config.learner.batch_size
+        return owed if self._replay.window else 0.0
+
+    def _count_games(self) -> None:
+        counters, games = self.counters, self._games
+        new = max(0, games.positions - counters.positions)
+        counters.samples_owed += new * self._config.learner.samples_per_position
+        counters.games, counters.positions = games.games, games.positions
+
+    def _count_time(self) -> None:
+        spent = time.process_time() - self._cpu_started + self._pool.cpu_seconds
+        self.counters.cpu_seconds = self._before.cpu_seconds + spent
+        self.counters.seconds = self._before.seconds + time.monotonic() - self._started
+
+    def _done(self, stop: StopSettings) -> float | None:
+        used = time.monotonic() - self._started, self.counters.steps - self._before.steps
+        limits = zip(used, (stop.time, stop.steps), strict=True)
+        return max((min(1.0, amount / limit) for amount, limit in limits if limit), default=None)
+
+    def _is_due(self, chore: str, interval: float) -> bool:
+        now = time.monotonic()
+        if now < self._due.setdefault(chore, now + interval):
+            return False
+        self._due[chore] = now + interval
+        return True

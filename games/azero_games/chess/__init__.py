@@ -1,0 +1,55 @@
+"""Chess. White is OpenSpiel's player 1. A move is SAN or UCI, and a set-up position is a FEN."""
+
+from collections.abc import Mapping, Sequence
+
+from azero.errors import UserError
+from azero.game import Game, Heuristic, State
+from azero.records import GameRecord
+from azero_games.chess.encoder import ChessEncoder
+from azero_games.chess.engines import Stockfish, Uci
+from azero_games.chess.epd import read_epd
+from azero_games.chess.notation import matching_actions, state_from_fen
+from azero_games.chess.pgn import write_pgn
+
+_PAWNS = {"p": 1, "n": 3, "b": 3, "r": 5, "q": 9}
+
+
+def material(state: State) -> float:
+    """Black's lead, in pawns."""
+    board = str(state).partition(" ")[0]
+    return sum(worth * (board.count(p) - board.count(p.upper())) for p, worth in _PAWNS.items())
+
+
+class Chess(Game):
+    encoders = (ChessEncoder,)
+    players = {"uci": Uci, "stockfish": Stockfish}
+    ladder = ("random", "alphabeta:depth=1", "alphabeta:depth=2", "alphabeta:depth=3")
+    problem_readers = {".epd": read_epd}
+    record_suffix = ".pgn"
+
+    def initial_state(self, start: str = "") -> State:
+        return state_from_fen(self.spiel, start) if start else self.spiel.new_initial_state()
+
+    def heuristics(self) -> Mapping[str, Heuristic]:
+        return {"material": material}
+
+    def draw(self, state: State) -> str:
+        layout = str(state).partition(" ")[0]
+        ranks = "".join("." * int(c) if c.isdigit() else c for c in layout).split("/")
+        rows = [f"{8 - n} {' '.join(rank)}" for n, rank in enumerate(ranks)]
+        return "\n".join([*rows, "  a b c d e f g h"])
+
+    def side_name(self, player: int) -> str:
+        return ("Black", "White")[player]
+
+    def parse_action(self, state: State, text: str) -> int:
+        actions = matching_actions(state, text)
+        if len(actions) > 1:
+            choices = " or ".join(self.format_action(state, action) for action in actions)
+            raise UserError(f"{text!r} is ambiguous: write {choices}")
+        if not actions:
+            raise UserError(f"{text!r} is not a legal move here; write SAN (Nf3) or UCI (g1f3)")
+        return actions[0]
+
+    def write_record(self, record: GameRecord, names: Sequence[str]) -> str:
+        return write_pgn(self, record, names)

@@ -1,0 +1,32 @@
+"""Test positions in Extended Position Description."""
+
+import re
+
+from azero.errors import UserError
+from azero.records import Problem
+from azero.registry import load_game
+
+
+def read_epd(line: str) -> Problem:
+    """The good moves are those of `bm`, or all that `am` does not name."""
+    fields = re.fullmatch(r"((?:\S+\s+){3}[^\s;]+(?:\s+\d+\s+\d+)?)[\s;]*(.*)", line)
+    if not fields:
+        raise UserError('expected a position and its operations, such as bm Nf3; id "one";')
+    operations = {}
+    for operation in re.findall(r'(?:"[^"]*"|[^;"])+', fields[2]):
+        opcode, *operand = operation.split(maxsplit=1) or [""]
+        operations[opcode] = "".join(operand).strip().strip('"')
+    game = load_game("chess")
+    state = game.initial_state(fields[1])
+    if "bm" not in operations and "am" not in operations:
+        raise UserError("it has neither bm nor am")
+    best, avoid = (
+        [
+            game.parse_action(state, move)
+            for move in operations.get(key, "").replace(",", " ").split()
+        ]
+        for key in ("bm", "am")
+    )
+    candidates = best if "bm" in operations else game.legal_actions(state)
+    good = tuple(action for action in candidates if action not in avoid)
+    return Problem(operations.get("id", ""), "all", game.name, (), good, fields[1])

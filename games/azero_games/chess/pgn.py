@@ -1,0 +1,38 @@
+"""Games as PGN."""
+
+import textwrap
+from collections.abc import Sequence
+
+from azero.game import Game
+from azero.records import GameRecord
+from azero_games.chess.encoder import WHITE
+
+_RESULTS = {1.0: "1-0", 0.0: "1/2-1/2", -1.0: "0-1"}
+
+
+def write_pgn(game: Game, record: GameRecord, names: Sequence[str]) -> str:
+    result = _RESULTS[record.returns[WHITE]] if record.returns else "*"
+    tags = {"Event": "azero", "Site": "?", "Date": "????.??.??", "Round": "-"}
+    tags |= {"White": names[WHITE], "Black": names[1 - WHITE], "Result": result}
+    state, actions = game.initial_state(record.start), record.actions.tolist()
+    if state.is_chance_node():
+        state.apply_action(actions.pop(0))
+        tags["Variant"] = "Chess960"
+    if record.start or "Variant" in tags:
+        tags |= {"SetUp": "1", "FEN": str(state)}
+    if record.ending != "finished":
+        tags["Termination"] = record.ending
+    words: list[str] = []
+    for action in actions:
+        white = state.current_player() == WHITE
+        if white or not words:
+            words.append(str(state).split()[-1] + ("." if white else "..."))
+        words.append(state.action_to_string(action))
+        state.apply_action(action)
+    head = "".join(f'[{key} "{_escape(value)}"]\n' for key, value in tags.items())
+    moves = textwrap.fill(" ".join([*words, result]), 79, break_on_hyphens=False)
+    return f"{head}\n{moves}\n\n"
+
+
+def _escape(text: str) -> str:
+    return " ".join(text.split()).replace("\\", "\\\\").replace('"', '\\"')
