@@ -25,7 +25,12 @@ _ANY_RAY = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # under `uv run`, Ray would upload the working folder
 }
 _LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # despite its name, also on Linux
-_QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
+_LEAN = {
+    "RAY_worker_niceness": "0",  # at Ray's default of 15, any other program starves self-play
+    "RAY_enable_metrics_collection": "0",
+    "RAY_task_events_report_interval_ms": "0",
+}
+_QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
 _OBJECT_STORE_BYTES = 512 * 2**20
 _MAX_DEATHS = 3  # of one worker, with no finished job between them
 
@@ -54,7 +59,7 @@ def open_pool(workers: int | None, address: str | None = None) -> Iterator[Pool]
 @contextlib.contextmanager
 def local_ray(cpus: int) -> Iterator[ModuleType]:
     """A private Ray that listens on loopback only, contacts nothing, and leaves no process."""
-    os.environ.update(_ANY_RAY | _LOOPBACK_ONLY)
+    os.environ.update(_ANY_RAY | _LOOPBACK_ONLY | _LEAN)
     import ray
     from ray._private import node, ray_constants
 
@@ -122,8 +127,6 @@ class Worker:
 
     def __init__(self) -> None:
         os.environ.update(JAX_PLATFORMS="cpu", PJRT_NPROC="1")
-        with contextlib.suppress(OSError, AttributeError):
-            os.nice(5)  # the learner comes first: everything waits for it
         self._memory: Memory = {}
         self._reported = 0.0
 

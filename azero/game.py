@@ -52,6 +52,7 @@ class Game:
         self.family: str = spiel.get_type().short_name
         self.parameters = spiel.get_parameters()
         self._utility = spiel.max_utility()
+        self._has_chance = spiel.max_chance_outcomes() > 0
 
     @classmethod
     def folder(cls) -> Path:
@@ -59,7 +60,7 @@ class Game:
 
     def encoder(self, name: str = "", version: int | None = None) -> Encoder:
         """The named encoder, or the default one."""
-        encoders = [*self.encoders, GenericEncoder]
+        encoders: list[type[Encoder]] = [*self.encoders, GenericEncoder]
         name = name or encoders[0].name
         for encoder in encoders:
             if encoder.name == name and version in (None, encoder.version):
@@ -131,7 +132,9 @@ class Game:
 
     def key(self, state: State) -> Hashable:
         """Equal for states with the same future. The move number rules out cycles."""
-        return state.move_number(), state.current_player(), str(state)
+        key = state.move_number(), state.current_player(), str(state)
+        # A horizon may count the players' moves alone, which no board shows.
+        return (key, sum(m.player >= 0 for m in state.full_history())) if self._has_chance else key
 
     def heuristics(self) -> Mapping[str, Heuristic]:
         """Evaluation functions for alpha-beta search, the default first."""

@@ -86,9 +86,9 @@ class Learner:
         state = jax.tree.map_with_path(lambda path, _: arrays[_name(path)], self._state)
         self._state, self.steps = jax.device_put(state), steps
 
-    def _loss(self, weights: Weights, batch: Batch) -> tuple[jax.Array, dict[str, jax.Array]]:
+    def _loss(self, weights: Weights, batch: Any) -> tuple[jax.Array, dict[str, jax.Array]]:
         settings = self._settings
-        outputs = self._network(weights, jnp.asarray(batch.inputs))
+        outputs = self._network(self._network.prepare(weights), batch.inputs)
         losses = {
             "policy_loss": jax.vmap(policy_loss)(outputs.logits, *batch.policy).mean(),
             "value_loss": jax.vmap(value_loss)(outputs.value_logit, batch.value).mean(),

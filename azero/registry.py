@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 from importlib.metadata import entry_points
 from typing import Any
 
@@ -11,6 +12,7 @@ from azero.errors import UserError, unknown
 from azero.game import Game, quiet_openspiel
 
 _Type = pyspiel.GameType
+_GAME_STRING = re.compile(r"\w+(\((\w+=[^,]+(,\w+=[^,]+)*)?\))?")
 
 
 @functools.cache
@@ -35,8 +37,8 @@ def _load(text: str) -> Game:
     types = {game_type.short_name: game_type for game_type in pyspiel.registered_games()}
     if family not in types:
         raise unknown("game", family, types)
-    if text.count("(") != text.count(")"):
-        raise UserError(f"unbalanced brackets in {text!r}: write name(key=value,key=value)")
+    if text.count("(") != text.count(")") or not _GAME_STRING.fullmatch(text):
+        raise UserError(f"bad game {text!r}: write name(key=value,key=value)")
     cls = game_classes().get(family, Game)
     given = pyspiel.game_parameters_from_string(text)
     del given["name"]

@@ -56,7 +56,7 @@ def main() -> NoReturn:
     except Exception as error:
         if not hasattr(error, "format_message"):  # Typer does not export its usage errors
             raise
-        _fail(f"{error.format_message()} See --help.", 2)
+        _fail(f"{error.format_message().rstrip('.')} (see --help)", 2)
 
 
 def _fail(message: str, status: int) -> NoReturn:

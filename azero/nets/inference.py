@@ -21,8 +21,9 @@ from azero.ragged import Ragged
 
 # The only batch sizes that are ever compiled. A CPU is at full speed on small batches, so it splits
 # a batch up; an accelerator pads it instead.
-CPU_BUCKETS = (1, 4, 16, 32)
+CPU_BUCKETS = (4, 16, 64)
 ACCELERATOR_BUCKETS = (16, 64, 256, 1024)
+_CPU_PADDING = 12  # rows of padding that cost less than splitting a batch further
 
 
 class NetworkEvaluator:
@@ -31,16 +32,17 @@ class NetworkEvaluator:
     def __init__(self, game: Game, model: Model, cache_entries: int = 2**18) -> None:
         cache_compilations()
         self.encoder, _ = model.bind(game)
-        self._forward = _compiled(model.network, self.encoder.layout)
+        self._prepare, self._forward = _compiled(model.network, self.encoder.layout)
         self._cache = EvaluationCache(self.encoder.symmetries, cache_entries)
         self._on_cpu = jax.default_backend() == "cpu"
+        self._buckets = CPU_BUCKETS if self._on_cpu else ACCELERATOR_BUCKETS
         self.requests = 0  # states asked about
         self.evaluations = 0  # those that reached the network
         self.network_seconds = 0.0
         self.set_weights(model.weights)
 
     def set_weights(self, weights: Weights) -> None:
-        self._weights = jax.device_put(weights)
+        self._weights = self._prepare(weights)
         self._cache.clear()
 
     def evaluate(self, states: Sequence[State], legal: Ragged) -> tuple[np.ndarray, np.ndarray]:
@@ -77,17 +79,18 @@ class NetworkEvaluator:
 
     def compile(self) -> None:
         """Compiles for every batch size now, rather than when each is first met."""
-        for size in CPU_BUCKETS if self._on_cpu else ACCELERATOR_BUCKETS:
+        for size in self._buckets:
             self.predict(np.zeros((size, *self.encoder.layout.shape), np.float32))
 
     def _bucket(self, remaining: int) -> int:
-        if self._on_cpu:
-            return max(size for size in CPU_BUCKETS if size <= remaining + size // 4)
-        return next((s for s in ACCELERATOR_BUCKETS if s >= remaining), ACCELERATOR_BUCKETS[-1])
+        padded = next((size for size in self._buckets if size >= remaining), self._buckets[-1])
+        if self._on_cpu and padded - remaining > _CPU_PADDING:
+            return max(size for size in self._buckets if size <= remaining)
+        return padded
 
 
 @functools.cache
-def _compiled(settings: NetworkSettings, layout: Layout) -> Callable[..., jax.Array]:
+def _compiled(settings: NetworkSettings, layout: Layout) -> tuple[Callable, Callable]:
     """Shared by all models of one shape, so that a tournament of checkpoints compiles once."""
     network = Network(settings, layout)
 
@@ -95,7 +98,7 @@ def _compiled(settings: NetworkSettings, layout: Layout) -> Callable[..., jax.Ar
         outputs = network(weights, inputs)
         return jnp.column_stack([outputs.logits, jnp.tanh(outputs.value_logit)])
 
-    return jax.jit(forward)
+    return jax.jit(network.prepare), jax.jit(forward)
 
 
 @kernel

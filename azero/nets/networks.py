@@ -6,7 +6,7 @@ Neither has a normalisation layer. Each residual branch starts at zero instead, 
 et al., 2019). So inference pays for none, and no position's output depends on its batch.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -15,6 +15,7 @@ from flax import nnx
 
 from azero.encoder import Layout
 from azero.errors import UserError
+from azero.nets.convolution import MAX_SIDE, convolve, transform_kernel
 from azero.nets.settings import NetworkSettings
 
 POLICIES = 2  # this move's, and the next move's as an auxiliary target
@@ -26,15 +27,24 @@ class Outputs(NamedTuple):
     value_logit: jax.Array  # [B]; the mover's value is its tanh
 
 
-def _conv(inputs: int, outputs: int, size: int, rngs: nnx.Rngs) -> nnx.Module:
-    if size == 1:
-        return nnx.Linear(inputs, outputs, rngs=rngs)
-    return nnx.Conv(inputs, outputs, (size, size), rngs=rngs)
+class Conv(nnx.Module):
+    """3x3, on [H, W, B, C]."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        self.kernel = nnx.Param(jnp.zeros((3, 3, inputs, outputs)))
+        self.bias = nnx.Param(jnp.zeros(outputs))
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        return convolve(x, self.kernel[...]) + self.bias[...]
+
+
+def _conv(inputs: int, outputs: int, size: int, rngs: nnx.Rngs) -> Conv | nnx.Linear:
+    return nnx.Linear(inputs, outputs, rngs=rngs) if size == 1 else Conv(inputs, outputs)
 
 
 def _pool(x: jax.Array) -> jax.Array:
-    """[B, H, W, C] -> [B, 2C]: the mean and the maximum, whatever the board's size."""
-    return jnp.concatenate([x.mean((1, 2)), x.max((1, 2))], -1)
+    """[H, W, B, C] -> [B, 2C]: the mean and the maximum, whatever the board's size."""
+    return jnp.concatenate([x.mean((0, 1)), x.max((0, 1))], -1)
 
 
 class Block(nnx.Module):
@@ -54,7 +64,7 @@ class Block(nnx.Module):
         for layer in self.hidden:
             y = layer(nnx.relu(y))
         if self.pool is not None:
-            y += self.pool(_pool(nnx.relu(y)))[:, None, None]
+            y += self.pool(_pool(nnx.relu(y)))
         return x + self.out(nnx.relu(y))
 
 
@@ -75,7 +85,7 @@ class ResNet(nnx.Module):
     def __init__(self, settings: NetworkSettings, layout: Layout, rngs: nnx.Rngs) -> None:
         height, width, planes = layout.shape
         channels, every = settings.channels, settings.pool_every
-        self.stem = _conv(planes, channels, 3, rngs)
+        self.stem = Conv(planes, channels)
         self.blocks = nnx.List(
             [
                 Block(
@@ -92,16 +102,17 @@ class ResNet(nnx.Module):
         self.global_policy = Head(seen, 2 * channels, rest, rngs) if rest else None
 
     def __call__(self, planes: jax.Array) -> Outputs:
-        x = self.stem(planes)
+        """`planes` is [B, H, W, C]. Inside, the board's axes come first."""
+        x = self.stem(jnp.moveaxis(planes, 0, 2))
         for block in self.blocks:
             x = block(x)
         x = nnx.relu(x)
-        pooled, batch = _pool(x), len(x)
+        pooled, batch = _pool(x), len(planes)
         policies = []
         if self.cell_policy is not None:
-            policies.append(self.cell_policy(x).reshape(batch, -1, POLICIES))
+            policies.append(jnp.moveaxis(self.cell_policy(x), 2, 0).reshape(batch, -1, POLICIES))
         if self.global_policy is not None:
-            seen = pooled if policies else x.reshape(batch, -1)
+            seen = pooled if policies else jnp.moveaxis(x, 2, 0).reshape(batch, -1)
             policies.append(self.global_policy(seen).reshape(batch, -1, POLICIES))
         logits = jnp.concatenate(policies, 1)
         return Outputs(logits[..., 0], logits[..., 1], self.value(pooled)[:, 0])
@@ -134,6 +145,7 @@ class Network:
         flat = len(layout.shape) == 1
         if flat and settings.architecture == "resnet":
             raise UserError("this game's observation is flat: use network.architecture = 'mlp'")
+        self._board = layout.shape[:-1]
         cls = MLP if flat or settings.architecture == "mlp" else ResNet
         self._graph, state = nnx.split(nnx.eval_shape(lambda: cls(settings, layout, nnx.Rngs(0))))
         leaves, self._structure = jax.tree.flatten_with_path(state)
@@ -142,7 +154,16 @@ class Network:
             for path, leaf in leaves
         }
 
+    def prepare(self, weights: Any) -> Weights:
+        """The weights in the form that runs fastest here. It changes no output beyond rounding."""
+        if jax.default_backend() != "cpu" or max(self._board, default=0) > MAX_SIDE:
+            return weights
+        return jax.tree.map(
+            lambda w: transform_kernel(w, *self._board) if w.ndim == 4 else w, weights
+        )
+
     def __call__(self, weights: Weights, inputs: jax.Array) -> Outputs:
+        """With plain or prepared weights."""
         state = jax.tree.unflatten(self._structure, [weights[name] for name in self.shapes])
         return nnx.merge(self._graph, state)(inputs)
 

@@ -8,7 +8,7 @@ import jax
 
 def cache_compilations() -> None:
     """Keeps compiled functions on disk, unless the user has configured JAX's cache already."""
-    if jax.config.jax_compilation_cache_dir is not None:
+    if jax.config.values["jax_compilation_cache_dir"] is not None:
         return
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "azero" / "xla"
     try:

@@ -20,16 +20,18 @@ class SelfOrganisingMap:
     ) -> "SelfOrganisingMap":
         """Each sample pulls its nearest neuron, and that neuron's neighbours, towards itself.
 
-        The rate and the neighbourhood shrink geometrically: the map first orders itself, and then
-        its neurons settle one by one.
+        The neighbourhood starts as the whole map, so that the map orders itself, and shrinks to
+        the adjacent neurons, which always move with the winner (Tian, Min and Wu, 2018).
         """
         grid = np.argwhere(np.ones(shape))
         spread = samples.std(0) * rng.normal(0, 0.01, (len(grid), samples.shape[1]))
         som = cls(grid, samples.mean(0) + spread)
-        distances = np.sum((grid[:, None] - grid) ** 2, -1)
-        rates, radii = np.geomspace(0.5, 0.02, epochs), np.geomspace(max(shape) / 2, 0.4, epochs)
-        for rate, radius in zip(rates, radii, strict=True):
-            pull = rate * np.exp(-distances / (2 * radius**2))
+        links = np.abs(grid[:, None] - grid).sum(-1)
+        radii = np.maximum(1, np.linspace(links.max(), -links.max(), epochs))
+        for rate, radius in zip(np.geomspace(0.5, 0.02, epochs), radii, strict=True):
+            pull = rate * np.where(
+                links == 0, 1, (links <= radius) / 2
+            )  # neighbours go half as far
             for sample in rng.permutation(samples):
                 winner = som.winners(sample[None])[0]
                 som.weights[:] += pull[winner, :, None] * (sample - som.weights)

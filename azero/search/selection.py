@@ -117,8 +117,11 @@ def _descend(
 
 
 @kernel
-def _loses(edge: Any, sign: int, rule: Any) -> bool:
-    return rule.solve and edge.proof != NONE and sign * edge.value <= -1
+def _closed(node: Any, edge: Any, rule: Any) -> bool:
+    """A proven move has nothing more to tell. At the root it still competes, unless it loses."""
+    if edge.proof == NONE or not rule.solve:
+        return False
+    return node.parent != NONE or (1 - 2 * node.player) * edge.value <= -1
 
 
 @kernel
@@ -153,7 +156,7 @@ def _choose_puct(
     exploration = rule.cpuct * np.sqrt(total + 1.0)
     best, best_score = 0, -np.inf
     for i, edge in enumerate(edges):
-        if _loses(edge, sign, rule):
+        if _closed(node, edge, rule):
             continue
         prior = _noisy_prior(edge, root_edges[i], rule) if noisy else edge.prior
         visits = edge.visits + edge.pending
@@ -175,7 +178,7 @@ def _conclude_puct(
     best, best_score, total = 0, -np.inf, 0
     for i, edge in enumerate(edges):
         total += edge.visits
-        policy[i] = 0.0 if _loses(edge, sign, rule) else edge.visits + 1e-6 * edge.prior + 1e-30
+        policy[i] = 0.0 if _closed(node, edge, rule) else edge.visits + 1e-6 * edge.prior + 1e-30
         score = edge.visits + (0.4 * sign * edge.value if edge.visits else edge.prior - 1)
         if policy[i] and score > best_score:
             best, best_score = i, score
@@ -215,11 +218,11 @@ def halving_level(considered: int, budget: int, simulation: int) -> int:
 
 @kernel
 def _improved_logits(node: Any, edges: np.ndarray, rule: Any, out: np.ndarray) -> None:
-    """logits + sigma(completed Q), and -inf for a move that is proven to lose."""
+    """logits + sigma(completed Q), and -inf for a closed move."""
     sign = 1 - 2 * node.player
     total, most, mass, weighted = 0, 0, 0.0, 0.0
     for edge in edges:
-        if edge.visits and not _loses(edge, sign, rule):
+        if edge.visits and not _closed(node, edge, rule):
             total += edge.visits
             most = max(most, edge.visits)
             mass += edge.prior + 1e-30
@@ -233,7 +236,7 @@ def _improved_logits(node: Any, edges: np.ndarray, rule: Any, out: np.ndarray) -
     if rule.rescale_values:
         scale /= max(high - low, 1e-8)
     for i, edge in enumerate(edges):
-        out[i] = -np.inf if _loses(edge, sign, rule) else edge.logit + scale * (out[i] - low)
+        out[i] = -np.inf if _closed(node, edge, rule) else edge.logit + scale * (out[i] - low)
 
 
 @kernel
@@ -268,15 +271,15 @@ def _choose_gumbel(node: Any, edges: np.ndarray, rule: Any, policy: np.ndarray) 
     """The move whose share of the visits is furthest below its share of the improved policy."""
     _improved_logits(node, edges, rule, policy)
     _softmax(policy, len(edges))
-    sign, total = 1 - 2 * node.player, 1
+    total = 1
     for edge in edges:
-        total += edge.visits + edge.pending
+        total += 0 if _closed(node, edge, rule) else edge.visits + edge.pending
     best, best_score = 0, -np.inf
     for i, edge in enumerate(edges):
         score = policy[i] - (edge.visits + edge.pending) / total
         if edge.pending and edge.child == NONE:
             score -= 2  # already in the batch
-        if score > best_score and not _loses(edge, sign, rule):
+        if score > best_score and not _closed(node, edge, rule):
             best, best_score = i, score
     return best
 

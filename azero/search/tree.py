@@ -175,7 +175,7 @@ def _back_up(
 
 @kernel
 def _update_decision(nodes: np.ndarray, edges: np.ndarray, index: int, solve: bool) -> None:
-    """The mean over the subtree, without moves that are proven to lose; exact once it is proven."""
+    """The mean over the unproven moves' subtrees, or the best proven move's value if higher."""
     node = nodes[index]
     sign = 1 - 2 * node.player
     total, visits = np.float64(node.estimate), 1
@@ -188,14 +188,13 @@ def _update_decision(nodes: np.ndarray, edges: np.ndarray, index: int, solve: bo
             # Win soon, lose late.
             if value > best or (value == best and (edge.proof < moves) == (value > 0)):
                 best, moves = value, edge.proof
-            if value <= -1:
-                continue
-        total += edge.visits * edge.value
-        visits += edge.visits
+        else:
+            total += edge.visits * edge.value
+            visits += edge.visits
     if best >= 1 or proven == node.count:
         node.value, node.proof = sign * best, moves + 1
     else:
-        node.value = total / visits
+        node.value = sign * max(best, sign * total / visits)
 
 
 @kernel

@@ -24,7 +24,7 @@ class _GtpPlayer(EnginePlayer):
 
     def ask(self, process: EngineProcess, state: State) -> str:
         size, start = self.game.parameters["board_size"], self.game.initial_state()
-        handicap = [f"B {vertex(point, size)}" for point in np.flatnonzero(board_of(start))]
+        handicap = [f"B {vertex(int(point), size)}" for point in np.flatnonzero(board_of(start))]
         turns = enumerate(state.history(), start.current_player())
         moves = handicap + [f"{'BW'[turn % 2]} {vertex(action, size)}" for turn, action in turns]
         if self._known is None or self._known != moves[: len(self._known)]:

@@ -1,0 +1,71 @@
+"""3x3 convolution over a board, by Winograd's minimal filtering (Lavin and Gray, 2016).
+
+Axes: H rows, W columns, B positions, I and O channels in and out, U and V points of the transform
+along the rows and the columns.
+
+A board is small enough to be one tile, or a few. A 6x7 board then takes 8 x 9 channel products in
+place of 6 x 7 x 9, all of them plain matrix products, in training as well. The result differs from
+a direct convolution's only by rounding.
+"""
+
+import functools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+MAX_SIDE = 19  # past this, the dense transforms cost more than they save
+_MAX_TILE = 8  # rounding errors grow quickly with the number of points
+_POINTS = np.array([0, 1, -1, 1 / 2, -1 / 2, 2, -2, 3 / 4, -4 / 3])
+
+
+class _Transforms(NamedTuple):
+    """Along one axis of length N: output = back @ ((kernel @ taps) * (board @ input))."""
+
+    board: np.ndarray  # [U, N]
+    kernel: np.ndarray  # [U, 3]
+    back: np.ndarray  # [N, U]
+
+
+@functools.cache
+def _transforms(length: int) -> _Transforms:
+    """The Toom-Cook matrices of each tile, side by side, with the zero padding folded in."""
+    boards, kernels, backs = [], [], []
+    for tile in np.array_split(np.arange(length), -(-length // _MAX_TILE)):
+        points = len(tile) + 2
+        board, back = np.zeros((points, length + 2)), np.zeros((length, points))
+        board[:, tile[0] : tile[0] + points] = np.linalg.inv(_powers(points, points)).T
+        back[tile] = _powers(points, len(tile)).T
+        boards.append(board[:, 1:-1])
+        kernels.append(_powers(points, 3))
+        backs.append(back)
+    matrices = np.vstack(boards), np.vstack(kernels), np.hstack(backs)
+    return _Transforms(*(matrix.astype(np.float32) for matrix in matrices))
+
+
+def _powers(points: int, terms: int) -> np.ndarray:
+    """[points, terms]: evaluates a polynomial at each point, the last of which is infinity."""
+    return np.vstack([np.vander(_POINTS[: points - 1], terms, increasing=True), np.eye(terms)[-1]])
+
+
+def transform_kernel(kernel: jax.Array, height: int, width: int) -> jax.Array:
+    """[3, 3, I, O] -> [U * V, I, O]."""
+    both = np.kron(_transforms(height).kernel, _transforms(width).kernel)
+    return (both @ kernel.reshape(9, -1)).reshape(-1, *kernel.shape[2:])
+
+
+def convolve(x: jax.Array, kernel: jax.Array) -> jax.Array:
+    """[H, W, B, I] -> [H, W, B, O], with zero padding. A plain kernel is applied directly."""
+    if kernel.ndim == 4:
+        axes = ("HWNC", "HWIO", "HWNC")
+        return jax.lax.conv_general_dilated(x, kernel, (1, 1), "SAME", dimension_numbers=axes)
+    height, width, batch, _ = x.shape
+    rows, columns = _transforms(height), _transforms(width)
+    u, v = len(rows.board), len(columns.board)
+    # Each product leaves the axes in the order that the next one needs, so nothing is transposed.
+    x = (rows.board @ x.reshape(height, -1)).reshape(u, width, -1)
+    x = jnp.broadcast_to(columns.board, (u, v, width)) @ x
+    x = (x.reshape(u * v, batch, -1) @ kernel).reshape(u, v, -1)
+    x = jnp.broadcast_to(columns.back, (u, width, v)) @ x
+    return (rows.back @ x.reshape(u, -1)).reshape(height, width, batch, -1)

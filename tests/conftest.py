@@ -1,0 +1,79 @@
+import json
+import os
+import signal
+import sys
+from typing import NamedTuple
+
+import hypothesis
+import pytest
+
+os.environ["JAX_PLATFORMS"] = "cpu"
+os.environ["PJRT_NPROC"] = "1"
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=20,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("seeded")
+
+
+class Reply(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture(autouse=True)
+def _in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def cli(monkeypatch, capfd):
+    """Runs the command line in this process."""
+    from azero.cli import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["azero", *map(str, arguments)])
+        capfd.readouterr()
+        handler = signal.getsignal(signal.SIGTERM)
+        with pytest.raises(SystemExit) as stop:
+            main()
+        signal.signal(signal.SIGTERM, handler)
+        return Reply(stop.value.code or 0, *capfd.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def refused(cli):
+    """Runs a command that must fail as a user's mistake does, and returns the message."""
+
+    def run(*arguments):
+        reply = cli(*arguments)
+        assert (reply.status, reply.out) == (2, "")
+        assert reply.err.startswith("error: ")
+        assert len(reply.err.splitlines()) <= 2
+        return reply.err
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def tiny_run(tmp_path_factory):
+    """A finished tic-tac-toe run with three checkpoints. Copy it before changing it."""
+    from helpers import train_tiny
+
+    path = tmp_path_factory.mktemp("tiny") / "run"
+    for _ in range(2):
+        train_tiny(path, steps=20)
+    return path

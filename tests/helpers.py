@@ -1,0 +1,111 @@
+"""Small models and runs, and solvers that share no code with azero's."""
+
+import functools
+import hashlib
+import time
+import zlib
+
+import numpy as np
+
+import azero
+from azero.nets.model import Model
+from azero.nets.settings import NetworkSettings
+from azero.ragged import Ragged
+from azero.search import SearchSettings
+
+TINY = {
+    "network.channels": 8,
+    "network.blocks": 1,
+    "search.simulations": 4,
+    "selfplay.games": 8,
+    "learner.batch_size": 16,
+    "learner.publish_steps": 5,
+    "evaluation.share": 0,
+    "checkpoints.every": 3600,
+}
+TINY_FLAGS = [f"--set={key}={value}" for key, value in TINY.items()]
+
+
+def train_tiny(out, game="tic_tac_toe", steps=10, settings=None, **options):
+    return azero.train(
+        game, out, steps=steps, workers=0, settings=TINY | (settings or {}), **options
+    )
+
+
+def random_model(game, seed=0, **network):
+    """Unlike a new network, it has an opinion on everything."""
+    rng = np.random.default_rng(seed)
+    settings = NetworkSettings(**{"channels": 8, "blocks": 2, **network})
+    model = Model.untrained(game, settings, SearchSettings(), rng)
+    return model.with_weights(model.bind(game)[1].initial_weights(rng, last_layers=0.5))
+
+
+def random_states(game, count, seed=0, longest=200):
+    """States with a player to move, from random games."""
+    rng = np.random.default_rng(seed)
+    longest = min(longest, game.spiel.max_game_length())
+    return [game.random_opening(int(rng.integers(longest)), rng) for _ in range(count)]
+
+
+def legal_of(game, states):
+    return Ragged.of([game.legal_actions(state) for state in states])
+
+
+class HashEvaluator:
+    """Arbitrary but repeatable outputs, which depend on the history alone."""
+
+    def __init__(self, value_range=0.9):
+        self.value_range = value_range
+        self.batches = []
+
+    def outputs(self, history, count):
+        rng = np.random.default_rng(zlib.crc32(repr(list(history)).encode()))
+        value = rng.uniform(-self.value_range, self.value_range)
+        return rng.normal(size=count).astype(np.float32), np.float32(value)
+
+    def evaluate(self, states, legal):
+        self.batches.append([tuple(state.history()) for state in states])
+        logits, values = zip(*map(self.outputs, self.batches[-1], legal.lengths), strict=True)
+        return np.concatenate(logits), np.array(values)
+
+
+def expectimax(state, memo):
+    """Player 0's exact value: plain recursion, without pruning."""
+    dice = state.get_game().max_chance_outcomes()
+    key = tuple(state.history()) if dice else (str(state), state.current_player())
+    if key not in memo:
+        if state.is_terminal():
+            memo[key] = state.returns()[0]
+        elif state.is_chance_node():
+            memo[key] = sum(
+                p * expectimax(state.child(a), memo) for a, p in state.chance_outcomes()
+            )
+        else:
+            values = [expectimax(state.child(a), memo) for a in state.legal_actions()]
+            memo[key] = max(values) if state.current_player() == 0 else min(values)
+    return memo[key]
+
+
+@functools.cache
+def _memo(game):
+    return {}
+
+
+def exact_values(game, state):
+    """The exact value of each move, for the mover."""
+    sign = 1 if state.current_player() == 0 else -1
+    return {a: sign * expectimax(state.child(a), _memo(game)) for a in state.legal_actions()}
+
+
+def fingerprint(folder):
+    files = [path for path in folder.rglob("*") if path.is_file() and path.name != ".lock"]
+    return {path: hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
+
+
+def wait_until(condition, seconds=180):
+    """The limit only keeps a broken test from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return found

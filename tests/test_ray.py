@@ -1,0 +1,153 @@
+"""Real processes: Ray, signals and kills. Ray only ever starts through `azero.cluster`."""
+
+import contextlib
+import ipaddress
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+import azero
+from azero.runs.checkpoints import newest_checkpoint
+from azero.runs.folder import RunFolder
+from helpers import TINY_FLAGS, wait_until
+
+RUN = RunFolder(Path("run"))
+
+
+def alive(processes):
+    def running(process):
+        with contextlib.suppress(psutil.Error):
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+
+    return [process for process in processes if running(process)]
+
+
+def workers_of(trainer):
+    found = []
+    for process in alive(trainer.children(recursive=True)):
+        with contextlib.suppress(psutil.Error):
+            found += [process] if " ".join(process.cmdline()).startswith("ray::Worker") else []
+    return found
+
+
+def saved_steps():
+    return max((int(folder.name) for folder in RUN.checkpoint_folders()), default=0)
+
+
+@contextlib.contextmanager
+def training(*flags):
+    command = [sys.executable, "-m", "azero", "train", "tic_tac_toe", "--out=run", "--json"]
+    command += [*TINY_FLAGS, "--set=checkpoints.every=1", "--time=10m", *flags]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with psutil.Popen(command, start_new_session=True, **pipes) as trainer:
+        try:
+            yield trainer
+        finally:
+            with contextlib.suppress(psutil.Error):
+                for process in [*trainer.children(recursive=True), trainer]:
+                    process.kill()
+
+
+def assert_totals_add_up(result):
+    records = [r for path in RUN.games.glob("*.npz") for r in azero.load_games(path)]
+    assert result["games"] == len(records)
+    assert result["positions"] == sum(record.positions for record in records)
+    assert result["steps"] == newest_checkpoint(RUN).counters.steps
+
+
+def test_a_run_stays_on_loopback_outlives_an_actor_and_saves_on_ctrl_c():
+    with training("--workers=2") as trainer:
+        wait_until(lambda: saved_steps() and len(workers_of(trainer)) == 2)
+        family = trainer.children(recursive=True)
+        sockets = [s for process in alive([trainer, *family]) for s in process.net_connections()]
+        addresses = {
+            ipaddress.ip_address(end.ip) for s in sockets for end in (s.laddr, s.raddr) if end
+        }
+        assert addresses
+        assert all((getattr(a, "ipv4_mapped", None) or a).is_loopback for a in addresses)
+        # The process that would probe cloud metadata and report usage is never started.
+        assert not any("dashboard.py" in " ".join(process.cmdline()) for process in alive(family))
+
+        for worker in workers_of(trainer):
+            worker.kill()
+        steps = saved_steps()
+        wait_until(lambda: saved_steps() > steps + 300)
+        family += trainer.children(recursive=True)
+        os.killpg(trainer.pid, signal.SIGINT)  # as a terminal does
+        out, err = trainer.communicate(timeout=120)
+    result = json.loads(out)
+    assert (trainer.returncode, result["interrupted"]) == (130, True)
+    assert "Traceback" not in err
+    assert not alive(family)
+    assert_totals_add_up(result)
+    rows = [json.loads(line) for line in RUN.metrics.read_text().splitlines()]
+    assert rows[-1]["worker_restarts"] == 2
+    assert rows[-1]["samples_owed"] < 50_000  # no more than the jobs in flight can earn
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_a_killed_run_leaves_no_process_and_resumes(workers):
+    with training(f"--workers={workers}") as trainer:
+        wait_until(lambda: len(RUN.checkpoint_folders()) > 2)
+        family = trainer.children(recursive=True)
+        trainer.kill()
+        trainer.wait()
+        wait_until(lambda: not alive(family), 60)
+    steps = saved_steps()
+    result = azero.train("tic_tac_toe", "run", steps=3, workers=0)
+    assert result.steps == steps + 3
+    assert_totals_add_up(vars(result))
+
+
+def test_sigterm_saves():
+    with training("--workers=0", "--set=checkpoints.every=1h") as trainer:
+        wait_until(lambda: RUN.metrics.exists() and "policy_loss" in RUN.metrics.read_text())
+        trainer.terminate()
+        out, _ = trainer.communicate(timeout=120)
+    assert json.loads(out)["steps"] > 0
+    assert_totals_add_up(json.loads(out))
+
+
+POOL_SCRIPT = """
+import os, sys
+import azero
+from azero.cluster import open_pool
+
+def fail(memory):
+    raise azero.UserError("as it was raised")
+
+def outcome(pool, job):
+    future = pool.submit(job)
+    try:
+        while not future.done():
+            pool.wait(1)
+        return future.result()
+    except (azero.UserError, azero.RunError) as error:
+        return repr(error)
+
+with open_pool(1) as pool:
+    print(outcome(pool, fail))
+    print(outcome(pool, lambda memory: os._exit(1)))
+"""
+
+
+def test_errors_cross_the_pool_and_the_death_of_every_worker_is_noticed():
+    reply = subprocess.run(
+        [sys.executable, "-c", POOL_SCRIPT], capture_output=True, text=True, check=True
+    )
+    assert "UserError('as it was raised')" in reply.stdout
+    assert "a worker died 3 times in a row" in reply.stdout
+
+
+def test_workers_play_the_same_match_as_one_process(tiny_run):
+    arguments = ["match", "tic_tac_toe", f"{tiny_run}:sims=4", "mcts:sims=20", "--games=30"]
+    command = [sys.executable, "-m", "azero", *arguments, "--workers=2", "--save=ray.jsonl"]
+    subprocess.run(command, capture_output=True, check=True)
+    azero.match(*arguments[1:4], games=30, save="local.jsonl")
+    assert Path("ray.jsonl").read_text() == Path("local.jsonl").read_text()

@@ -1,0 +1,89 @@
+import dataclasses
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from azero.records import load_games, save_games
+from azero.registry import load_game
+from azero.search import SearchSettings
+from azero.selfplay import Actor, SelfPlaySettings
+from azero.training.progress import wrong_resignation
+from helpers import HashEvaluator
+
+
+def self_play(name, games=30, algorithm="gumbel", **settings):
+    game, records = load_game(name), []
+    search = SearchSettings(simulations=6, algorithm=algorithm)
+    settings = SelfPlaySettings(**{"games": 8, **settings})
+    actor = Actor(game, HashEvaluator(), search, settings, np.random.default_rng(0))
+    while len(records) < games:
+        records += actor.play(10)
+    return game, records
+
+
+@pytest.mark.parametrize("algorithm", ["gumbel", "puct"])
+@pytest.mark.parametrize("name", ["tic_tac_toe", "dots_and_boxes", "pig(winscore=10)"])
+def test_records_follow_the_rules_after_openings_of_any_length(name, algorithm):
+    game, records = self_play(name, algorithm=algorithm, opening_moves=3, restart_share=0.3)
+    assert {np.isnan(record.values).argmin() % 2 for record in records} == {0, 1}
+    for record in records:
+        assert list(record.returns) == game.replay(record.actions.tolist()).returns()
+        for move in np.flatnonzero(record.targets.lengths):
+            state, span = game.replay(record.actions[:move].tolist()), record.targets.span(move)
+            assert not state.is_chance_node()
+            assert set(record.targets.items[span]) <= set(game.legal_actions(state))
+            assert record.policy[span].sum() == pytest.approx(1, abs=0.01)
+
+
+def test_recorded_values_are_player_zeros():
+    _, records = self_play("tic_tac_toe")
+    assert {record.returns[0] for record in records} >= {1, -1}
+    assert all(record.values[-1] == record.returns[0] for record in records)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [("connect_four", {"max_moves": 2}), ("go(board_size=9,max_game_length=6)", {})],
+)
+def test_a_game_that_is_cut_off_has_no_result(name, settings):
+    _, records = self_play(name, games=8, opening_moves=0, **settings)
+    assert {(record.ending, record.returns) for record in records} == {("cut off", None)}
+
+
+def test_only_full_searches_are_trained_on():
+    _, records = self_play("connect_four", full_search_share=0.25, fast_simulations=2)
+    searched = sum(np.isfinite(record.values).sum() for record in records)
+    assert sum(record.positions for record in records) / searched == pytest.approx(0.25, abs=0.07)
+
+
+def test_restarts_branch_off_earlier_games():
+    _, records = self_play("connect_four", opening_moves=0, restart_share=1)
+    branches = [
+        r.actions[: np.isnan(r.values).sum() - 1].tolist() for r in records if np.isnan(r.values[0])
+    ]
+    assert max(map(len, branches)) > 5
+    for branch in branches:
+        assert sum(r.actions[: len(branch)].tolist() == branch for r in records) >= 2
+
+
+def test_the_player_who_resigns_loses_and_some_games_play_on():
+    game, records = self_play("connect_four", resign_below=-0.1, playthrough_share=0.5)
+    resigned = [record for record in records if record.ending == "resigned"]
+    assert 0 < len(resigned) < len(records)
+    for record in resigned:
+        resigner = (len(record.actions) - 1) % 2
+        assert record.returns[resigner] == -1
+        assert (1 - 2 * resigner) * record.values[-1] < -0.099
+    finished = [record for record in records if record.ending == "finished"]
+    assert {wrong_resignation(game, record, -0.1) for record in finished} >= {True, False}
+
+
+def test_games_survive_their_file_which_numpy_opens():
+    records = self_play("pig(winscore=10)", max_moves=9, full_search_share=0.5)[1]
+    assert {record.ending for record in records} == {"finished", "cut off"}
+    save_games(Path("games.npz"), records)
+    for loaded, record in zip(load_games("games.npz"), records, strict=True):
+        np.testing.assert_equal(dataclasses.astuple(loaded), dataclasses.astuple(record))
+    columns = dict(np.load("games.npz", allow_pickle=False))
+    assert columns["length"].sum() == len(columns["action"])
