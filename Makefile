@@ -2,13 +2,16 @@ PYTHON ?= python3
 GAME ?= tic_tac_toe
 BIN := .venv/bin
 
-.PHONY: train test lint install
+.PHONY: train test test-slow lint install
 
 train: install
 	$(BIN)/azero train "$(GAME)" $(ARGS)
 
 test: install
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+test-slow: install
+	$(BIN)/pytest -n 2 -m slow $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .
@@ -21,5 +24,5 @@ install: .venv/installed
 .venv/installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "azero needs Python 3.11 or later: try make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/pip install --quiet --editable ".[dev,peers]"
 	touch $@

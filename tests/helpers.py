@@ -22,6 +22,7 @@ TINY = {
     "learner.publish_steps": 5,
     "evaluation.share": 0,
     "checkpoints.every": 3600,
+    "checkpoints.early": 3600,
 }
 TINY_FLAGS = [f"--set={key}={value}" for key, value in TINY.items()]
 

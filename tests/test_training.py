@@ -76,7 +76,7 @@ def test_a_seeded_run_repeats_exactly_in_another_process_without_ray():
         "--out=a",
         *TINY_FLAGS,
     ]
-    script = "import sys, atexit, azero.cli; atexit.register(lambda: print('ray' in sys.modules)); azero.cli.main()"
+    script = "import sys, azero.cli\ntry: azero.cli.main()\nfinally: print('ray' in sys.modules)"
     reply = subprocess.run(
         [sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True
     )

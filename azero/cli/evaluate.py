@@ -9,7 +9,14 @@ from typer import Argument, Option
 
 import azero
 from azero.cli import options
-from azero.cli.output import clock, counting, print_json, print_table, printable
+from azero.cli.output import (
+    clock,
+    counting,
+    only_results_on_stdout,
+    print_json,
+    print_table,
+    printable,
+)
 from azero.errors import UserError
 
 
@@ -36,7 +43,7 @@ def match(
         elo0, elo1 = (0, 0) if sprt is None else map(float, sprt.split(","))
     except ValueError:
         raise UserError(f"bad --sprt {sprt!r}: give two Elo differences, such as 0,30") from None
-    with counting("games") as report:
+    with only_results_on_stdout(), counting("games") as report:
         result = azero.match(
             game,
             first,
@@ -101,7 +108,7 @@ def rate(
     as_json: options.Json = False,
 ) -> None:
     """Play a tournament, and fit Elo ratings. Finished games are kept, and never replayed."""
-    with counting("games") as report:
+    with only_results_on_stdout(), counting("games") as report:
         result = azero.rate(
             game,
             players,

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import json
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
@@ -50,6 +51,11 @@ def plainly() -> Callable[[str], None]:
             status.print(line, soft_wrap=True)
 
     return show
+
+
+def only_results_on_stdout() -> contextlib.AbstractContextManager[object]:
+    """Ray prints its warnings on standard output, where they would spoil the JSON."""
+    return contextlib.redirect_stdout(sys.stderr)
 
 
 @contextlib.contextmanager

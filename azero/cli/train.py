@@ -16,7 +16,7 @@ from typer import Argument, Option
 
 import azero
 from azero.cli import options
-from azero.cli.output import clock, plainly, print_json, status
+from azero.cli.output import clock, only_results_on_stdout, plainly, print_json, status
 
 if TYPE_CHECKING:
     from azero.api.training import TrainResult
@@ -46,7 +46,7 @@ def train(
     from azero.config import parse_overrides
 
     settings = parse_overrides(overrides or [])
-    with _display() as report:
+    with only_results_on_stdout(), _display() as report:
         result = azero.train(
             game,
             out,

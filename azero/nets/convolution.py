@@ -52,7 +52,7 @@ def _powers(points: int, terms: int) -> np.ndarray:
 def transform_kernel(kernel: jax.Array, height: int, width: int) -> jax.Array:
     """[3, 3, I, O] -> [U * V, I, O]."""
     both = np.kron(_transforms(height).kernel, _transforms(width).kernel)
-    return (both @ kernel.reshape(9, -1)).reshape(-1, *kernel.shape[2:])
+    return jnp.matmul(both, kernel.reshape(9, -1)).reshape(-1, *kernel.shape[2:])
 
 
 def convolve(x: jax.Array, kernel: jax.Array) -> jax.Array:

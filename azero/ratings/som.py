@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+_EPOCHS = 100
+_TRIES = 5
+
 
 @dataclass(frozen=True)
 class SelfOrganisingMap:
@@ -12,11 +15,15 @@ class SelfOrganisingMap:
 
     @classmethod
     def fit(
-        cls,
-        samples: np.ndarray,
-        shape: tuple[int, int],
-        rng: np.random.Generator,
-        epochs: int = 100,
+        cls, samples: np.ndarray, shape: tuple[int, int], rng: np.random.Generator
+    ) -> "SelfOrganisingMap":
+        """A map can settle badly, so this keeps the one of several that fits the samples best."""
+        maps = [cls._trained(samples, shape, rng) for _ in range(_TRIES)]
+        return min(maps, key=lambda som: som._distances(samples).min(1).mean())
+
+    @classmethod
+    def _trained(
+        cls, samples: np.ndarray, shape: tuple[int, int], rng: np.random.Generator
     ) -> "SelfOrganisingMap":
         """Each sample pulls its nearest neuron, and that neuron's neighbours, towards itself.
 
@@ -27,11 +34,9 @@ class SelfOrganisingMap:
         spread = samples.std(0) * rng.normal(0, 0.01, (len(grid), samples.shape[1]))
         som = cls(grid, samples.mean(0) + spread)
         links = np.abs(grid[:, None] - grid).sum(-1)
-        radii = np.maximum(1, np.linspace(links.max(), -links.max(), epochs))
-        for rate, radius in zip(np.geomspace(0.5, 0.02, epochs), radii, strict=True):
-            pull = rate * np.where(
-                links == 0, 1, (links <= radius) / 2
-            )  # neighbours go half as far
+        radii = np.maximum(1, np.linspace(links.max(), -links.max(), _EPOCHS))
+        for rate, radius in zip(np.geomspace(0.5, 0.02, _EPOCHS), radii, strict=True):
+            pull = rate * (links <= radius)
             for sample in rng.permutation(samples):
                 winner = som.winners(sample[None])[0]
                 som.weights[:] += pull[winner, :, None] * (sample - som.weights)
@@ -39,4 +44,8 @@ class SelfOrganisingMap:
 
     def winners(self, samples: np.ndarray) -> np.ndarray:
         """[N] the nearest neuron to each sample."""
-        return np.sum((samples[:, None] - self.weights) ** 2, -1).argmin(1)
+        return self._distances(samples).argmin(1)
+
+    def _distances(self, samples: np.ndarray) -> np.ndarray:
+        """[N, U]."""
+        return np.linalg.norm(samples[:, None] - self.weights, axis=-1)

@@ -23,18 +23,19 @@ from azero.settings import Duration, Settings
 log = logging.getLogger(__name__)
 
 CHECKPOINT_FORMAT = 1
-_SHORTEST_INTERVAL = 5.0
 _NEWEST_KEPT = 2
 
 
 class CheckpointSettings(Settings):
     every: Duration = Field(120, gt=0)
-    """The longest time between checkpoints. A young run saves whenever it is a third older."""
+    """The longest time between checkpoints."""
+    early: Duration = Field(5, gt=0)
+    """A new run saves this often, and then whenever it is a third older."""
     keep: int = Field(16, ge=_NEWEST_KEPT + 1)
     """Checkpoints kept: the first, the newest two, and others spread over the run."""
 
     def interval(self, age: float) -> float:
-        return min(self.every, max(_SHORTEST_INTERVAL, age / 3))
+        return min(self.every, max(self.early, age / 3))
 
 
 @dataclass

@@ -42,6 +42,10 @@ class Actors:
         self._seeds = ([*seed, job] for job in itertools.count())
         self._jobs: list[Future[Harvest]] = []
 
+    @property
+    def busy(self) -> bool:
+        return bool(self._jobs)
+
     def publish(self, model: Model, version: int) -> None:
         self._assignment = self._assignment._replace(model=model, version=version)
         self._shared = self._pool.share(self._assignment)

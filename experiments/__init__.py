@@ -1,0 +1,1 @@
+"""One folder for each study. Run one from the checkout: `python -m experiments.NAME`."""

@@ -1,0 +1,92 @@
+"""Simulations a second in azero and its peers: one core, one process, taking turns.
+
+python -m experiments.speed [CONFIG [RESULTS]]
+"""
+
+import json
+import os
+import sys
+import time
+import tomllib
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+from azero.api.benchmarks import bench_model
+from azero.nets.runtime import cache_compilations
+from azero.registry import load_game
+from experiments.common import markdown
+from experiments.speed import programs
+
+HERE = Path(__file__).parent
+
+
+def speed(program: programs.Program, seconds: float) -> float:
+    started, simulations = time.perf_counter(), program()
+    while time.perf_counter() < started + seconds:
+        simulations += program()
+    return simulations / (time.perf_counter() - started)
+
+
+def compare(config: dict[str, Any], name: str, net: str) -> dict[str, Any]:
+    game, setup, seconds = load_game(name), config["games"][name], config["seconds"]
+    model = None if net == "none" else bench_model(game, net, np.random.default_rng(0))
+    common = game, model, config["simulations"], setup["opening"]
+    batches = {size: programs.mctx_pgx(setup["pgx"], *common, size) for size in setup["batches"]}
+    batch = max(batches, key=lambda size: speed(batches[size], seconds / 2))
+    # The peers search each move afresh, so the headline figure does too.
+    ours = {"azero": False, "azero with reuse": True}
+    ours = {key: programs.Azero(*common, reuse, games=64) for key, reuse in ours.items()}
+    field = {**ours, "OpenSpiel": programs.open_spiel(*common), "mctx": batches[batch]}
+    for key in (*ours, "OpenSpiel"):
+        field[key]()
+
+    def counts() -> np.ndarray:
+        network = ours["azero"].network
+        used = (
+            (network.network_seconds, network.evaluations, network.requests)
+            if network
+            else (0, 0, 0)
+        )
+        return np.array([ours["azero"].actor.search.simulations, *used])
+
+    before = counts()
+    rounds = [{key: speed(field[key], seconds) for key in field} for _ in range(config["repeats"])]
+    simulations, inside, evaluations, requests = (counts() - before).tolist()
+    mean_seconds = np.mean([1 / speeds["azero"] for speeds in rounds])
+    return {
+        "game": name,
+        "net": net,
+        "speeds": {key: round(median(speeds[key] for speeds in rounds)) for key in field},
+        "ratios": {
+            peer: round(median(speeds["azero"] / speeds[peer] for speeds in rounds), 2)
+            for peer in ("OpenSpiel", "mctx")
+        },
+        "mctx_batch": batch,
+        "evaluations_per_simulation": round(evaluations / simulations, 2),
+        "cache_hit_share": round(1 - evaluations / requests, 2) if requests else 0,
+        "microseconds_outside": round(1e6 * (mean_seconds - inside / simulations), 1),
+        "microseconds_floor": round(programs.leaf_microseconds(game, setup["opening"]), 1),
+    }
+
+
+def main(config_path: Path = HERE / "config.toml", results: Path = HERE / "results.json") -> None:
+    os.environ["PJRT_NPROC"] = "1"
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    cache_compilations()
+    config = tomllib.loads(config_path.read_text())
+    rows = [compare(config, game, net) for net in config["networks"] for game in config["games"]]
+    results.write_text(json.dumps(rows, indent=1) + "\n")
+    header = [*rows[0]["speeds"], "x OpenSpiel", "x mctx", *list(rows[0])[4:]]
+    table = [
+        [r["game"], r["net"], *r["speeds"].values(), *r["ratios"].values(), *list(r.values())[4:]]
+        for r in rows
+    ]
+    print(markdown(["Game", "Network", *header], table))
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

@@ -1,0 +1,95 @@
+"""Each study at token size. They change process-wide settings, so each gets its own process."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from experiments.tic_tac_toe import __main__ as paper
+
+ROOT = Path(__file__).parents[1]
+slow = pytest.mark.slow
+
+
+def study(name, config, results):
+    Path("config.toml").write_text(config)
+    command = [sys.executable, "-m", f"experiments.{name}", "config.toml", results]
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    reply = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert reply.returncode == 0, reply.stderr
+    return reply.stdout
+
+
+def test_tic_tac_toe():
+    paper.main(deepest=2, results="results.md", maps=1)
+    # Plain minimax visits the root, its 9 children and their 72.
+    assert "| 2 | 82 |" in Path("results.md").read_text()
+    assert paper.mistakes("h1", 9) == paper.losses_to_perfect(paper.policy("h1", 9)) == 0
+
+
+def test_random_tic_tac_toe_has_the_known_odds():
+    anything = {board: state.legal_actions() for board, (state, _) in paper.problems().items()}
+    assert paper.outcomes(anything, anything) == pytest.approx([737 / 1260, 8 / 63, 121 / 420])
+
+
+@slow
+def test_speed():
+    config = """
+        simulations = 4
+        networks = ["none", "4x1"]
+        seconds = 0.01
+        repeats = 1
+        games.connect_four = { pgx = "connect_four", opening = 4, batches = [2] }
+    """
+    study("speed", config, "results.json")
+    without, with_network = json.loads(Path("results.json").read_text())
+    assert min(*without["speeds"].values(), *with_network["speeds"].values()) > 0
+    assert without["evaluations_per_simulation"] == 0 < with_network["evaluations_per_simulation"]
+
+
+@slow
+def test_ablation_resumes_from_its_results():
+    config = """
+        cpu_seconds = 0.1
+        seeds = 1
+        close = 0
+        searches = ["sims=0"]
+        base = { network = { channels = 4, blocks = 0 } }
+        variants.other = { search.simulations = 2 }
+    """
+    table = study("ablation", config, "results.jsonl")
+    rows = Path("results.jsonl").read_text()
+    assert [json.loads(row)["variant"] for row in rows.splitlines()] == ["base", "other"]
+    assert study("ablation", config, "results.jsonl") == table
+    assert Path("results.jsonl").read_text() == rows
+
+
+@slow
+def test_time_to_strength():
+    config = """
+        simulations = 2
+        tuning_seconds = 0.01
+        peer_seconds = 0.01
+        azero_seconds = 0.1
+        peers = [{ games = 4, batch = 16, learning_rate = 0.001 }]
+    """
+    study("time_to_strength", config, ".")
+    curves = json.loads(Path("results.json").read_text())
+    assert all(0 < curves[name][-1]["report"] < 50 for name in ("peer", "azero"))
+    assert Path("plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+@slow
+def test_scaling():
+    config = """
+        seconds = 0.5
+        repeats = 1
+        simulations = 4
+        positions = 1000
+        sizes = [[2, 4]]
+    """
+    study("scaling", config, "results.json")
+    assert json.loads(Path("results.json").read_text())["two actors against one"] > 0

@@ -1,0 +1,53 @@
+"""What an earlier release stored must open whole. Never rewrite a sample: add a new version."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import azero
+from azero.nets.inference import NetworkEvaluator
+from azero.nets.model import Model
+from azero.registry import load_game
+from azero.runs.checkpoints import newest_checkpoint
+from azero.runs.folder import RunFolder
+from helpers import legal_of
+
+
+@pytest.fixture
+def run():
+    return RunFolder(shutil.copytree(Path(__file__).parent / "samples/v1/run", Path("run")))
+
+
+def test_a_model_gives_the_outputs_that_it_gave(run):
+    game = load_game("tic_tac_toe")
+    states = [game.replay([4, 0, 1, 7, 5])]
+    evaluator = NetworkEvaluator(game, Model.load(run.model))
+    logits, values = evaluator.evaluate(states, legal_of(game, states))
+    outputs = [-7.081e-05, -9.441e-05, -0.0001939, 6.056e-05, 0.004854]
+    assert np.append(logits, values).tolist() == pytest.approx(outputs, rel=1e-2)
+
+
+def test_games_replay_to_their_results(run):
+    game = load_game("tic_tac_toe")
+    records = azero.load_games(run.games / "0000000008-000000000012.npz")
+    assert (len(records), sum(record.positions for record in records)) == (8, 12)
+    for record in records:
+        assert tuple(game.replay(record.actions.tolist()).returns()) == record.returns
+        assert record.policy.sum() == pytest.approx(record.positions, abs=0.01)
+
+
+def test_a_run_resumes_with_its_config_state_and_metrics(run):
+    config, metrics = run.config.read_text(), run.metrics.read_text()
+    checkpoint = newest_checkpoint(run)
+    assert (checkpoint.counters.steps, checkpoint.counters.games) == (6, 8)
+    assert azero.train(run.config, run.path, steps=1, workers=0).steps == 7
+    assert set(config.splitlines()) <= set(run.config.read_text().splitlines())
+    assert run.metrics.read_text().startswith(metrics)
+    assert {json.loads(line)["kind"] for line in metrics.splitlines()} == {"start", "train"}
+
+
+def test_stored_results_are_not_played_again(run):
+    assert azero.rate("tic_tac_toe", ["run:sims=2", "random"], games=2).new_games == 0
