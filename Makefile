@@ -24,5 +24,5 @@ install: .venv/installed
 .venv/installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "azero needs Python 3.11 or later: try make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable ".[dev,peers]"
+	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@

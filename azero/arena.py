@@ -89,11 +89,11 @@ def play_on(
     """Plays the numbered games of each pairing in batches, and yields the batches in order."""
     pending: deque[tuple[Pairing, Future[list[Outcome]]]] = deque()
 
-    def oldest() -> tuple[Pairing, list[Outcome]]:
-        pairing, future = pending.popleft()
-        while not future.done():
-            pool.wait(0.2)
-        return pairing, future.result()
+    def finished() -> Iterator[tuple[Pairing, list[Outcome]]]:
+        pool.wait(0.2)
+        while pending and pending[0][1].done():
+            pairing, future = pending.popleft()
+            yield pairing, future.result()
 
     for pairing, numbers in work:
         size = min(most, *(spec.cls.batch for spec in pairing.players))
@@ -102,10 +102,10 @@ def play_on(
         shared = pool.share(pairing)
         for start in range(0, len(numbers), size):
             pending.append((pairing, pool.submit(_job, shared, numbers[start : start + size])))
-            if len(pending) >= pool.capacity:
-                yield oldest()
+            while len(pending) >= pool.capacity:
+                yield from finished()
     while pending:
-        yield oldest()
+        yield from finished()
 
 
 def _job(memory: Memory, pairing: Pairing, numbers: Sequence[int]) -> list[Outcome]:

@@ -36,6 +36,17 @@ class StopSettings(Settings):
     """Learner steps. 0 is no limit."""
 
 
+class RecoverySettings(Settings):
+    job_timeout: Duration = Field(300, gt=0)
+    """An actor that is silent for this long is replaced. Its first job includes compilation."""
+    stall: Duration = Field(1800, gt=0)
+    """The run ends if no actor at all answers for this long, as when every node is gone."""
+    free_megabytes: int = Field(100, ge=0)
+    """The run saves and ends when its disk has less room than this."""
+    mirror_every: Duration = Field(30, gt=0)
+    """The time between updates of `--mirror`."""
+
+
 class Config(Settings):
     format: int = CONFIG_FORMAT
     """The version of this file format."""
@@ -51,6 +62,7 @@ class Config(Settings):
     learner: LearnerSettings = LearnerSettings()
     checkpoints: CheckpointSettings = CheckpointSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
+    recovery: RecoverySettings = RecoverySettings()
     play: SearchSettings = SearchSettings(algorithm="puct", simulations=200)
 
     @model_validator(mode="after")
@@ -102,7 +114,7 @@ def recipe(game: Game) -> Values:
     return Config(game=game.name).values() | (read_values(path) if path.exists() else {})
 
 
-def resolve(asked: Values, stored: Path | None = None) -> Config:
+def resolve(asked: Values, stored: Path | None = None, origin: str = "") -> Config:
     """What was asked for, over the game's recipe; or over the config of the run that it resumes."""
     game = game_of(asked)
     if stored is None:
@@ -113,8 +125,8 @@ def resolve(asked: Values, stored: Path | None = None) -> Config:
     for key, value in (config.values() if config else {"game": game.name}).items():
         if key.startswith(_FIXED) and value != before[key]:
             raise UserError(
-                f"{stored.parent} has {key} = {before[key]!r}, and cannot resume with {value!r}: "
-                "drop that setting, or choose another --out"
+                f"{origin or stored.parent} has {key} = {before[key]!r}, and cannot resume with "
+                f"{value!r}: drop that setting, or start a new run"
             )
     assert config
     return config

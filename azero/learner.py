@@ -1,17 +1,20 @@
 """Gradient steps on batches, and the weights that result."""
 
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from pydantic import Field
 
-from azero.errors import RunError
+from azero.errors import RunError, UserError
 from azero.losses import policy_loss, value_loss
 from azero.nets.networks import Network, Weights
 from azero.nets.runtime import cache_compilations
+from azero.nets.settings import Precision
 from azero.replay import Batch
 from azero.settings import Settings
 
@@ -42,7 +45,11 @@ class LearnerSettings(Settings):
     publish_steps: int = Field(50, ge=1)
     """Steps between one version of the weights and the next."""
     threads: int = Field(0, ge=0, le=1024)
-    """XLA's CPU threads for the learner. 0 is half of the cores, or all with no workers."""
+    """XLA's CPU threads for the learner. 0 is all cores, or half if local workers share them."""
+    devices: int = Field(0, ge=0)
+    """The devices of this machine over which a batch is split. 0 is all that divide it evenly."""
+    precision: Precision = "float32"
+    """Of the forward and backward pass. The weights and the optimiser stay in float32."""
 
 
 class TrainingState(NamedTuple):
@@ -57,19 +64,28 @@ class Learner:
         self.steps = 0
         self._network, self._settings = network, settings
         self._optimizer = _optimizer(settings)
-        self._state = jax.jit(lambda w: TrainingState(w, w, self._optimizer.init(w)))(weights)
-        self._update = jax.jit(self._updated)
+        self._mesh = Mesh(np.array(_devices(settings)), "batch")
+        self._split = NamedSharding(self._mesh, PartitionSpec("batch"))
+        self._whole = NamedSharding(self._mesh, PartitionSpec())
+        self._state = jax.jit(self._initial, out_shardings=self._whole)(weights)
+        self._update = jax.jit(self._updated, out_shardings=self._whole)
+        self._prefetched: Batch | None = None
 
-    def step(self, batch: Batch) -> dict[str, float]:
-        """One update. If it is not finite, it raises and leaves the weights as they were."""
+    def step(self, sample: Callable[[], Batch]) -> dict[str, float]:
+        """One update. If it is not finite, it raises and leaves the weights as they were.
+
+        The next batch is drawn and sent to the devices while they work on this one.
+        """
+        batch, self._prefetched = self._prefetched or jax.device_put(sample(), self._split), None
         state, outputs = self._update(self._state, batch, np.float32(self.steps))
+        upcoming = jax.device_put(sample(), self._split)
         metrics = {name: float(value) for name, value in outputs.items()}
         if not np.isfinite(sum(metrics.values())):
             raise RunError(
                 f"the loss or its gradient is NaN or infinite at step {self.steps + 1}: "
                 "resume with a lower learner.learning_rate"
             )
-        self._state = state
+        self._state, self._prefetched = state, upcoming
         self.steps += 1
         return metrics
 
@@ -84,11 +100,14 @@ class Learner:
 
     def restore(self, arrays: dict[str, np.ndarray], steps: int) -> None:
         state = jax.tree.map_with_path(lambda path, _: arrays[_name(path)], self._state)
-        self._state, self.steps = jax.device_put(state), steps
+        self._state, self.steps = jax.device_put(state, self._whole), steps
+
+    def _initial(self, weights: Weights) -> TrainingState:
+        return TrainingState(weights, weights, self._optimizer.init(weights))
 
     def _loss(self, weights: Weights, batch: Any) -> tuple[jax.Array, dict[str, jax.Array]]:
         settings = self._settings
-        outputs = self._network(self._network.prepare(weights), batch.inputs)
+        outputs = self._network(self._network.prepare(weights, settings.precision), batch.inputs)
         losses = {
             "policy_loss": jax.vmap(policy_loss)(outputs.logits, *batch.policy).mean(),
             "value_loss": jax.vmap(value_loss)(outputs.value_logit, batch.value).mean(),
@@ -98,12 +117,14 @@ class Learner:
             loss = jax.vmap(policy_loss)(outputs.next_logits, *batch.next_policy).mean()
             losses["next_policy_loss"] = loss
             total += settings.next_policy_weight * loss
-        return total, losses
+        return jax.lax.pmean((total, losses), "batch")
 
     def _updated(
         self, state: TrainingState, batch: Batch, step: jax.Array
     ) -> tuple[TrainingState, dict[str, jax.Array]]:
-        gradients, metrics = jax.grad(self._loss, has_aux=True)(state.weights, batch)
+        whole, split = self._whole.spec, self._split.spec
+        loss = jax.shard_map(self._loss, mesh=self._mesh, in_specs=(whole, split), out_specs=whole)
+        gradients, metrics = jax.grad(loss, has_aux=True)(state.weights, batch)
         updates, optimizer = self._optimizer.update(gradients, state.optimizer, state.weights)
         rate = learning_rate(self._settings, step)
         weights = jax.tree.map(
@@ -120,6 +141,15 @@ def learning_rate(settings: LearnerSettings, step: jax.Array) -> jax.Array:
     warmup = jnp.minimum(1.0, (step + 1) / (settings.warmup_steps + 1))
     decay = jax.lax.rsqrt(1 + step / settings.decay_steps) if settings.decay_steps else 1.0
     return settings.learning_rate * warmup * decay
+
+
+def _devices(settings: LearnerSettings) -> list[Any]:
+    devices, asked, size = jax.local_devices(), settings.devices, settings.batch_size
+    if asked > len(devices):
+        raise UserError(f"learner.devices = {asked}, but JAX finds {len(devices)} on this machine")
+    if asked and size % asked:
+        raise UserError(f"learner.batch_size = {size} must be a multiple of learner.devices")
+    return devices[: asked or max(n for n in range(1, len(devices) + 1) if size % n == 0)]
 
 
 def _optimizer(settings: LearnerSettings) -> optax.GradientTransformation:

@@ -12,11 +12,14 @@ import psutil
 R = TypeVar("R")
 Memory = dict[str, Any]  # what a worker keeps from one job to the next; lost if the worker dies
 
+DEVICE = "device"
+"""In a worker's memory, if its node has a GPU: `device(job, *arguments)` runs a job there."""
+
 _WORKER_BYTES = 750 * 2**20
 
 
 class Pool:
-    """Runs each job at once, in this process. `azero.cluster.RayPool` has workers instead."""
+    """Runs each job at once, in this process. `azero.cluster` has pools with workers instead."""
 
     workers = 0
     cpu_seconds = 0.0  # spent by workers
@@ -28,7 +31,11 @@ class Pool:
     @property
     def capacity(self) -> int:
         """The jobs to keep submitted, so that no worker waits for its next one."""
-        return max(1, 2 * self.workers)
+        return 1
+
+    def census(self) -> dict[str, int]:
+        """The workers and devices that are running, and the nodes that they are on."""
+        return {"workers": 0, "devices": 0, "nodes": 1}
 
     def share(self, value: Any) -> Any:
         """A stand-in for a large argument of many jobs. A job receives the value itself."""
@@ -39,6 +46,9 @@ class Pool:
         future: Future[R] = Future()
         future.set_result(job(self._memory, *arguments))
         return future
+
+    def prepare_devices(self, job: Callable[..., object], *arguments: Any) -> None:
+        """Runs a job on every device, and on any that starts before the next such call."""
 
     def wait(self, timeout: float) -> None:
         """Completes the futures of finished jobs, waiting up to `timeout` seconds for one."""

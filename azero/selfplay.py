@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from azero.game import Game, State, side
+from azero.nets.settings import Precision
 from azero.ragged import Ragged
 from azero.records import GameRecord, zero_sum
 from azero.search import Evaluator, Search, SearchResult, SearchSettings
@@ -18,7 +19,7 @@ _SMALLEST_TARGET = 1e-4  # smaller probabilities are not stored
 
 class SelfPlaySettings(Settings):
     games: int = Field(128, ge=1, le=16_384)
-    """Games that each actor plays at once: about the size of its network batches."""
+    """Games in an actor's batch. Beside a GPU, an actor takes turns between two batches."""
     first_games: int = Field(8, ge=1)
     """An actor starts with this many and adds one when one ends, so that learning starts soon."""
     opening_moves: int = Field(4, ge=0, le=1000)
@@ -39,6 +40,10 @@ class SelfPlaySettings(Settings):
     """The share of games without resignation, which show how often it would have been wrong."""
     cache_entries: int = Field(2**18, ge=0, le=2**28)
     """Positions in each actor's evaluation cache, at about 150 bytes each. 0 is off."""
+    max_age: int = Field(200, ge=0)
+    """Moves are not trained on if their weights are more versions old when the game ends."""
+    precision: Precision = "float32"
+    """Of the network's arithmetic. bfloat16 is for accelerators."""
 
 
 @dataclass
@@ -52,6 +57,7 @@ class _Episode:
     searched: int = 0
     values: dict[int, float] = field(default_factory=dict)  # by move, for player 0
     targets: dict[int, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
+    versions: dict[int, int] = field(default_factory=dict)  # of the weights behind each target
 
 
 class Actor:
@@ -66,6 +72,7 @@ class Actor:
     ) -> None:
         self.search = Search(game, evaluator, search, settings.games)
         self.version = version  # of the evaluator's weights
+        self.stale = 0  # targets dropped for their age, so far
         self._game, self._settings, self._rng = game, settings, rng
         self._branches: deque[list[int]] = deque(maxlen=1024)
         self._episodes: dict[int, _Episode] = {}  # by tree
@@ -125,6 +132,7 @@ class Actor:
         if episode.full_search:
             kept = result.policy >= min(_SMALLEST_TARGET, result.policy.max())
             episode.targets[move] = result.actions[kept], result.policy[kept]
+            episode.versions[move] = self.version
 
         search.advance(tree, result.action)
         while (state := search.root(tree)).is_chance_node():
@@ -146,6 +154,10 @@ class Actor:
         actions = state.history()
         if self._settings.restart_share:
             self._branches.append(actions[: episode.rng.integers(len(actions))])
+        for move, version in episode.versions.items():
+            if self.version - version > self._settings.max_age:
+                del episode.targets[move]
+                self.stale += 1
         values = np.full(len(actions), np.nan, np.float16)
         values[list(episode.values)] = list(episode.values.values())
         none = np.zeros(0, np.int32), np.zeros(0)

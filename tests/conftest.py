@@ -1,7 +1,9 @@
 import json
 import os
+import shutil
 import signal
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
 import hypothesis
@@ -77,3 +79,11 @@ def tiny_run(tmp_path_factory):
     for _ in range(2):
         train_tiny(path, steps=20)
     return path
+
+
+@pytest.fixture
+def run(tiny_run):
+    """A copy of it, in `run`."""
+    from azero.runs.folder import RunFolder
+
+    return RunFolder(shutil.copytree(tiny_run, Path("run")))

@@ -4,10 +4,12 @@ import functools
 import hashlib
 import time
 import zlib
+from pathlib import Path
 
 import numpy as np
 
 import azero
+from azero.files import read_json_log
 from azero.nets.model import Model
 from azero.nets.settings import NetworkSettings
 from azero.ragged import Ragged
@@ -96,6 +98,14 @@ def exact_values(game, state):
     """The exact value of each move, for the mover."""
     sign = 1 if state.current_player() == 0 else -1
     return {a: sign * expectimax(state.child(a), _memo(game)) for a in state.legal_actions()}
+
+
+def games_of(path):
+    return [r for file in sorted(Path(path).glob("games/*.npz")) for r in azero.load_games(file)]
+
+
+def metrics_of(path, kind):
+    return [row for _, row in read_json_log(Path(path) / "metrics.jsonl") if row["kind"] == kind]
 
 
 def fingerprint(folder):

@@ -150,7 +150,7 @@ def learner_and_batch(**settings):
 @pytest.mark.parametrize("optimizer", ["muon", "adamw"])
 def test_a_batch_is_learned(optimizer):
     learner, batch = learner_and_batch(optimizer=optimizer, next_policy_weight=0.5)
-    first, *_, last = [learner.step(batch) for _ in range(150)]
+    first, *_, last = [learner.step(lambda: batch) for _ in range(150)]
     for loss in ("policy_loss", "value_loss", "next_policy_loss"):
         assert last[loss] < 0.05 * first[loss]
 
@@ -158,9 +158,9 @@ def test_a_batch_is_learned(optimizer):
 def test_published_weights_are_the_moving_average():
     learner, batch = learner_and_batch(optimizer="adamw", average_steps=4)
     for _ in range(40):
-        learner.step(batch)
+        learner.step(lambda: batch)
     before = learner.weights()["stem.kernel"]
-    learner.step(batch)
+    learner.step(lambda: batch)
     expected = 0.75 * before + 0.25 * learner.arrays()["weights.stem.kernel"]
     np.testing.assert_allclose(learner.weights()["stem.kernel"], expected, atol=1e-6)
 
@@ -168,9 +168,9 @@ def test_published_weights_are_the_moving_average():
 def test_a_restored_learner_takes_the_same_next_step():
     (learner, batch), (restored, _) = learner_and_batch(), learner_and_batch()
     for _ in range(5):
-        learner.step(batch)
+        learner.step(lambda: batch)
     restored.restore(learner.arrays(), learner.steps)
-    assert restored.step(batch) == learner.step(batch)
+    assert restored.step(lambda: batch) == learner.step(lambda: batch)
     np.testing.assert_equal(restored.arrays(), learner.arrays())
 
 
@@ -178,5 +178,5 @@ def test_a_nan_stops_the_learner_and_spares_its_weights():
     learner, batch = learner_and_batch()
     before = learner.arrays()
     with pytest.raises(RunError, match="NaN"):
-        learner.step(batch._replace(inputs=batch.inputs * np.nan))
+        learner.step(lambda: batch._replace(inputs=batch.inputs * np.nan))
     np.testing.assert_equal(learner.arrays(), before)

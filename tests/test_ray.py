@@ -15,7 +15,7 @@ import pytest
 import azero
 from azero.runs.checkpoints import newest_checkpoint
 from azero.runs.folder import RunFolder
-from helpers import TINY_FLAGS, wait_until
+from helpers import TINY_FLAGS, metrics_of, wait_until
 
 RUN = RunFolder(Path("run"))
 
@@ -110,6 +110,31 @@ def test_a_killed_run_takes_its_workers_with_it_and_resumes(workers):
     assert_totals_add_up(vars(result))
 
 
+@pytest.mark.slow
+def test_hung_workers_are_replaced():
+    with training("--workers=1", "--set=recovery.job_timeout=40") as trainer:
+        wait_until(saved_steps)
+        (hung,) = workers_of(trainer)
+        hung.suspend()
+        steps = saved_steps()
+        wait_until(lambda: saved_steps() > steps + 300)
+        wait_until(lambda: not alive([hung]))
+
+
+def test_a_dead_learner_is_restarted_and_stops_when_its_supervisor_dies():
+    with training("--workers=0", "--restarts=1") as supervisor:
+        wait_until(saved_steps)
+        (first,) = supervisor.children()
+        first.kill()
+        (second,) = wait_until(lambda: set(supervisor.children()) - {first})
+        steps = saved_steps()
+        wait_until(lambda: saved_steps() > steps)
+        supervisor.kill()
+        wait_until(lambda: not alive([second]))
+    assert len(metrics_of("run", "start")) == 2
+    assert_totals_add_up(metrics_of("run", "train")[-1])
+
+
 def test_sigterm_saves():
     with training("--workers=0", "--set=checkpoints.every=1h") as trainer:
         wait_until(lambda: RUN.metrics.exists() and "policy_loss" in RUN.metrics.read_text())
@@ -147,7 +172,7 @@ def test_errors_cross_the_pool_and_the_death_of_every_worker_is_noticed():
         [sys.executable, "-c", POOL_SCRIPT], capture_output=True, text=True, check=True
     )
     assert "UserError('as it was raised')" in reply.stdout
-    assert "a worker died 3 times in a row" in reply.stdout
+    assert "a worker failed 3 times in a row" in reply.stdout
 
 
 def test_workers_play_the_same_match_as_one_process(tiny_run):

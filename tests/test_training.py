@@ -1,8 +1,6 @@
 """Whole runs in one process."""
 
 import dataclasses
-import json
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -20,21 +18,7 @@ from azero.runs.checkpoints import newest_checkpoint, retained
 from azero.runs.folder import RunFolder
 from azero.runs.games import GameStore
 from azero.training import trainer
-from helpers import TINY, TINY_FLAGS, fingerprint, train_tiny
-
-
-@pytest.fixture
-def run(tiny_run):
-    return RunFolder(Path(shutil.copytree(tiny_run, "run")))
-
-
-def games_of(path):
-    return [r for file in sorted(Path(path).glob("games/*.npz")) for r in azero.load_games(file)]
-
-
-def metrics_of(path, kind):
-    rows = map(json.loads, (Path(path) / "metrics.jsonl").read_text().splitlines())
-    return [row for row in rows if row["kind"] == kind]
+from helpers import TINY, TINY_FLAGS, fingerprint, games_of, metrics_of, train_tiny
 
 
 def test_tic_tac_toe_is_learned():

@@ -1,23 +1,31 @@
 """`azero bench`."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 
-from azero.api.checks import check_range, seconds_of
-from azero.config import resolve
+from azero.api.checks import check_range, choose_hardware, learner_threads, seconds_of
+from azero.cluster import open_pool
+from azero.config import Config, resolve
 from azero.errors import UserError
 from azero.game import Game
 from azero.nets.inference import NetworkEvaluator
 from azero.nets.model import Model
+from azero.nets.runtime import limit_resources
 from azero.nets.settings import NetworkSettings
 from azero.players.names import load_model
 from azero.registry import load_game
 from azero.search import SearchSettings, UniformEvaluator
 from azero.search.settings import MAX_SIMULATIONS
 from azero.selfplay import Actor
+from azero.settings import flatten
+from azero.training.actors import Actors
+from azero.training.capacity import learner_rate, network_rate, selfplay_work
+from azero.training.jobs import Assignment
 
 _WARM_UP_STEPS = 20
 _MAX_NODES = 200_000  # over all games at once, which bounds memory
@@ -31,10 +39,16 @@ class BenchResult:
     games_at_once: int
     seconds: float
     sims_per_second: float
-    network_share: float  # of the time
+    network_share: float  # of the time, or else of the bare rate
     evaluations_per_second: float  # positions that reached the network
-    cache_hit_share: float  # of the positions that the search asked about
-    microseconds_outside_network: float  # for each simulation
+    # In one process:
+    cache_hit_share: float | None = None  # of the positions that the search asked about
+    microseconds_outside_network: float | None = None  # for each simulation
+    # With workers or GPUs:
+    workers: int | None = None
+    gpus: int | None = None
+    bare_evaluations_per_second: float | None = None  # of one network, times their number
+    learner_samples_per_second: float | None = None
 
 
 def bench(
@@ -45,10 +59,15 @@ def bench(
     games: int = 128,
     time: str | float = 10,
     seed: int = 0,
+    workers: int | None = None,
+    gpus: int | None = None,
+    settings: Mapping[str, Any] | None = None,
 ) -> BenchResult:
     """Times self-play with the game's recipe in this process, leaving out compilation.
 
-    `net` is CHANNELSxBLOCKS with random weights, `none` for uniform output, or a model.
+    `net` is CHANNELSxBLOCKS with random weights, `none` for uniform output, or a model. With
+    `workers` or `gpus`, self-play runs as in training, and the bare network and the learner are
+    timed too.
     """
     rules, duration = load_game(game), seconds_of(time)
     check_range("sims", sims, 1, MAX_SIMULATIONS)
@@ -56,37 +75,76 @@ def bench(
     check_range("seed", seed, 0)
     rng, games = np.random.default_rng(seed), min(games, max(1, _MAX_NODES // sims))
     asked = {"search.simulations": sims, "selfplay.games": games, "selfplay.first_games": games}
-    config = resolve({"game": rules.name, "selfplay.full_search_share": 1, **asked})
-    network = None if net == "none" else NetworkEvaluator(rules, bench_model(rules, net, rng))
-    actor = Actor(rules, network or UniformEvaluator(), config.search, config.selfplay, rng)
+    asked |= {"selfplay.full_search_share": 1, **flatten(settings or {})}
+    config = resolve({**asked, "game": rules.name})
+    model = None if net == "none" else bench_model(rules, net, rng)
+    if workers is None and gpus is None:
+        measured = _one_process(rules, config, model, duration, rng)
+    elif model is None:
+        raise UserError("--workers and --gpus measure a network: drop them, or --net none")
+    else:
+        measured = _machine(config, model, duration, *choose_hardware(workers, None, gpus))
+    return BenchResult(
+        rules.name, net, config.search.simulations, config.selfplay.games, **measured
+    )
+
+
+def _one_process(
+    game: Game, config: Config, model: Model | None, duration: float, rng: np.random.Generator
+) -> dict[str, Any]:
+    selfplay, network = config.selfplay, None
+    if model:
+        network = NetworkEvaluator(game, model, selfplay.cache_entries, selfplay.precision)
+        network.network.compile()
+    actor = Actor(game, network or UniformEvaluator(), config.search, selfplay, rng)
 
     def counts() -> np.ndarray:
         used = (network.network_seconds, network.evaluations, network.requests) if network else ()
         return np.array([perf_counter(), actor.search.simulations, *(used or (0, 0, 0))])
 
-    if network:
-        network.compile()
     # Short searches reach every stage of a move, and so load every kernel.
     brief = config.search.model_copy(update={"simulations": 2})
-    Actor(rules, UniformEvaluator(), brief, config.selfplay, rng).play(_WARM_UP_STEPS)
+    Actor(game, UniformEvaluator(), brief, selfplay, rng).play(_WARM_UP_STEPS)
     actor.play(2)
     before = counts()
     actor.play(1)
     while perf_counter() < before[0] + duration:
         actor.play(1)
     seconds, simulations, inside, evaluations, requests = (counts() - before).tolist()
-    return BenchResult(
-        rules.name,
-        net,
-        sims,
-        games,
-        seconds,
-        sims_per_second=simulations / seconds,
-        network_share=inside / seconds,
-        evaluations_per_second=evaluations / seconds,
-        cache_hit_share=1 - evaluations / requests if requests else 0.0,
-        microseconds_outside_network=1e6 * (seconds - inside) / max(simulations, 1),
-    )
+    return {
+        "seconds": seconds,
+        "sims_per_second": simulations / seconds,
+        "network_share": inside / seconds,
+        "evaluations_per_second": evaluations / seconds,
+        "cache_hit_share": 1 - evaluations / requests if requests else 0.0,
+        "microseconds_outside_network": 1e6 * (seconds - inside) / max(simulations, 1),
+    }
+
+
+def _machine(
+    config: Config, model: Model, duration: float, workers: int | None, gpus: int | None
+) -> dict[str, Any]:
+    limit_resources(learner_threads(config, workers, None))
+    assignment = Assignment(config.game, config.search, config.selfplay, model, 0)
+    with open_pool(workers, None, gpus, config.recovery.job_timeout) as pool:
+        actors = Actors(pool, assignment, [0])
+        # The first rounds start the workers and compile.
+        *_, (harvest, seconds) = (selfplay_work(actors, duration / n) for n in (4, 4, 4, 1))
+        job = pool.submit(network_rate, assignment, duration / 2)
+        while not job.done():
+            pool.wait(0.2)
+        census = pool.census()
+    bare = job.result() * (census["devices"] or census["workers"] or 1)
+    return {
+        "seconds": seconds,
+        "sims_per_second": harvest.simulations / seconds,
+        "network_share": harvest.evaluations / seconds / bare,
+        "evaluations_per_second": harvest.evaluations / seconds,
+        "workers": census["workers"],
+        "gpus": gpus,
+        "bare_evaluations_per_second": bare,
+        "learner_samples_per_second": learner_rate(config, model, duration / 2),
+    }
 
 
 def bench_model(game: Game, net: str, rng: np.random.Generator) -> Model:

@@ -3,41 +3,24 @@
 import contextlib
 import signal
 import threading
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from time import monotonic
 from typing import Any
 
 import numpy as np
+import tomli_w
 
-from azero.api.checks import check_range, check_workers, seconds_of
-from azero.cluster import open_pool
+from azero.api.checks import check_range, choose_hardware, seconds_of
+from azero.api.training_call import Call, Report, TrainResult
 from azero.config import Config, StopSettings, Values, game_of, read_values, resolve
-from azero.errors import RunError, UserError
-from azero.evaluation import Evaluation
+from azero.errors import UserError
 from azero.nets.model import Model
-from azero.nets.runtime import limit_threads
 from azero.players.names import load_model
-from azero.pool import cores, default_workers
 from azero.runs.folder import RunFolder
+from azero.runs.fork import Fork, was_forked
+from azero.runs.mirror import Mirror
 from azero.settings import flatten
-from azero.training.progress import Progress
-from azero.training.trainer import Trainer
-
-
-@dataclass(frozen=True)
-class TrainResult:
-    game: str
-    run: Path
-    model: Path
-    games: int  # these five are the run's totals, through every resume
-    positions: int
-    steps: int
-    seconds: float
-    cpu_seconds: float
-    evaluation: Evaluation | None
-    interrupted: bool
 
 
 def train(
@@ -49,48 +32,63 @@ def train(
     seed: int | None = None,
     workers: int | None = None,
     address: str | None = None,
+    gpus: int | None = None,
     init: str | Path | None = None,
+    fork: str | Path | None = None,
+    mirror: str | None = None,
+    restarts: int = 0,
     settings: Mapping[str, Any] | None = None,
-    report: Callable[[Progress], None] = lambda progress: None,
+    report: Report = lambda progress: None,
 ) -> TrainResult:
-    """Trains by self-play, or resumes the run in `out`.
+    """Trains by self-play, or resumes the run in `out`, or else the one in `mirror`.
 
     `game` is a game string or a TOML file, and `settings` overrides it by dotted names. `time` and
     `steps` limit this call, in place of the config's `stop`. With `workers=0` everything runs in
     this process, reproducibly from the seed. Ctrl-C saves and returns.
+
+    A new run starts from the weights `init`, or goes on from the checkpoint `fork`, with all of
+    its training state. With `restarts`, the learner runs in a child process, which may die that
+    many times.
     """
-    started = monotonic()
-    check_workers(workers, address)
-    limits = _limits(time, steps)
+    started, limits = monotonic(), _limits(time, steps)
+    check_range("restarts", restarts, 0)
+    if init and fork:
+        raise UserError("give either --init or --fork")
+    workers, gpus = choose_hardware(workers, address, gpus)
     asked = read_values(Path(game)) if str(game).lower().endswith(".toml") else {"game": str(game)}
     asked |= flatten(settings or {}) | ({} if seed is None else {"seed": seed})
     run = RunFolder(Path(out).expanduser()) if out is not None else None
+    if run:
+        run.check_usable()
+    if mirror and (copy := Mirror(mirror)).holds_run:
+        run = run or RunFolder.fresh(game_of(asked).name)
+        copy.check(run) if run.config.exists() else copy.restore(run)
+    if fork:
+        run = _fork(str(fork), asked, run)
     config, model = _prepare(asked, run, init)
-    if workers is None and not address:
-        workers = default_workers()
-    limit_threads(config.learner.threads or (cores() if workers == 0 else max(1, cores() // 2)))
 
-    run = run or RunFolder.fresh(config.game)
-    with run.writing(), _interruptible() as interrupt, open_pool(workers, address) as pool:
-        try:
-            config.save(run.config)
-            trainer = Trainer(run, config, model, pool, started)
-            trainer.train(limits or config.stop, interrupt, report)
-        except OSError as error:
-            raise RunError(f"cannot write to {run.path}: {error.strerror or error}") from error
-    totals = trainer.counters
-    return TrainResult(
-        config.game,
-        run.path,
-        run.model,
-        totals.games,
-        totals.positions,
-        totals.steps,
-        totals.seconds,
-        totals.cpu_seconds,
-        trainer.evaluation,
-        interrupt.is_set(),
-    )
+    run, stop = run or RunFolder.fresh(config.game), limits or config.stop
+    call = Call(run, config, model, stop, workers, address, gpus, mirror, started)
+    with _interruptible() as interrupt:
+        if restarts:
+            return call.supervise(restarts, interrupt, report)
+        return call.train(interrupt, report)
+
+
+def _fork(name: str, asked: Values, run: RunFolder | None) -> RunFolder:
+    """The same command again resumes the fork."""
+    if run and run.config.exists():
+        if not was_forked(run, name):
+            raise UserError(f"{run.path} is not a fork of {name}: choose a new --out")
+        return run
+    fork = Fork.at(name)
+    config = fork.config() | ({"seed": asked["seed"]} if "seed" in asked else {})
+    run = run or RunFolder.fresh(game_of(asked).name)
+    with run.assembling() as staged:
+        staged.config.write_text(tomli_w.dumps(config))
+        resolve(asked, staged.config, name)
+        fork.copy_to(staged)
+    return run
 
 
 def _limits(time: str | float | None, steps: int | None) -> StopSettings | None:
@@ -102,11 +100,9 @@ def _limits(time: str | float | None, steps: int | None) -> StopSettings | None:
 
 
 def _prepare(asked: Values, run: RunFolder | None, init: str | Path | None) -> tuple[Config, Model]:
-    """Makes every check before anything is written. Returns the model to start from, too."""
+    """Checks the settings before any is written. Returns the model to start from, too."""
     game = game_of(asked)
     stored = run.config if run and run.config.exists() else None
-    if run:
-        run.check_usable()
     if init is None:
         config = resolve(asked, stored)
         rng = np.random.default_rng(config.seed)

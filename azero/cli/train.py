@@ -19,7 +19,7 @@ from azero.cli import options
 from azero.cli.output import clock, only_results_on_stdout, plainly, print_json, status
 
 if TYPE_CHECKING:
-    from azero.api.training import TrainResult
+    from azero.api.training_call import TrainResult
     from azero.training.progress import Progress
 
 
@@ -36,10 +36,20 @@ def train(
         int | None, Option(help="Ray actors; 0 runs without Ray.  [default: one for each core]")
     ] = None,
     address: options.Address = None,
-    init: Annotated[str | None, Option(help="Start from this model or run.")] = None,
-    overrides: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")
+    gpus: options.Gpus = None,
+    init: Annotated[str | None, Option(help="Start from the weights of this model or run.")] = None,
+    fork: Annotated[
+        str | None,
+        Option(metavar="RUN@STEP", help="Go on from this checkpoint as a new run."),
     ] = None,
+    mirror: Annotated[
+        str | None,
+        Option(metavar="URL", help="Keep a copy in this store. Resume from it if --out is empty."),
+    ] = None,
+    restarts: Annotated[
+        int, Option(help="If the learner's process dies, resume up to this many times.")
+    ] = 0,
+    overrides: options.Overrides = None,
     as_json: options.Json = False,
 ) -> None:
     """Train a network by self-play. Ctrl-C saves and stops."""
@@ -55,7 +65,11 @@ def train(
             seed=seed,
             workers=workers,
             address=address,
+            gpus=gpus,
             init=init,
+            fork=fork,
+            mirror=mirror,
+            restarts=restarts,
             settings=settings,
             report=report,
         )
@@ -94,6 +108,10 @@ def _facts(progress: "Progress") -> dict[str, str]:
     if recent:
         games, simulations = recent["games_per_second"], recent["simulations_per_second"]
         facts["speed"] = f"{games:,.1f} games/s, {simulations:,.0f} sims/s"
+    if recent.get("nodes", 0) > 1 or recent.get("devices") or recent.get("worker_restarts"):
+        facts["actors"] = (
+            "{workers} on {nodes} nodes with {devices} GPUs, {worker_restarts} replaced"
+        ).format_map(recent)
     if "policy_loss" in recent:
         facts["loss"] = f"policy {recent['policy_loss']:.3f}, value {recent['value_loss']:.3f}"
     if rated:

@@ -16,7 +16,7 @@ from flax import nnx
 from azero.encoder import Layout
 from azero.errors import UserError
 from azero.nets.convolution import MAX_SIDE, convolve, transform_kernel
-from azero.nets.settings import NetworkSettings
+from azero.nets.settings import NetworkSettings, Precision
 
 POLICIES = 2  # this move's, and the next move's as an auxiliary target
 
@@ -154,8 +154,10 @@ class Network:
             for path, leaf in leaves
         }
 
-    def prepare(self, weights: Any) -> Weights:
+    def prepare(self, weights: Any, precision: Precision = "float32") -> Weights:
         """The weights in the form that runs fastest here. It changes no output beyond rounding."""
+        if precision != "float32":  # too coarse for Winograd's transform
+            return jax.tree.map(lambda w: w.astype(precision), weights)
         if jax.default_backend() != "cpu" or max(self._board, default=0) > MAX_SIDE:
             return weights
         return jax.tree.map(
@@ -163,9 +165,10 @@ class Network:
         )
 
     def __call__(self, weights: Weights, inputs: jax.Array) -> Outputs:
-        """With plain or prepared weights."""
-        state = jax.tree.unflatten(self._structure, [weights[name] for name in self.shapes])
-        return nnx.merge(self._graph, state)(inputs)
+        """With plain or prepared weights, and at their precision. The outputs are float32."""
+        leaves = [weights[name] for name in self.shapes]
+        module = nnx.merge(self._graph, jax.tree.unflatten(self._structure, leaves))
+        return jax.tree.map(jnp.float32, module(inputs.astype(leaves[0].dtype)))
 
     def initial_weights(self, rng: np.random.Generator, last_layers: float = 0.0) -> Weights:
         """He initialisation, scaled by `last_layers` at the end of each branch and head."""

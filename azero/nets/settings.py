@@ -4,6 +4,8 @@ from pydantic import Field
 
 from azero.settings import Settings
 
+Precision = Literal["float32", "bfloat16"]
+
 
 class NetworkSettings(Settings):
     architecture: Literal["auto", "resnet", "mlp"] = "auto"

@@ -99,10 +99,7 @@ def _model_path(name: str, game: Game) -> Path:
     path = Path(name).expanduser()
     run, _, step = str(path).rpartition("@")
     if not path.exists() and step.isdecimal() and Path(run).is_dir():
-        kept = {int(folder.name): folder for folder in RunFolder(Path(run)).checkpoint_folders()}
-        if int(step) not in kept:
-            raise UserError(f"{run} has no checkpoint at step {step}; it has {list(kept)}")
-        path = kept[int(step)]
+        path = RunFolder(Path(run)).checkpoint(int(step))
     if name and path.is_dir():
         if not RunFolder(path).model.exists():
             raise UserError(f"{name} holds no model: name a run's folder or a model file")

@@ -46,6 +46,7 @@ class Counters:
     games: int = 0
     positions: int = 0
     simulations: int = 0
+    stale_positions: int = 0  # not trained on, and not among `positions`
     version: int = 0  # of the published weights
     samples_owed: float = 0.0  # earned by self-play, and not yet trained on
     seconds: float = 0.0
@@ -67,8 +68,11 @@ def save_checkpoint(run: RunFolder, checkpoint: Checkpoint, keep: int) -> None:
     partial = final.with_name(final.name + PARTIAL)
     partial.mkdir(parents=True, exist_ok=True)
     checkpoint.model.save(RunFolder(partial).model)
-    with ocp.StandardCheckpointer() as saver:
-        saver.save(partial / "state", checkpoint.arrays, force=True)
+    try:
+        with ocp.StandardCheckpointer() as saver:
+            saver.save(partial / "state", checkpoint.arrays, force=True)
+    except ValueError as error:  # tensorstore's way to report a failed write
+        raise OSError(str(error).partition(" [")[0]) from error
     counters = {"format": CHECKPOINT_FORMAT, **dataclasses.asdict(checkpoint.counters)}
     (partial / "counters.json").write_text(json.dumps(counters, indent=1))
     for path in partial.rglob("*"):

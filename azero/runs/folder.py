@@ -26,6 +26,7 @@ class RunFolder:
         self.tensorboard = path / "tensorboard"
         self.evaluation = path / "evaluation.jsonl"
         self.ratings = path / "ratings"
+        self.identity = path / "identity"  # random: tells this run's mirror from any other's
 
     @classmethod
     def fresh(cls, game: str, parent: Path = Path("runs")) -> "RunFolder":
@@ -43,12 +44,35 @@ class RunFolder:
         folders = [path for path in self.checkpoints.glob("*") if path.name.isdecimal()]
         return sorted(folders, key=lambda path: int(path.name))
 
+    def checkpoint(self, step: int) -> Path:
+        kept = {int(folder.name): folder for folder in self.checkpoint_folders()}
+        if step not in kept:
+            raise UserError(f"{self.path} has no checkpoint at step {step}; it has {list(kept)}")
+        return kept[step]
+
     def check_usable(self) -> None:
         """A folder with other things in it is left alone."""
         if self.path.is_dir() and not self.config.exists():
             names = {path.name for path in self.path.iterdir() if path.suffix != PARTIAL}
             if names & {path.name for path in vars(self).values() if path != self.path}:
                 raise UserError(f"{self.path} holds files but no config.toml: choose another --out")
+
+    def free_megabytes(self) -> int:
+        return shutil.disk_usage(self.path).free // 10**6
+
+    @contextlib.contextmanager
+    def assembling(self) -> Iterator["RunFolder"]:
+        """A place to copy a run to, which becomes this run only if the copy succeeds."""
+        with self.writing():
+            staged = RunFolder(self.path / f"copy{PARTIAL}")
+            shutil.rmtree(staged.path, ignore_errors=True)
+            staged.path.mkdir()
+            try:
+                yield staged
+                for path in sorted(staged.path.iterdir(), key=lambda path: path == staged.config):
+                    path.rename(self.path / path.name)
+            finally:
+                shutil.rmtree(staged.path)
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:

@@ -23,11 +23,16 @@ class Shard(NamedTuple):
     path: Path
 
 
+def shards_in(folder: Path) -> list[Shard]:
+    """Oldest first."""
+    names = [re.fullmatch(r"(\d+)-(\d+)\.npz", path.name) for path in folder.glob("*.npz")]
+    return sorted(Shard(int(n[1]), int(n[2]), folder / n[0]) for n in names if n)
+
+
 class GameStore:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        names = [re.fullmatch(r"(\d+)-(\d+)\.npz", path.name) for path in folder.glob("*.npz")]
-        self._shards = sorted(Shard(int(n[1]), int(n[2]), folder / n[0]) for n in names if n)
+        self._shards = shards_in(folder)
         self.games, self.positions = self._shards[-1][:2] if self._shards else (0, 0)
         self._unsaved: list[GameRecord] = []
         self._saved_positions = self.positions

@@ -4,7 +4,9 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from tensorboardX import SummaryWriter
+from tensorboardX.event_file_writer import EventsWriter
+from tensorboardX.proto.event_pb2 import Event
+from tensorboardX.proto.summary_pb2 import Summary
 
 from azero.files import append_json
 from azero.runs.folder import RunFolder
@@ -12,17 +14,28 @@ from azero.runs.folder import RunFolder
 METRICS_FORMAT = 1
 
 
+def metrics_row(kind: str, steps: int, values: Mapping[str, Any]) -> dict[str, Any]:
+    head = {"format": METRICS_FORMAT, "kind": kind, "time": round(time.time(), 3)}
+    return {**head, **values, "steps": steps}
+
+
 class MetricsLog:
     def __init__(self, run: RunFolder) -> None:
         self._path = run.metrics
-        self._board = SummaryWriter(str(run.tensorboard.resolve()), flush_secs=10)
+        run.tensorboard.mkdir(exist_ok=True)
+        # SummaryWriter's thread would die on a full disk, and leave its caller waiting for ever.
+        self._board = EventsWriter(str(run.tensorboard.resolve() / "events"))
 
     def write(self, kind: str, steps: int, values: Mapping[str, Any]) -> None:
-        head = {"format": METRICS_FORMAT, "kind": kind, "time": round(time.time(), 3)}
-        append_json(self._path, {**head, **values, "steps": steps})
-        for name, value in values.items():
-            if isinstance(value, int | float):
-                self._board.add_scalar(f"{kind}/{name}", value, steps)
+        append_json(self._path, metrics_row(kind, steps, values))
+        scalars = [
+            Summary.Value(tag=f"{kind}/{name}", simple_value=value)
+            for name, value in values.items()
+            if isinstance(value, int | float)
+        ]
+        summary = Summary(value=scalars)
+        self._board.write_event(Event(wall_time=time.time(), step=steps, summary=summary))
+        self._board.flush()
 
     def close(self) -> None:
         self._board.close()

@@ -1,6 +1,7 @@
 """The loop: play, store, learn, publish, evaluate."""
 
 import dataclasses
+import functools
 import threading
 import time
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from importlib.metadata import version
 import numpy as np
 
 from azero.config import Config, StopSettings
+from azero.errors import RunError
 from azero.evaluation import Evaluation, LadderEvaluator, gate_score
 from azero.learner import Learner
 from azero.nets.model import Model
@@ -19,7 +21,8 @@ from azero.runs.checkpoints import Checkpoint, Counters, newest_checkpoint, save
 from azero.runs.folder import RunFolder
 from azero.runs.games import GameStore
 from azero.runs.metrics import MetricsLog
-from azero.training.actors import Actors, Assignment
+from azero.training.actors import Actors
+from azero.training.jobs import Assignment
 from azero.training.progress import Meter, Progress
 
 _REPORT_SECONDS, _LOG_SECONDS, _FLUSH_SECONDS = 0.5, 5.0, 30.0
@@ -53,7 +56,7 @@ class Trainer:
         assignment = Assignment(
             game.name, config.search, config.selfplay, self._published, self.counters.version
         )
-        self._actors = Actors(pool, assignment, [*seed, 1])
+        self._actors = Actors(pool, assignment, [*seed, 1], config.recovery.stall)
         self._actors.request()  # workers start up while the rest is built
 
         encoder, network = model.bind(game)
@@ -66,6 +69,7 @@ class Trainer:
             self._replay.add(records)
         self._rng = np.random.default_rng([*seed, 2])
 
+        config.save(run.config)  # only now is it known to work
         self._evaluator = LadderEvaluator(game, config.evaluation, run.evaluation)
         self._metrics = MetricsLog(run)
         self._meter = Meter(game, config.selfplay, self.counters)
@@ -92,6 +96,7 @@ class Trainer:
                     self._games.flush()
                 if self._is_due("log", _LOG_SECONDS):
                     self._log()
+                    self._check_disk()
                 if self._is_due("report", _REPORT_SECONDS):
                     report(self._progress(stop))
             self._save()
@@ -107,8 +112,9 @@ class Trainer:
         backlog = self._config.learner.publish_steps if self._pool.workers else 1
         if self._steps_owed() < backlog:
             self._actors.request()
-        records, simulations = self._actors.collect(wait=self._steps_owed() < 1)
+        records, simulations, _, stale = self._actors.collect(wait=self._steps_owed() < 1)
         self.counters.simulations += simulations
+        self.counters.stale_positions += stale
         self._games.add(records)
         self._replay.add(records)
         self._meter.add_games(records, self.counters.version)
@@ -116,7 +122,8 @@ class Trainer:
 
     def _learn(self) -> None:
         settings, counters = self._config.learner, self.counters
-        self._meter.add(self._learner.step(self._replay.sample(settings.batch_size, self._rng)))
+        sample = functools.partial(self._replay.sample, settings.batch_size, self._rng)
+        self._meter.add(self._learner.step(sample))
         counters.steps = self._learner.steps
         counters.samples_owed -= settings.batch_size
         if counters.steps % (self._config.evaluation.gate_steps or settings.publish_steps) == 0:
@@ -152,6 +159,14 @@ class Trainer:
         if self.counters.steps:
             self._evaluator.offer(self.counters.steps, model)
 
+    def _check_disk(self) -> None:
+        if (free := self._run.free_megabytes()) < self._config.recovery.free_megabytes:
+            self._save()
+            raise RunError(
+                f"the disk of {self._run.path} is nearly full, with {free} MB left. "
+                "The run is saved: make room, and resume it."
+            )
+
     def _snapshot(self) -> Model:
         """The learner's weights as a model, with the recipe and compute behind them."""
         self._count_time()
@@ -166,6 +181,7 @@ class Trainer:
         self._count_time()
         recent = self._meter.read(self.counters)
         recent |= {"window": self._replay.window, "worker_restarts": self._pool.restarts}
+        recent |= self._pool.census()
         self._recent |= recent
         self._metrics.write(
             "train", self.counters.steps, dataclasses.asdict(self.counters) | recent

@@ -20,12 +20,15 @@ import psutil
 
 import azero
 from azero.api.benchmarks import bench_model
-from azero.cluster import local_ray, open_pool
+from azero.cluster import open_pool
+from azero.cluster.session import local_ray
 from azero.registry import load_game
 from azero.replay import ReplayBuffer, ReplaySettings
 from azero.search import SearchSettings, UniformEvaluator
 from azero.selfplay import Actor, SelfPlaySettings
-from azero.training.actors import Actors, Assignment
+from azero.training.actors import Actors
+from azero.training.capacity import selfplay_work
+from azero.training.jobs import Assignment
 from experiments.common import GAME, markdown
 
 HERE = Path(__file__).parent
@@ -49,16 +52,10 @@ def actor_speeds(config: dict[str, Any]) -> dict[str, float]:
     )
 
     def speed(actors: Actors) -> float:
-        started, simulations = time.perf_counter(), 0
-        while time.perf_counter() < started + config["seconds"]:
-            actors.request()
-            simulations += actors.collect(wait=True).simulations
-        elapsed = time.perf_counter() - started
-        while actors.busy:
-            actors.collect(wait=True)
-        return simulations / elapsed
+        harvest, seconds = selfplay_work(actors, config["seconds"])
+        return harvest.simulations / seconds
 
-    with local_ray(cpus=3), open_pool(1) as one, open_pool(2) as two:
+    with local_ray(cpus=3), open_pool(1, timeout=300) as one, open_pool(2, timeout=300) as two:
         model = bench_model(load_game(GAME), "32x3", np.random.default_rng(0))
         teams = [
             Actors(pool, Assignment(GAME, search, selfplay, model, 0), [0]) for pool in (one, two)

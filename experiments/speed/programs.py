@@ -34,7 +34,7 @@ class Azero:
     ) -> None:
         self.network = NetworkEvaluator(game, model) if model else None
         if self.network:
-            self.network.compile()
+            self.network.network.compile()
         settings = SelfPlaySettings(
             games=games, first_games=games, opening_moves=opening, reuse_subtree=reuse
         )

@@ -1,0 +1,74 @@
+"""The two kinds of Ray actor. Both run whatever jobs they are sent."""
+
+import functools
+import os
+import time
+from collections.abc import Callable
+from typing import Any
+
+from azero.pool import DEVICE, Memory, R
+
+
+class DeviceLost(Exception):
+    """The device that a job relied on has died."""
+
+
+class Worker:
+    """One core's worth of jobs. It never opens a GPU: it may be given a `Device` to ask."""
+
+    def __init__(self) -> None:
+        os.environ.update(JAX_PLATFORMS="cpu", PJRT_NPROC="1")
+        self._memory: Memory = {}
+        self._device = None
+        self._reported = 0.0
+
+    def greet(self) -> tuple[str, str]:
+        return _node(), "cpu"
+
+    def run(self, device: Any, job: Callable[..., R], *arguments: Any) -> tuple[R, float]:
+        """The job's result, and the CPU time since the last one."""
+        if device != self._device:
+            self._device = device
+            self._memory = {DEVICE: functools.partial(_ask, device)} if device else {}
+        try:
+            result = job(self._memory, *arguments)
+        except DeviceLost:
+            self._device, self._memory = None, {}  # the job was left half done
+            raise
+        earlier, self._reported = self._reported, time.process_time()
+        return result, self._reported - earlier
+
+
+class Device:
+    """Owns one GPU. It runs the jobs of its node's workers, each on a thread of its own."""
+
+    def __init__(self) -> None:
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # a learner may share it
+        self._memory: Memory = {}
+
+    def greet(self, job: Callable[..., object], *arguments: Any) -> tuple[str, str]:
+        """Runs a first job. Returns its node, and the platform that JAX has found there."""
+        import jax
+
+        self.run(job, *arguments)
+        return _node(), jax.default_backend()
+
+    def run(self, job: Callable[..., R], *arguments: Any) -> R:
+        return job(self._memory, *arguments)
+
+
+def _node() -> str:
+    import ray
+
+    return ray.get_runtime_context().get_node_id()
+
+
+def _ask(device: Any, job: Callable[..., R], *arguments: Any) -> R:
+    import ray
+
+    try:
+        return ray.get(device.run.remote(job, *arguments))
+    except ray.exceptions.RayTaskError as error:
+        raise error.cause from None
+    except ray.exceptions.RayActorError as error:
+        raise DeviceLost(str(error)) from None

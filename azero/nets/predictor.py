@@ -1,0 +1,108 @@
+"""A network on batches of any size. Axes: B positions, P policy slots."""
+
+import functools
+import queue
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from azero.encoder import Layout
+from azero.nets.networks import Network, Weights
+from azero.nets.runtime import cache_compilations
+from azero.nets.settings import NetworkSettings, Precision
+
+# The only batch sizes that are ever compiled. A CPU is at full speed on small batches, so it splits
+# a batch up; an accelerator pads it instead.
+CPU_BUCKETS = (4, 16, 64)
+ACCELERATOR_BUCKETS = (16, 64, 256, 1024, 4096)
+_CPU_PADDING = 12  # rows of padding that cost less than splitting a batch further
+
+Predict = Callable[[np.ndarray], np.ndarray]  # inputs -> [B, P + 1]: every logit, then the value
+
+
+class Predictor:
+    def __init__(
+        self,
+        settings: NetworkSettings,
+        layout: Layout,
+        weights: Weights,
+        precision: Precision = "float32",
+    ) -> None:
+        cache_compilations()
+        self._prepare, self._forward = _compiled(settings, layout, precision)
+        self._shape, self._on_cpu = layout.shape, jax.default_backend() == "cpu"
+        self.buckets = CPU_BUCKETS if self._on_cpu else ACCELERATOR_BUCKETS
+        self.set_weights(weights)
+
+    def set_weights(self, weights: Weights) -> None:
+        self._weights = self._prepare(weights)
+
+    def __call__(self, inputs: np.ndarray) -> np.ndarray:
+        weights, parts, done = self._weights, [], 0
+        while done < len(inputs):
+            size = self._bucket(len(inputs) - done)
+            chunk = inputs[done : done + size]
+            if len(chunk) < size:
+                padding = np.zeros((size - len(chunk), *chunk.shape[1:]), chunk.dtype)
+                chunk = np.concatenate([chunk, padding])
+            parts.append(self._forward(weights, chunk))
+            done += size
+        return np.concatenate([np.asarray(part) for part in parts])[: len(inputs)]
+
+    def compile(self) -> None:
+        """Compiles for every batch size now, rather than when each is first met."""
+        for size in self.buckets:
+            self(np.zeros((size, *self._shape), np.float32))
+
+    def _bucket(self, remaining: int) -> int:
+        padded = next((size for size in self.buckets if size >= remaining), self.buckets[-1])
+        if self._on_cpu and padded - remaining > _CPU_PADDING:
+            return max(size for size in self.buckets if size <= remaining)
+        return padded
+
+
+class Merger:
+    """Serves many threads: the batches that arrive during one evaluation make up the next."""
+
+    def __init__(self, predict: Predict) -> None:
+        self._predict = predict
+        self._waiting: queue.SimpleQueue[tuple[np.ndarray, Future]] = queue.SimpleQueue()
+        threading.Thread(target=self._serve, daemon=True).start()
+
+    def submit(self, inputs: np.ndarray) -> Future[np.ndarray]:
+        future: Future[np.ndarray] = Future()
+        self._waiting.put((inputs, future))
+        return future
+
+    def _serve(self) -> None:
+        while True:
+            requests = [self._waiting.get()]
+            requests += [self._waiting.get() for _ in range(self._waiting.qsize())]
+            batches, futures = zip(*requests, strict=True)
+            try:
+                outputs = self._predict(np.concatenate(batches))
+            except Exception as error:
+                for future in futures:
+                    future.set_exception(error)
+                continue
+            ends = np.cumsum([len(batch) for batch in batches])
+            for future, part in zip(futures, np.split(outputs, ends[:-1]), strict=True):
+                future.set_result(part)
+
+
+@functools.cache
+def _compiled(
+    settings: NetworkSettings, layout: Layout, precision: Precision
+) -> tuple[Callable, Callable]:
+    """Shared by all models of one shape, so that a tournament of checkpoints compiles once."""
+    network = Network(settings, layout)
+
+    def forward(weights: Weights, inputs: jax.Array) -> jax.Array:
+        outputs = network(weights, inputs)
+        return jnp.column_stack([outputs.logits, jnp.tanh(outputs.value_logit)])
+
+    return jax.jit(functools.partial(network.prepare, precision=precision)), jax.jit(forward)

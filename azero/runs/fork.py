@@ -1,0 +1,58 @@
+"""A new run that shares another's past, up to one of its checkpoints."""
+
+import json
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from azero.errors import UserError
+from azero.files import append_json, read_json_log
+from azero.nets.model import Model
+from azero.runs.folder import RunFolder
+from azero.runs.games import shards_in
+from azero.runs.metrics import metrics_row
+
+
+@dataclass(frozen=True)
+class Fork:
+    name: str
+    source: RunFolder
+    checkpoint: Path
+
+    @classmethod
+    def at(cls, name: str) -> "Fork":
+        """From RUN@STEP, or from RUN for its newest checkpoint."""
+        path, _, step = name.rpartition("@")
+        if Path(name).expanduser().exists() or not step.isdecimal():
+            path, step = name, ""
+        source = RunFolder(Path(path).expanduser())
+        if not (folders := source.checkpoint_folders()):
+            raise UserError(f"{path} is not a run with checkpoints: give --fork RUN or RUN@STEP")
+        return cls(name, source, source.checkpoint(int(step)) if step else folders[-1])
+
+    def config(self) -> dict[str, Any]:
+        """The one that was in force at the checkpoint."""
+        return Model.load(RunFolder(self.checkpoint).model).provenance["config"]
+
+    def copy_to(self, run: RunFolder) -> None:
+        """Everything but the config."""
+        counters = json.loads((self.checkpoint / "counters.json").read_text())
+        for folder in self.source.checkpoint_folders():
+            if int(folder.name) <= counters["steps"]:
+                shutil.copytree(folder, run.checkpoints / folder.name)
+        run.games.mkdir()
+        for shard in shards_in(self.source.games):
+            if shard.games <= counters["games"]:
+                try:
+                    os.link(shard.path, run.games / shard.path.name)  # they never change
+                except OSError:
+                    shutil.copy(shard.path, run.games)
+        rows = [r for _, r in read_json_log(self.source.metrics) if r["steps"] <= counters["steps"]]
+        origin = metrics_row("fork", counters["steps"], {"source": self.name})
+        append_json(run.metrics, *rows, origin)
+
+
+def was_forked(run: RunFolder, name: str) -> bool:
+    return any(row.get("source") == name for _, row in read_json_log(run.metrics))
