@@ -45,8 +45,9 @@ rsync_exclude: ["**/.git", "**/.venv", "/runs"]
 rsync_filter: [".gitignore"]
 
 setup_commands:
-  - pip install --quiet uv && python3 -m uv venv --allow-existing --python 3.11 ~/venv
-  - python3 -m uv pip install --python ~/venv "$HOME/azero[cluster,s3$(nvidia-smi >/dev/null 2>&1 && echo ,cuda)]"
+  - test -x ~/uv/bin/uv || pip install --quiet --target ~/uv uv
+  - ~/uv/bin/uv venv --allow-existing --python 3.11 ~/venv
+  - ~/uv/bin/uv pip install --python ~/venv --reinstall-package azero "$HOME/azero[cluster,s3$(nvidia-smi >/dev/null 2>&1 && echo ,cuda)]"
   - grep -q venv/bin ~/.bashrc || echo 'export PATH="$HOME/venv/bin:$PATH"' >> ~/.bashrc
   - grep -q RAY_USAGE ~/.bashrc || echo 'export RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=disabled://' >> ~/.bashrc
 head_setup_commands: []
@@ -55,7 +56,7 @@ worker_setup_commands: []
 # The job server stays on the head's loopback, where `ray dashboard` reaches it through SSH.
 head_start_ray_commands:
   - ray stop
-  - ulimit -n 65536; ray start --head --port=6379 --autoscaling-config=~/ray_bootstrap_config.yaml
+  - ulimit -n 65536; RAY_JOB_STOP_WAIT_TIME_S=120 ray start --head --port=6379 --autoscaling-config=~/ray_bootstrap_config.yaml
 worker_start_ray_commands:
   - ray stop
   - ulimit -n 65536; ray start --address=$RAY_HEAD_IP:6379

@@ -86,7 +86,10 @@ def play_games(pairing: Pairing, numbers: Sequence[int]) -> Iterator[list[Outcom
 def play_on(
     pool: Pool, work: Iterable[tuple[Pairing, Sequence[int]]], most: int = Player.batch
 ) -> Iterator[tuple[Pairing, list[Outcome]]]:
-    """Plays the numbered games of each pairing in batches, and yields the batches in order."""
+    """Plays the numbered games of each pairing in batches, and yields the batches in order.
+
+    On Ctrl-C, it yields the finished games that it has before it raises.
+    """
     pending: deque[tuple[Pairing, Future[list[Outcome]]]] = deque()
 
     def finished() -> Iterator[tuple[Pairing, list[Outcome]]]:
@@ -95,21 +98,39 @@ def play_on(
             pairing, future = pending.popleft()
             yield pairing, future.result()
 
-    for pairing, numbers in work:
-        size = min(most, *(spec.cls.batch for spec in pairing.players))
-        size = min(size, -(-len(numbers) // max(1, pool.workers)))
-        size = max(2, size + size % 2)
-        shared = pool.share(pairing)
-        for start in range(0, len(numbers), size):
-            pending.append((pairing, pool.submit(_job, shared, numbers[start : start + size])))
-            while len(pending) >= pool.capacity:
-                yield from finished()
-    while pending:
-        yield from finished()
+    try:
+        for pairing, numbers in work:
+            size = min(most, *(spec.cls.batch for spec in pairing.players))
+            size = min(size, -(-len(numbers) // max(1, pool.workers)))
+            size = max(2, size + size % 2)
+            shared = pool.share(pairing)
+            for start in range(0, len(numbers), size):
+                pending.append((pairing, pool.submit(_job, shared, numbers[start : start + size])))
+                while len(pending) >= pool.capacity:
+                    yield from finished()
+        while pending:
+            yield from finished()
+    except KeyboardInterrupt as interrupt:
+        yield from ((pairing, future.result()) for pairing, future in pending if future.done())
+        if isinstance(interrupt, _Interrupted) and interrupt.outcomes:
+            yield pairing, interrupt.outcomes
+        raise
+
+
+class _Interrupted(KeyboardInterrupt):
+    """Ctrl-C during a batch in this process, with the games of it that had ended."""
+
+    def __init__(self, outcomes: list[Outcome]) -> None:
+        self.outcomes = outcomes
 
 
 def _job(memory: Memory, pairing: Pairing, numbers: Sequence[int]) -> list[Outcome]:
-    outcomes = [outcome for ended in play_games(pairing, numbers) for outcome in ended]
+    outcomes: list[Outcome] = []
+    try:
+        for ended in play_games(pairing, numbers):
+            outcomes += ended
+    except KeyboardInterrupt:
+        raise _Interrupted(outcomes) from None
     return sorted(outcomes, key=lambda outcome: outcome.number)
 
 

@@ -1,6 +1,7 @@
 """Rating checkpoints while a run trains, and the optional gate."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,7 @@ from azero.search.settings import MAX_SIMULATIONS
 from azero.settings import Settings
 
 _PROMOTION_SCORE = 0.75
+_LINKS = 20  # checkpoints kept in the fit, for each set of opponents
 
 
 class EvaluationSettings(Settings):
@@ -87,7 +89,19 @@ class LadderEvaluator:
         finally:
             self.seconds += time.monotonic() - now
 
+    def _thin(self) -> None:
+        """Earlier checkpoints only link the rungs, and a fit over a week's would take minutes."""
+        rungs, met = {player.identity for player in self._ladder}, defaultdict(set)
+        for players in self._store.results():
+            for checkpoint in set(players) - rungs:
+                met[checkpoint] |= set(players) - {checkpoint}
+        alike = defaultdict(list)
+        for checkpoint, opponents in met.items():
+            alike[frozenset(opponents)].append(checkpoint)
+        self._store.forget({name for names in alike.values() for name in names[_LINKS:]})
+
     def _rate(self, steps: int, model: Model) -> Iterator[Evaluation | None]:
+        self._thin()
         player = self._settings.player(f"step {steps}", model)
         rung = max(0, self._rung - 1)
         while True:

@@ -33,6 +33,8 @@ class Game:
     """The game's own encoders, the default first."""
     limits: ClassVar[Mapping[str, tuple[float, float]]] = {}
     """The least and greatest value of OpenSpiel parameters."""
+    cheap_moves: ClassVar[bool] = False
+    """Whether the search does better to make a state twice than to keep every leaf's in memory."""
     players: ClassVar[Mapping[str, type["Player"]]] = {}
     """The game's own opponents, by name."""
     ladder: ClassVar[Sequence[str]] = ("random", "mcts:sims=20", "mcts:sims=100", "mcts:sims=1000")

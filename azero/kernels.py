@@ -1,7 +1,7 @@
 """The one way in which functions are compiled with Numba.
 
 A kernel may call only kernels of its own file: Numba's disk cache does not notice a change to a
-callee in another file.
+callee in another file. For the same reason, a dtype from another file comes with an argument.
 """
 
 from collections.abc import Callable

@@ -2,7 +2,7 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -70,6 +70,11 @@ class ResultStore:
         ]
         append_json(self._path, *rows)
         self.outcomes(pairing).update((outcome.number, outcome) for outcome in outcomes)
+
+    def forget(self, identities: Container[str]) -> None:
+        """Drops these players' games from memory. The file keeps them."""
+        for key in [k for k in self._outcomes if k[0] in identities or k[1] in identities]:
+            del self._outcomes[key]
 
     def results(self) -> Results:
         """Over all seeds."""

@@ -40,7 +40,7 @@ class SelfPlaySettings(Settings):
     """The share of games without resignation, which show how often it would have been wrong."""
     cache_entries: int = Field(2**18, ge=0, le=2**28)
     """Positions in each actor's evaluation cache, at about 150 bytes each. 0 is off."""
-    max_age: int = Field(200, ge=0)
+    max_age: int = Field(2000, ge=0)
     """Moves are not trained on if their weights are more versions old when the game ends."""
     precision: Precision = "float32"
     """Of the network's arithmetic. bfloat16 is for accelerators."""

@@ -14,13 +14,17 @@ ROOT = Path(__file__).parents[1]
 slow = pytest.mark.slow
 
 
-def study(name, config, results):
-    Path("config.toml").write_text(config)
-    command = [sys.executable, "-m", f"experiments.{name}", "config.toml", results]
+def command(name, *arguments):
     environment = os.environ | {"PYTHONPATH": str(ROOT)}
-    reply = subprocess.run(command, env=environment, capture_output=True, text=True)
+    module = [sys.executable, "-m", f"experiments.{name}"]
+    reply = subprocess.run([*module, *arguments], env=environment, capture_output=True, text=True)
     assert reply.returncode == 0, reply.stderr
     return reply.stdout
+
+
+def study(name, config, results):
+    Path("config.toml").write_text(config)
+    return command(name, "config.toml", results)
 
 
 def test_tic_tac_toe():
@@ -93,3 +97,21 @@ def test_scaling():
     """
     study("scaling", config, "results.json")
     assert json.loads(Path("results.json").read_text())["two actors against one"] > 0
+
+
+@slow
+def test_faults():
+    command("faults", "4", "results.json")
+    assert json.loads(Path("results.json").read_text())["resumes"] == 3  # an actor needs none
+
+
+@slow
+def test_intake():
+    command("intake", "4", "results.json")
+    assert json.loads(Path("results.json").read_text())["learner steps meanwhile"] > 0
+
+
+@slow
+def test_memory():
+    command("memory", ".", "tic_tac_toe", "--workers=0", "--steps=1")
+    assert json.loads(Path("results.json").read_text())["1. learner"][-1] > 0

@@ -10,6 +10,7 @@ import pytest
 
 import azero
 from azero import arena
+from azero.players.classical import RandomPlayer
 from azero.registry import load_game
 from azero.runs.folder import locked
 from helpers import random_model
@@ -188,3 +189,27 @@ def test_bad_tournaments_are_explained(refused):
         assert "another tournament" in refused("rate", "tic_tac_toe", *FIELD, "--out=out")
     Path("out/results.jsonl").write_text("\n[1]\n")
     assert "line 2" in refused("rate", "tic_tac_toe", *FIELD, "--out=out")
+
+
+def test_ctrl_c_within_a_batch_keeps_the_games_that_had_ended(monkeypatch):
+    choose, sizes = RandomPlayer.choose, []
+
+    def interrupted(player, states, rngs):
+        sizes.append(len(states))
+        if len(sizes) == 7:
+            raise KeyboardInterrupt
+        return choose(player, states, rngs)
+
+    monkeypatch.setattr(RandomPlayer, "choose", interrupted)
+    result = azero.match("tic_tac_toe", "random", "random", games=100, opening=0)
+    assert result.interrupted
+    assert 0 < result.games < 100
+
+
+def test_the_sprt_stops_at_the_same_game_whatever_the_batches(monkeypatch):
+    def games():
+        return azero.match("tic_tac_toe", "perfect", "random", games=999, sprt=(0, 30)).games
+
+    whole = games()
+    monkeypatch.setattr(RandomPlayer, "batch", 6)
+    assert games() == whole < 999

@@ -47,7 +47,9 @@ def contents(run):
 
 def restored(url):
     shutil.rmtree("restored", ignore_errors=True)
-    Mirror(url).restore(RunFolder(Path("restored")))
+    mirror = Mirror(url)
+    mirror.look()
+    mirror.fetch(RunFolder(Path("restored")))
     return RunFolder(Path("restored"))
 
 
@@ -109,6 +111,9 @@ def test_a_mirror_is_never_overwritten_by_another_run(run, refused):
     command = "train", "tic_tac_toe", "--workers=0", "--out=run"
     assert "mirrors another run" in refused(*command, "--mirror=copy")
     assert "holds files but no run" in refused(*command, "--mirror=papers")
+    other = "train", "tic_tac_toe", "--workers=0", "--out=new", "--mirror=copy"
+    assert "choose a new --mirror" in refused(*other, "--fork=other")
+    assert "the mirror's run has seed" in refused(*other, "--seed=1")
     message = refused(*command, "--mirror=nonesuch://user:secret@host/path")
     assert ("cannot use the mirror" in message, "secret" in message) == (True, False)
     assert fingerprint(Path()) == before
@@ -123,4 +128,15 @@ def test_a_head_that_comes_back_cannot_undo_its_successor(run):
         following.__exit__(None, None, None)
     with pytest.raises(UserError, match="has games that run lacks"):
         azero.train("tic_tac_toe", "run", steps=1, workers=0, mirror="copy")
+    with pytest.raises(UserError, match="has games"), Mirror("copy").following(run, 1, True):
+        pass  # as after a restart
     assert newest_checkpoint(restored("copy")).counters.steps == 70
+
+
+def test_a_restarted_learner_waits_out_an_outage(run):
+    Path("store").touch()  # no folder can be made below a file
+    with pytest.raises(UserError, match="cannot use"), Mirror("store/copy").following(run, 1):
+        pass
+    with Mirror("store/copy").following(run, 3600, patient=True):
+        Path("store").unlink()
+    assert contents(restored("store/copy")) == contents(run)

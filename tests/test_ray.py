@@ -135,10 +135,12 @@ def test_a_dead_learner_is_restarted_and_stops_when_its_supervisor_dies():
     assert_totals_add_up(metrics_of("run", "train")[-1])
 
 
-def test_sigterm_saves():
-    with training("--workers=0", "--set=checkpoints.every=1h") as trainer:
+@pytest.mark.parametrize("restarts", [0, 1])
+def test_sigterm_saves(restarts):
+    with training("--workers=0", "--set=checkpoints.every=1h", f"--restarts={restarts}") as trainer:
         wait_until(lambda: RUN.metrics.exists() and "policy_loss" in RUN.metrics.read_text())
-        trainer.terminate()
+        for process in [*trainer.children(), trainer]:  # as a scheduler does
+            process.terminate()
         out, _ = trainer.communicate(timeout=120)
     assert json.loads(out)["steps"] > 0
     assert_totals_add_up(json.loads(out))

@@ -18,7 +18,7 @@ from azero.runs.checkpoints import newest_checkpoint, retained
 from azero.runs.folder import RunFolder
 from azero.runs.games import GameStore
 from azero.training import trainer
-from helpers import TINY, TINY_FLAGS, fingerprint, games_of, metrics_of, train_tiny
+from helpers import TINY, TINY_FLAGS, fingerprint, games_of, metrics_of, random_model, train_tiny
 
 
 def test_tic_tac_toe_is_learned():
@@ -246,3 +246,16 @@ def test_the_evaluator_climbs_the_ladder_within_its_share(tiny_run, monkeypatch)
     assert first.score > 0.75
     assert 0 < first.elo_low < first.elo < first.elo_high
     assert evaluator.seconds == pytest.approx(0.1 * now[0], abs=2)
+
+
+def test_the_evaluator_keeps_few_checkpoints_in_its_fit(monkeypatch):
+    monkeypatch.setattr("azero.evaluation._LINKS", 2)
+    game = load_game("tic_tac_toe")
+    settings = EvaluationSettings(share=0.9, games=2, simulations=0, ladder=("random",))
+    evaluator = LadderEvaluator(game, settings, Path("results.jsonl"))
+    for steps in range(6):
+        evaluator.offer(steps, random_model(game, seed=steps))
+        while not (evaluation := evaluator.work()):
+            pass
+        assert evaluation.steps == steps
+    assert len(evaluator._store.results()) == 3

@@ -86,12 +86,14 @@ def match(
         started = time.monotonic()
         try:
             for _, batch in play_on(pool, [(pairing, range(games))], most):
+                needed = _needed(test, outcomes, batch) if test else None
+                batch = batch[:needed]
                 outcomes += batch
                 if save is not None:
                     with Path(save).open("a", encoding="utf-8") as file:
                         file.write(write_games(pairing, batch))
                 report(len(outcomes), games)
-                if test and test.verdict(pairs_of(outcomes)):
+                if needed:
                     break
         except KeyboardInterrupt:
             if not outcomes:
@@ -122,6 +124,12 @@ def match(
         sims_per_second=sum(outcome.simulations for outcome in outcomes) / seconds,
         interrupted=interrupted,
     )
+
+
+def _needed(test: Sprt, earlier: list[Outcome], batch: list[Outcome]) -> int | None:
+    """The games of the batch after which the test decides. It looks at the same ones always."""
+    looks = range(_SPRT_BATCH - len(earlier) % _SPRT_BATCH, len(batch) + 1, _SPRT_BATCH)
+    return next((n for n in looks if test.verdict(pairs_of(earlier + batch[:n]))), None)
 
 
 def _sprt(elo0: float, elo1: float) -> Sprt:

@@ -13,6 +13,7 @@ import tomli_w
 
 from azero.api.checks import check_range, choose_hardware, seconds_of
 from azero.api.training_call import Call, Report, TrainResult
+from azero.cluster import own_address
 from azero.config import Config, StopSettings, Values, game_of, read_values, resolve
 from azero.errors import UserError
 from azero.nets.model import Model
@@ -54,15 +55,15 @@ def train(
     check_range("restarts", restarts, 0)
     if init and fork:
         raise UserError("give either --init or --fork")
+    address = address or (own_address() if workers != 0 else None)
     workers, gpus = choose_hardware(workers, address, gpus)
     asked = read_values(Path(game)) if str(game).lower().endswith(".toml") else {"game": str(game)}
     asked |= flatten(settings or {}) | ({} if seed is None else {"seed": seed})
     run = RunFolder(Path(out).expanduser()) if out is not None else None
     if run:
         run.check_usable()
-    if mirror and (copy := Mirror(mirror)).holds_run:
-        run = run or RunFolder.fresh(game_of(asked).name)
-        copy.check(run) if run.config.exists() else copy.restore(run)
+    if mirror:
+        run = _fetch(Mirror(mirror), asked, run, fork)
     if fork:
         run = _fork(str(fork), asked, run)
     config, model = _prepare(asked, run, init)
@@ -73,6 +74,23 @@ def train(
         if restarts:
             return call.supervise(restarts, interrupt, report)
         return call.train(interrupt, report)
+
+
+def _fetch(
+    mirror: Mirror, asked: Values, run: RunFolder | None, fork: str | Path | None
+) -> RunFolder | None:
+    """The mirror's run, if there is none here."""
+    mirror.look()
+    if run and run.config.exists():
+        mirror.check(run)
+    elif mirror.holds_run:
+        run = run or RunFolder.fresh(game_of(asked).name)
+        with run.assembling() as staged:
+            mirror.fetch(staged)
+            if fork and not was_forked(staged, str(fork)):
+                raise UserError(f"that mirror's run is not a fork of {fork}: choose a new --mirror")
+            resolve(asked, staged.config, "the mirror's run")
+    return run
 
 
 def _fork(name: str, asked: Values, run: RunFolder | None) -> RunFolder:

@@ -5,6 +5,7 @@ import dataclasses
 import logging
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -56,17 +57,22 @@ class Call:
     gpus: int | None
     mirror: str | None
     started: float  # on time.monotonic's clock
+    restarted: bool = False  # then a store or a GPU that is away is waited for
 
     def train(self, interrupt: threading.Event, report: Report) -> TrainResult:
         run, config, recovery = self.run, self.config, self.config.recovery
         limit_resources(learner_threads(config, self.workers, self.address))
         with contextlib.ExitStack() as stack:
             stack.enter_context(run.writing())
-            pool = open_pool(self.workers, self.address, self.gpus, recovery.job_timeout)
+            hardware = self.workers, self.address, self.gpus
+            pool = stack.enter_context(open_pool(*hardware, recovery.job_timeout, self.restarted))
             try:
-                trainer = Trainer(run, config, self.model, stack.enter_context(pool), self.started)
+                trainer = Trainer(run, config, self.model, pool, self.started)
                 if self.mirror:
-                    stack.enter_context(Mirror(self.mirror).following(run, recovery.mirror_every))
+                    mirror = Mirror(self.mirror)
+                    stack.enter_context(
+                        mirror.following(run, recovery.mirror_every, self.restarted)
+                    )
                 trainer.train(self.stop, interrupt, report)
             except OSError as error:
                 raise RunError(f"cannot write to {run.path}: {error.strerror or error}") from error
@@ -101,7 +107,7 @@ class Call:
                 time=stop.time and max(1e-3, stop.time - (now - self.started)),
                 steps=stop.steps and max(1, stop.steps - (_saved_steps(self.run) - first_step)),
             )
-            call = dataclasses.replace(self, stop=rest, started=now)
+            call = dataclasses.replace(self, stop=rest, started=now, restarted=True)
         raise RunError(f"the learner died with status {status}, after {restarts - left} restarts")
 
     def _in_child(self, interrupt: threading.Event, report: Report) -> tuple[int, Any]:
@@ -146,6 +152,7 @@ def serve() -> None:
             pickle.dump(message, replies)
             replies.flush()
 
+    signal.signal(signal.SIGTERM, lambda *_: interrupt.set())  # a scheduler signals every process
     threading.Thread(target=watch, daemon=True).start()
     try:
         send(call.train(interrupt, send))

@@ -4,16 +4,16 @@ import contextlib
 from collections.abc import Iterator
 
 from azero.cluster.pool import RayPool
-from azero.cluster.session import has_ray, job_address, ray_session
+from azero.cluster.session import job_address, own_address, ray_session
 from azero.errors import UserError
 from azero.pool import Pool
 
-__all__ = ["on_cluster", "open_pool"]
+__all__ = ["on_cluster", "open_pool", "own_address"]
 
 
 def on_cluster(workers: int | None, address: str | None) -> bool:
     """Whether the work goes to a Ray that is running already."""
-    return workers != 0 and bool(address or job_address() or (workers and has_ray()))
+    return workers != 0 and bool(address or job_address() or (workers and own_address()))
 
 
 @contextlib.contextmanager
@@ -22,6 +22,7 @@ def open_pool(
     address: str | None = None,
     gpus: int | None = 0,
     timeout: float | None = None,
+    await_gpus: bool = False,
 ) -> Iterator[Pool]:
     """With neither workers nor a cluster, jobs run in this process and Ray is never imported.
 
@@ -32,7 +33,7 @@ def open_pool(
         yield Pool()
         return
     with ray_session(address or job_address(), workers or 1, gpus or 0) as ray:
-        if gpus and not ray.cluster_resources().get("GPU"):
-            raise UserError("this Ray cluster has no GPU: add a node with one, or drop --gpus")
+        if gpus and not await_gpus and not ray.cluster_resources().get("GPU"):
+            raise UserError("this Ray cluster has no GPU: wait for a node with one, or drop --gpus")
         with contextlib.closing(RayPool(ray, workers, gpus, timeout)) as pool:
             yield pool

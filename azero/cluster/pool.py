@@ -126,11 +126,19 @@ class RayPool(Pool):
                 slots.append(_Slot(len(slots), slots is self._devices))
                 self._start(slots[-1])
         self.workers = len(self._workers)
-        if any(slot.node for slot in self._workers):
+        self._warn_of_idleness()
+
+    def _warn_of_idleness(self) -> None:
+        busy = {slot.node for slot in self._workers if slot.node}
+        if busy and all(device.node in busy for device in self._devices if device.node):
             self._served = self._surveyed
         elif self._surveyed > self._served + _PATIENCE_SECONDS:
             self._served = self._surveyed
-            log.warning("no worker has started: waiting for a free CPU on the Ray cluster")
+            log.warning(
+                "a GPU has no worker on its node: ask for more --workers, or leave that flag out"
+                if busy
+                else "no worker is running: waiting for a free CPU on the Ray cluster"
+            )
 
     def _start(self, slot: _Slot) -> None:
         slot.actor = (self._device_class if slot.is_device else self._worker_class).remote()
@@ -169,7 +177,10 @@ class RayPool(Pool):
         except errors.RayTaskError as error:
             ours = error.cause if isinstance(error.cause, UserError | RunError) else error
             if job is None:
-                raise ours from None
+                if ours is not error:
+                    raise ours from None
+                self._replace(slot, f"could not start: {error.cause!r}")
+                return
             del slot.calls[reference]
             if isinstance(error.cause, DeviceLost):
                 self._queue.appendleft(job)

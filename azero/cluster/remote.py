@@ -6,11 +6,12 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from azero.errors import RunError, UserError
 from azero.pool import DEVICE, Memory, R
 
 
 class DeviceLost(Exception):
-    """The device that a job relied on has died."""
+    """The device that a job relied on has died, or raised an error such as a GPU fault."""
 
 
 class Worker:
@@ -69,6 +70,8 @@ def _ask(device: Any, job: Callable[..., R], *arguments: Any) -> R:
     try:
         return ray.get(device.run.remote(job, *arguments))
     except ray.exceptions.RayTaskError as error:
-        raise error.cause from None
-    except ray.exceptions.RayActorError as error:
+        if isinstance(error.cause, UserError | RunError):
+            raise error.cause from None
+        raise DeviceLost(repr(error.cause)) from None
+    except ray.exceptions.RayError as error:
         raise DeviceLost(str(error)) from None

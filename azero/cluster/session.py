@@ -34,15 +34,17 @@ NO_TPU = {"TPU": 0}  # detecting TPUs asks the metadata server
 @contextlib.contextmanager
 def ray_session(address: str | None, cpus: int, gpus: int) -> Iterator[ModuleType]:
     """The caller's own Ray, the cluster at `address`, or else a new local Ray of that size."""
-    if has_ray():
+    if own_address():
         yield sys.modules["ray"]
         return
     with _connect(address) if address else local_ray(cpus, gpus) as ray:
         yield ray
 
 
-def has_ray() -> bool:
-    return "ray" in sys.modules and sys.modules["ray"].is_initialized()
+def own_address() -> str | None:
+    """That of the Ray which this process has started or joined already."""
+    ray = sys.modules.get("ray")
+    return ray.get_runtime_context().gcs_address if ray and ray.is_initialized() else None
 
 
 def job_address() -> str | None:

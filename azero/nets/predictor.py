@@ -19,7 +19,7 @@ from azero.nets.settings import NetworkSettings, Precision
 # a batch up; an accelerator pads it instead.
 CPU_BUCKETS = (4, 16, 64)
 ACCELERATOR_BUCKETS = (16, 64, 256, 1024, 4096)
-_CPU_PADDING = 12  # rows of padding that cost less than splitting a batch further
+_CPU_PADDING = 7  # rows of padding that cost less than splitting a batch further
 
 Predict = Callable[[np.ndarray], np.ndarray]  # inputs -> [B, P + 1]: every logit, then the value
 
@@ -35,7 +35,9 @@ class Predictor:
         cache_compilations()
         self._prepare, self._forward = _compiled(settings, layout, precision)
         self._shape, self._on_cpu = layout.shape, jax.default_backend() == "cpu"
-        self.buckets = CPU_BUCKETS if self._on_cpu else ACCELERATOR_BUCKETS
+        self.buckets: tuple[int, ...] = CPU_BUCKETS if self._on_cpu else ACCELERATOR_BUCKETS
+        if self._on_cpu and settings.channels <= 32 <= np.prod(layout.shape[:-1]):
+            self.buckets = CPU_BUCKETS[:2]  # then a whole layer's work fits in a core's cache
         self.set_weights(weights)
 
     def set_weights(self, weights: Weights) -> None:

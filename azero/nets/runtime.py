@@ -41,6 +41,7 @@ def use_gpus(wanted: int | None) -> int:
         )
     if wanted == 0:
         jax.config.update("jax_platforms", "cpu")
+        os.environ["JAX_PLATFORMS"] = "cpu"  # for a learner in a child process
     elif wanted and wanted < found:
         visible = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(map(str, range(found))))
         os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(visible.split(",")[:wanted])

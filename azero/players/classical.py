@@ -14,6 +14,7 @@ from azero.players.minimax import Minimax, TooLarge
 from azero.search.settings import MAX_SIMULATIONS
 from azero.settings import Settings
 
+_SLOW_BATCH = 32  # a slow player sets the pace, and smaller batches end sooner
 MAX_SOLVED_NODES = 500_000
 _MAX_SOLVED_MOVES = 64
 _MAX_SOLVED_GAMES = 1e14
@@ -26,6 +27,8 @@ class RandomPlayer(SerialPlayer):
 
 class RolloutPlayer(SerialPlayer):
     """OpenSpiel's own MCTS with random rollouts: a yardstick that no change to azero can move."""
+
+    batch = _SLOW_BATCH
 
     class Options(Settings):
         sims: int = Field(1000, ge=2, le=MAX_SIMULATIONS)
@@ -58,6 +61,8 @@ class RolloutPlayer(SerialPlayer):
 
 class AlphaBetaPlayer(SerialPlayer):
     """Depth-limited alpha-beta. Without a heuristic, it sees only wins and losses."""
+
+    batch = _SLOW_BATCH
 
     class Options(Settings):
         depth: int = Field(4, ge=1, le=_MAX_SOLVED_MOVES)

@@ -1,6 +1,7 @@
 """A new run that shares another's past, up to one of its checkpoints."""
 
 import json
+import logging
 import os
 import shutil
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ from azero.nets.model import Model
 from azero.runs.folder import RunFolder
 from azero.runs.games import shards_in
 from azero.runs.metrics import metrics_row
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,8 @@ class Fork:
                     os.link(shard.path, run.games / shard.path.name)  # they never change
                 except OSError:
                     shutil.copy(shard.path, run.games)
+        if counters["games"] and not shards_in(run.games):
+            log.warning("the games of %s have been deleted: the fork starts with none", self.name)
         rows = [r for _, r in read_json_log(self.source.metrics) if r["steps"] <= counters["steps"]]
         origin = metrics_row("fork", counters["steps"], {"source": self.name})
         append_json(run.metrics, *rows, origin)

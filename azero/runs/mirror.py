@@ -25,13 +25,21 @@ _WRITER = "writer"  # names the one trainer that may update the copy
 _COUNTERS = "counters.json"
 
 
+class _Unreachable(UserError):
+    pass
+
+
 class Mirror:
     def __init__(self, url: str) -> None:
-        self._shown = re.sub(r"(?<=://)[^/@]*@", "", url)  # without a password
-        self._writer = uuid.uuid4().hex.encode()
+        self._url, self._shown = url, re.sub(r"(?<=://)[^/@]*@", "", url)  # without a password
+        self._files: set[str] = set()
+        self._writer = b""  # until this one has claimed the copy
+
+    def look(self) -> None:
+        """Finds out what the store holds."""
         with self._reaching():
-            self._store, self._root = fsspec.core.url_to_fs(url, skip_instance_cache=True)
-            self._root = self._root.rstrip("/")
+            self._store, root = fsspec.core.url_to_fs(self._url, skip_instance_cache=True)
+            self._root = root.rstrip("/")
             self._files = self._list()
             self._identity = self._get("identity") if "identity" in self._files else None
         if self._files and not self._identity:
@@ -41,15 +49,15 @@ class Mirror:
     def holds_run(self) -> bool:
         return "config.toml" in self._files
 
-    def restore(self, run: RunFolder) -> None:
+    def fetch(self, run: RunFolder) -> None:
         if not (whole := self._checkpoints()):
             log.warning("%s has no checkpoint yet: only its games and config are kept", self._shown)
-        with run.assembling() as staged, self._reaching():
+        with self._reaching():
             for name in sorted(self._files - {_WRITER}):
                 parts = name.split("/")
                 if ".." not in parts and (parts[0] != "checkpoints" or parts[1] in whole):
-                    (staged.path / name).parent.mkdir(parents=True, exist_ok=True)
-                    write_atomically(staged.path / name, self._get(name))
+                    (run.path / name).parent.mkdir(parents=True, exist_ok=True)
+                    write_atomically(run.path / name, self._get(name))
 
     def check(self, run: RunFolder) -> None:
         """Refuses a run whose updates would overwrite what only the mirror has."""
@@ -65,14 +73,18 @@ class Mirror:
             )
 
     @contextlib.contextmanager
-    def following(self, run: RunFolder, interval: float) -> Iterator[None]:
-        """Updates the copy in the background, and once more at the end. It outlasts an outage."""
+    def following(self, run: RunFolder, interval: float, patient: bool = False) -> Iterator[None]:
+        """Updates the copy in the background, and once more at the end.
+
+        It outlasts an outage; if `patient`, also one that has begun already.
+        """
         if not run.identity.exists():
             write_atomically(run.identity, uuid.uuid4().hex.encode())
-        with self._reaching():
-            self._upload(run, run.identity)
-            self._put(_WRITER, self._writer)
-            self._upload(run, run.config)
+        try:
+            self._claim(run)
+        except _Unreachable:
+            if not patient:
+                raise
         stop = threading.Event()
 
         def follow() -> None:
@@ -91,6 +103,16 @@ class Mirror:
         if problem:
             raise RunError(f"{problem}. {run.path} itself is complete.")
 
+    def _claim(self, run: RunFolder) -> None:
+        self.look()
+        self.check(run)
+        writer = uuid.uuid4().hex.encode()
+        with self._reaching():
+            self._upload(run, run.identity)
+            self._put(_WRITER, writer)
+            self._upload(run, run.config)
+        self._writer = writer
+
     def _try_update(self, run: RunFolder, everything: bool) -> str:
         try:
             self._update(run, everything)
@@ -99,6 +121,8 @@ class Mirror:
         return ""
 
     def _update(self, run: RunFolder, everything: bool) -> None:
+        if not self._writer:
+            self._claim(run)
         self._store.invalidate_cache()
         if self._get(_WRITER) != self._writer:
             raise RunError("another trainer has taken it over")
@@ -171,7 +195,7 @@ class Mirror:
         try:
             yield
         except Exception as error:
-            raise UserError(f"cannot use the mirror {self._shown}: {_reason(error)}") from None
+            raise _Unreachable(f"cannot use the mirror {self._shown}: {_reason(error)}") from None
 
 
 def _reason(error: Exception) -> str:

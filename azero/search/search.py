@@ -10,7 +10,7 @@ from azero.ragged import Ragged
 from azero.search.evaluator import Evaluator
 from azero.search.selection import conclude, rule_of, select_leaves
 from azero.search.settings import SearchSettings
-from azero.search.tree import CHANCE, NONE, TERMINAL, Forest, expand, keep_subtree, revisit
+from azero.search.tree import CHANCE, LEAF, NONE, TERMINAL, Forest, expand, keep_subtree, revisit
 
 
 class SearchResult(NamedTuple):
@@ -36,7 +36,9 @@ class Search:
         self._forest = Forest(trees)
         self._rule = rule_of(settings)
         self._scratch = np.empty(game.spiel.num_distinct_actions())
-        self._states: list[list[State]] = [[] for _ in range(trees)]  # by tree and node
+        self._leaves = np.empty((2, trees * settings.leaves), LEAF)
+        # By tree and node. Where moves are cheap, a node's state is made again for its first child.
+        self._states: list[dict[int, State]] = [{} for _ in range(trees)]
         self._rngs: list[np.random.Generator | None] = [None] * trees
         self.simulations = 0  # finished descents, in all trees
 
@@ -63,14 +65,15 @@ class Search:
 
     def set_root(self, tree: int, state: State) -> None:
         """Empties a tree. The state must not change while it is the root."""
-        self._states[tree] = [state]
+        self._states[tree] = {0: state}
         self._forest.trees[tree] = (0, 0, 0, 0, False, False)
 
     def advance(self, tree: int, action: int) -> None:
         """Moves the root on by a player's or chance's action, and keeps the subtree below it."""
         forest, states = self._forest, self._states[tree]
         kept = keep_subtree(forest.trees, forest.nodes, forest.edges, tree, action).tolist()
-        self._states[tree] = [states[node] for node in kept] or [states[0].child(action)]
+        below = {new: states[old] for new, old in enumerate(kept) if old in states}
+        self._states[tree] = below or {0: states[0].child(action)}
 
     def start(
         self, tree: int, rng: np.random.Generator | None = None, simulations: int | None = None
@@ -99,7 +102,7 @@ class Search:
 
     def step(self) -> list[int]:
         """Makes one call to the evaluator for all trees. Returns those whose search is over."""
-        new, exact, over = select_leaves(*self._tables(), self._rule, self._scratch)
+        new, exact, over = select_leaves(*self._tables(), self._rule, self._scratch, self._leaves)
         if len(exact):
             revisit(*self._tables(), exact, self.settings.solve)
             self.simulations += len(exact)
@@ -124,12 +127,8 @@ class Search:
         return forest.trees, forest.nodes, forest.edges, forest.root_edges
 
     def _grow(self, leaves: np.ndarray) -> None:
-        known = self._states
-        states = [
-            known[tree][0] if parent == NONE else known[tree][parent].child(action)
-            for tree, parent, _, action in leaves.tolist()
-        ]
-        players = np.array([TERMINAL if s.is_terminal() else s.current_player() for s in states])
+        states = self._leaf_states(leaves)
+        players = np.array([state.current_player() for state in states])
         for rows, describe in (
             (players >= 0, self._decisions),
             (players == TERMINAL, self._ends),
@@ -137,11 +136,30 @@ class Search:
         ):
             indices = rows.nonzero()[0]
             if len(indices):
-                group = [states[i] for i in indices.tolist()]
-                self._attach(leaves[indices], group, players[indices], *describe(group))
+                group, some = [states[i] for i in indices.tolist()], leaves.take(indices)
+                self._attach(some, players[indices], *describe(group))
+                if not self.game.cheap_moves:
+                    places = some["tree"].tolist(), some["node"].tolist()
+                    for tree, node, state in zip(*places, group, strict=True):
+                        self._states[tree][node] = state
+
+    def _leaf_states(self, leaves: np.ndarray) -> list[State]:
+        # Whole columns, since a tuple for each leaf would keep the garbage collector busy.
+        names = "tree", "parent", "action", "grandparent", "approach"
+        columns, states = (leaves[name].tolist() for name in names), []
+        for tree, parent, action, grandparent, approach in zip(*columns, strict=True):
+            known = self._states[tree]
+            if parent in known:
+                states.append(known[parent].child(action))
+            elif parent == NONE:
+                states.append(known[0])
+            else:
+                known[parent] = known[grandparent].child(approach)
+                states.append(known[parent].child(action))
+        return states
 
     def _decisions(self, states: list[State]) -> tuple[Ragged, np.ndarray, np.ndarray]:
-        legal = Ragged.of(list(map(self.game.legal_actions, states)))
+        legal = Ragged.of(map(self.game.legal_actions, states))
         return legal, *self.evaluator.evaluate(states, legal)
 
     def _ends(self, states: list[State]) -> tuple[Ragged, np.ndarray, np.ndarray]:
@@ -157,7 +175,6 @@ class Search:
     def _attach(
         self,
         leaves: np.ndarray,
-        states: list[State],
         players: np.ndarray,
         actions: Ragged,
         logits: np.ndarray,
@@ -169,9 +186,6 @@ class Search:
         self.simulations += expand(
             *self._tables(), leaves, players, values, items, logits, offsets, settings.solve
         )
-        for (tree, parent, _, _), state in zip(leaves.tolist(), states, strict=True):
-            if parent != NONE:
-                self._states[tree].append(state)
 
 
 def sample(policy: np.ndarray, temperature: float, rng: np.random.Generator) -> int:

@@ -13,7 +13,7 @@ import numpy as np
 
 from azero.kernels import kernel
 from azero.search.settings import SearchSettings
-from azero.search.tree import CHANCE, LEAF, NONE
+from azero.search.tree import CHANCE, NONE
 
 _NUMBERS = (
     "value_scale",
@@ -45,6 +45,7 @@ def select_leaves(
     root_edges: np.ndarray,
     rules: np.ndarray,
     scratch: np.ndarray,  # [most legal actions] float64
+    leaves: np.ndarray,  # [2, G * leaves] LEAF: room for the first two results
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Descends every searching tree.
 
@@ -52,7 +53,7 @@ def select_leaves(
     search is over.
     """
     rule = rules[0]
-    new, exact = np.empty(len(trees) * rule.leaves, LEAF), np.empty(len(trees) * rule.leaves, LEAF)
+    new, exact = leaves[0], leaves[1]
     over = np.empty(len(trees), np.int64)
     n_new = n_exact = n_over = 0
     for t, tree in enumerate(trees):
@@ -79,6 +80,9 @@ def select_leaves(
             else:
                 break  # this leaf is in the batch already
             leaf.tree, leaf.parent, leaf.edge, leaf.action = t, parent, e, edges[t, e].action
+            if parent != 0:
+                node = nodes[t, parent]
+                leaf.grandparent, leaf.approach = node.parent, edges[t, node.edge].action
             edges[t, e].pending += 1
             while parent != 0:
                 e, parent = nodes[t, parent].edge, nodes[t, parent].parent

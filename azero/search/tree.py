@@ -50,7 +50,17 @@ EDGE = np.dtype(
     ]
 )
 ROOT_EDGE = np.dtype([("noise", "f4"), ("visits", "i4")])  # visits in this search alone
-LEAF = np.dtype([("tree", "i4"), ("parent", "i4"), ("edge", "i4"), ("action", "i4")])
+LEAF = np.dtype(
+    [
+        ("tree", "i4"),
+        ("edge", "i4"),
+        ("parent", "i4"),
+        ("action", "i4"),  # from the parent to the leaf
+        ("grandparent", "i4"),  # unless the parent is the root
+        ("approach", "i4"),  # the action from the grandparent to the parent
+        ("node", "i4"),  # its own, once `expand` has added it
+    ]
+)
 
 
 class Forest:
@@ -98,7 +108,7 @@ def expand(
     for i, leaf in enumerate(leaves):
         t = leaf.tree
         tree = trees[t]
-        node = nodes[t, tree.nodes]
+        node, leaf.node = nodes[t, tree.nodes], tree.nodes
         node.parent, node.edge, node.player = leaf.parent, leaf.edge, players[i]
         node.first, node.count = tree.edges, offsets[i + 1] - offsets[i]
         node.estimate = node.value = -values[i] if node.player == 1 else values[i]

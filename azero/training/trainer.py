@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import logging
 import threading
 import time
 from collections.abc import Callable
@@ -25,7 +26,9 @@ from azero.training.actors import Actors
 from azero.training.jobs import Assignment
 from azero.training.progress import Meter, Progress
 
-_REPORT_SECONDS, _LOG_SECONDS, _FLUSH_SECONDS = 0.5, 5.0, 30.0
+log = logging.getLogger(__name__)
+
+_REPORT_SECONDS, _LOG_SECONDS, _FLUSH_SECONDS, _WARNING_SECONDS = 0.5, 5.0, 30.0, 600.0
 _PUBLISHED = "published."  # marks the published weights in a checkpoint's arrays
 
 
@@ -115,6 +118,12 @@ class Trainer:
         records, simulations, _, stale = self._actors.collect(wait=self._steps_owed() < 1)
         self.counters.simulations += simulations
         self.counters.stale_positions += stale
+        if stale and self._is_due("stale", _WARNING_SECONDS):
+            log.warning(
+                "%d positions were too stale to train on: lower selfplay.games, or raise "
+                "selfplay.max_age",
+                self.counters.stale_positions,
+            )
         self._games.add(records)
         self._replay.add(records)
         self._meter.add_games(records, self.counters.version)

@@ -3,8 +3,8 @@
 python -m experiments.speed [CONFIG [RESULTS]]
 """
 
+import itertools
 import json
-import os
 import sys
 import time
 import tomllib
@@ -38,7 +38,9 @@ def compare(config: dict[str, Any], name: str, net: str) -> dict[str, Any]:
     batch = max(batches, key=lambda size: speed(batches[size], seconds / 2))
     # The peers search each move afresh, so the headline figure does too.
     ours = {"azero": False, "azero with reuse": True}
-    ours = {key: programs.Azero(*common, reuse, games=64) for key, reuse in ours.items()}
+    ours = {
+        key: programs.Azero(*common, reuse, config["games_at_once"]) for key, reuse in ours.items()
+    }
     field = {**ours, "OpenSpiel": programs.open_spiel(*common), "mctx": batches[batch]}
     for key in (*ours, "OpenSpiel"):
         field[key]()
@@ -67,19 +69,19 @@ def compare(config: dict[str, Any], name: str, net: str) -> dict[str, Any]:
         "mctx_batch": batch,
         "evaluations_per_simulation": round(evaluations / simulations, 2),
         "cache_hit_share": round(1 - evaluations / requests, 2) if requests else 0,
-        "microseconds_outside": round(1e6 * (mean_seconds - inside / simulations), 1),
+        "microseconds_outside": round(1e6 * (float(mean_seconds) - inside / simulations), 1),
         "microseconds_floor": round(programs.leaf_microseconds(game, setup["opening"]), 1),
     }
 
 
 def main(config_path: Path = HERE / "config.toml", results: Path = HERE / "results.json") -> None:
-    os.environ["PJRT_NPROC"] = "1"
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     cache_compilations()
     config = tomllib.loads(config_path.read_text())
-    rows = [compare(config, game, net) for net in config["networks"] for game in config["games"]]
-    results.write_text(json.dumps(rows, indent=1) + "\n")
+    rows = []
+    for net, game in itertools.product(config["networks"], config["games"]):
+        rows.append(compare(config, game, net))
+        results.write_text(json.dumps(rows, indent=1) + "\n")
+        print(rows[-1], file=sys.stderr)
     header = [*rows[0]["speeds"], "x OpenSpiel", "x mctx", *list(rows[0])[4:]]
     table = [
         [r["game"], r["net"], *r["speeds"].values(), *r["ratios"].values(), *list(r.values())[4:]]

@@ -6,7 +6,6 @@ It keeps each finished part in results.json, and draws plot.png. Delete a part t
 """
 
 import json
-import os
 import sys
 import tempfile
 import tomllib
@@ -61,7 +60,6 @@ def plot(curves: dict[str, Curve], simulations: int, path: Path) -> None:
 
 
 def main(config_path: Path = HERE / "config.toml", folder: Path = HERE) -> None:
-    os.environ["PJRT_NPROC"] = "1"
     config, path = tomllib.loads(config_path.read_text()), folder / "results.json"
     results = json.loads(path.read_text()) if path.exists() else {}
     simulations, total = config["simulations"], config["peer_seconds"]

@@ -28,6 +28,7 @@ class Go(Game):
         "handicap": (0, 9),
         "max_game_length": (2, 100_000),
     }
+    cheap_moves = True
     players = {"gtp": Gtp, "gnugo": GnuGo}
     opening_moves = 2
     record_suffix = ".sgf"

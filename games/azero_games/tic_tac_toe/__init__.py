@@ -12,6 +12,7 @@ from azero_games.tic_tac_toe.solution import every_position, good_moves
 
 class TicTacToe(Game):
     encoders = (TicTacToeEncoder,)
+    cheap_moves = True
     ladder = ("random", "mcts:sims=20", "perfect")
     suites = {"tic-tac-toe": every_position}
 
