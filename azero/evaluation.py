@@ -91,7 +91,8 @@ class LadderEvaluator:
 
     def _thin(self) -> None:
         """Earlier checkpoints only link the rungs, and a fit over a week's would take minutes."""
-        rungs, met = {player.identity for player in self._ladder}, defaultdict(set)
+        rungs = {player.identity for player in self._ladder}
+        met: dict[str, set[str]] = defaultdict(set)
         for players in self._store.results():
             for checkpoint in set(players) - rungs:
                 met[checkpoint] |= set(players) - {checkpoint}

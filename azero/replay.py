@@ -9,10 +9,8 @@ from pydantic import Field
 from azero.encoder import Encoder
 from azero.game import Game
 from azero.records import GameRecord
-from azero.samples import Samples, samples_of
+from azero.samples import Samples, encode
 from azero.settings import Settings
-
-_GAMES_AT_ONCE = 256  # bounds the states alive while games are encoded
 
 
 class ReplaySettings(Settings):
@@ -66,10 +64,8 @@ class ReplayBuffer:
         return min(self._added, self._settings.window(self._forgotten + self._added))
 
     def add(self, records: Sequence[GameRecord]) -> None:
-        records = [record for record in records if record.positions]
-        for start in range(0, len(records), _GAMES_AT_ONCE):
-            some = records[start : start + _GAMES_AT_ONCE]
-            self._write(samples_of(some, self._game, self._encoder, self._settings.td_lambda))
+        for samples in encode(records, self._game, self._encoder, self._settings.td_lambda):
+            self.write(samples)
 
     def sample(self, size: int, rng: np.random.Generator) -> Batch:
         ring, symmetries = self._ring, self._encoder.symmetries
@@ -90,7 +86,7 @@ class ReplayBuffer:
             ring.value[rows],
         )
 
-    def _write(self, samples: Samples) -> None:
+    def write(self, samples: Samples) -> None:
         ring = self._ring_for(samples)
         capacity, width = len(ring.value), ring.slots.shape[1]
         rows = (self._added + np.arange(len(samples.value)))[-capacity:] % capacity
@@ -114,6 +110,8 @@ class ReplayBuffer:
 
 
 def _pad(samples: Samples, width: int) -> Samples:
+    if width == samples.slots.shape[1]:
+        return samples
     padding = ((0, 0), (0, width - samples.slots.shape[1]))
     return samples._replace(
         slots=np.pad(samples.slots, padding), policy=np.pad(samples.policy, padding)

@@ -1,6 +1,6 @@
 """From games to training samples. Axes: N samples, D numbers in a position, K legal actions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,8 @@ from azero.encoder import Encoder
 from azero.game import Game
 from azero.ragged import Ragged
 from azero.records import GameRecord
+
+_GAMES_AT_ONCE = 256  # bounds the states alive while games are encoded
 
 
 class Samples(NamedTuple):
@@ -34,10 +36,18 @@ def value_targets(record: GameRecord, td_lambda: float) -> np.ndarray:
     return np.array(targets[::-1], np.float32)
 
 
-def samples_of(
+def encode(
+    records: Sequence[GameRecord], game: Game, encoder: Encoder, td_lambda: float
+) -> Iterator[Samples]:
+    """One sample for each move that has a policy target, in parts."""
+    records = [record for record in records if record.positions]
+    for start in range(0, len(records), _GAMES_AT_ONCE):
+        yield _samples_of(records[start : start + _GAMES_AT_ONCE], game, encoder, td_lambda)
+
+
+def _samples_of(
     records: Sequence[GameRecord], game: Game, encoder: Encoder, td_lambda: float
 ) -> Samples:
-    """One sample for each move that has a policy target. There must be at least one."""
     states, values, followed, lengths = [], [], [], []
     for record in records:
         taught = record.targets.lengths > 0

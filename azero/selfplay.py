@@ -134,11 +134,12 @@ class Actor:
             episode.targets[move] = result.actions[kept], result.policy[kept]
             episode.versions[move] = self.version
 
-        search.advance(tree, result.action)
+        if settings.reuse_subtree:
+            search.advance(tree, result.action)
+        else:
+            search.set_root(tree, state.child(result.action))
         while (state := search.root(tree)).is_chance_node():
             search.advance(tree, game.random_action(state, episode.rng))
-        if not settings.reuse_subtree:
-            search.set_root(tree, state)
 
         if state.is_terminal() and not game.is_cut_off(state):
             return self._finish(episode, state, game.value(state), "finished")

@@ -13,7 +13,7 @@ from azero.ragged import Ragged
 from azero.records import GameRecord
 from azero.registry import load_game
 from azero.replay import ReplayBuffer, ReplaySettings
-from azero.samples import samples_of, value_targets
+from azero.samples import encode, value_targets
 from helpers import random_model
 
 GAME = load_game("tic_tac_toe")
@@ -56,7 +56,7 @@ def test_no_result_and_no_search_teaches_no_value():
 def test_targets_belong_to_the_mover_through_extra_turns():
     game = load_game("dots_and_boxes")
     record = taught(game, [0, 2, 6, 7, 5, 1], -1)  # the second player moves at 1, 3 and 4
-    assert samples_of([record], game, game.encoder(), 1).value.tolist() == [-1, 1, -1, 1, 1, -1]
+    assert next(encode([record], game, game.encoder(), 1)).value.tolist() == [-1, 1, -1, 1, 1, -1]
 
 
 def test_in_chess_white_is_player_one():
@@ -65,7 +65,7 @@ def test_in_chess_white_is_player_one():
     for move in ["f3", "e5", "g4", "Qh4"]:
         state.apply_action(game.parse_action(state, move))
     record = taught(game, state.history(), game.value(state))
-    assert samples_of([record], game, game.encoder(), 1).value.tolist() == [-1, 1, -1, 1]
+    assert next(encode([record], game, game.encoder(), 1)).value.tolist() == [-1, 1, -1, 1]
 
 
 def test_the_policy_turns_with_the_board():

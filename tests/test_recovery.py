@@ -92,6 +92,9 @@ def test_a_fork_shares_the_past_up_to_its_checkpoint_and_then_goes_its_own_way(r
     assert {int(a) for name, a in state.arrays.items() if name.endswith("count")} == {21}
     config = state.model.provenance["config"]
     assert (config["seed"], config["search"]["simulations"]) == (9, 2)
+    assert state.model.provenance["earlier"] == [
+        {"steps": 20, "config": origin.provenance["config"]}
+    ]
     assert config["learner"]["batch_size"] == 16  # the source's, not the recipe's
     assert azero.train("tic_tac_toe", "fork", **options).steps == 22
     assert fingerprint(run.path) == before

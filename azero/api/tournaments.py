@@ -160,7 +160,7 @@ def _cluster(
     samples = np.array([[rates.get((player, other), 0.5) for other in order] for player in order])
     rows = max(1, round(np.sqrt(len(order) / 3)))
     shape = rows, max(2, round(len(order) / 2 / rows))
-    som = SelfOrganisingMap.fit(samples, shape, np.random.default_rng(seed))
+    som = SelfOrganisingMap.fit(samples, shape, np.random.default_rng(seed), reach=0)
     groups: dict[int, list[str]] = {}
     for neuron, rating in zip(som.winners(samples).tolist(), ratings, strict=True):
         groups.setdefault(neuron, []).append(rating.player)

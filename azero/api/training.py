@@ -1,6 +1,7 @@
 """`azero train`."""
 
 import contextlib
+import dataclasses
 import signal
 import threading
 from collections.abc import Iterator, Mapping
@@ -131,7 +132,7 @@ def _prepare(asked: Values, run: RunFolder | None, init: str | Path | None) -> t
         if config.network != model.network:
             raise UserError(f"--init fixes the network as {model.network}: drop those settings")
         origin = {"sha256": model.digest, "game": model.game, **model.provenance}
-        model = model.with_weights(model.weights, init=origin)
+        model = dataclasses.replace(model, provenance={"init": origin})
         saved = run.checkpoint_folders() if run else []
         if saved and Model.load(RunFolder(saved[0]).model).digest != model.digest:
             raise UserError(f"this run did not start from {init}: drop --init to resume it")

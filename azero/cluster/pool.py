@@ -175,18 +175,7 @@ class RayPool(Pool):
         try:
             reply = self._ray.get(reference)
         except errors.RayTaskError as error:
-            ours = error.cause if isinstance(error.cause, UserError | RunError) else error
-            if job is None:
-                if ours is not error:
-                    raise ours from None
-                self._replace(slot, f"could not start: {error.cause!r}")
-                return
-            del slot.calls[reference]
-            if isinstance(error.cause, DeviceLost):
-                self._queue.appendleft(job)
-                self._replace_device(call, f"died: {error.cause}")
-            else:
-                job.future.set_exception(ours)
+            self._fail(reference, call, error)
             return
         except errors.RayError as error:
             self._replace(slot, f"died: {error}")
@@ -199,6 +188,20 @@ class RayPool(Pool):
         slot.deaths = (call.device or slot).deaths = 0
         self.cpu_seconds += reply[1]
         job.future.set_result(reply[0])
+
+    def _fail(self, reference: Any, call: _Call, error: Any) -> None:
+        """The call raised an exception, which Ray has wrapped in `error`."""
+        ours = isinstance(error.cause, UserError | RunError)
+        del call.slot.calls[reference]
+        if call.job is None and ours:
+            raise error.cause from None
+        if call.job is None:
+            self._replace(call.slot, f"could not start: {error.cause!r}")
+        elif isinstance(error.cause, DeviceLost):
+            self._queue.appendleft(call.job)
+            self._replace_device(call, f"died: {error.cause}")
+        else:
+            call.job.future.set_exception(error.cause if ours else error)
 
     def _welcome(self, slot: _Slot, node: str, platform: str) -> None:
         if slot.is_device and platform != self.platform:

@@ -34,7 +34,7 @@ def selfplay_work(actors: Actors, seconds: float) -> tuple[Harvest, float]:
     started, harvests = perf_counter(), []
     actors.request()
     while actors.busy:
-        harvests.append(actors.collect(wait=True)._replace(records=[]))
+        harvests.append(actors.collect(wait=True)._replace(records=[], samples=[]))
         if perf_counter() < started + seconds:
             actors.request()
     return Harvest.total(harvests), perf_counter() - started

@@ -15,6 +15,7 @@ from azero.nets.predictor import Merger, Predictor
 from azero.pool import DEVICE, Memory
 from azero.records import GameRecord
 from azero.registry import load_game
+from azero.samples import Samples, encode
 from azero.search import SearchSettings
 from azero.selfplay import Actor, SelfPlaySettings
 
@@ -29,10 +30,12 @@ class Assignment(NamedTuple):
     selfplay: SelfPlaySettings
     model: Model
     version: int
+    td_lambda: float = 1.0
 
 
 class Harvest(NamedTuple):
     records: list[GameRecord]
+    samples: list[Samples]  # of those games: encoded by the workers, to spare the learner
     simulations: int = 0
     evaluations: int = 0  # positions that reached the network
     stale_positions: int = 0  # left out of the records for their age
@@ -40,7 +43,8 @@ class Harvest(NamedTuple):
     @classmethod
     def total(cls, harvests: Sequence["Harvest"]) -> "Harvest":
         records = [record for harvest in harvests for record in harvest.records]
-        return cls(records, *map(sum, list(zip(*harvests, strict=True))[1:]))
+        samples = [part for harvest in harvests for part in harvest.samples]
+        return cls(records, samples, *map(sum, list(zip(*harvests, strict=True))[2:]))
 
 
 def play(memory: Memory, assignment: Assignment, seed: list[int], seconds: float) -> Harvest:
@@ -58,8 +62,9 @@ class _Lane:
     """A batch of games, with its own cache."""
 
     def __init__(self, assignment: Assignment, seed: list[int], device: Any) -> None:
-        name, search, selfplay, model, version = assignment
-        game, self._device = load_game(name), device
+        name, search, selfplay, model, version, _ = assignment
+        game = self._game = load_game(name)
+        self._device = device
         self._evaluator = NetworkEvaluator(
             game, model, selfplay.cache_entries, selfplay.precision, self._ask if device else None
         )
@@ -74,7 +79,8 @@ class _Lane:
         before, records = self._counts(), actor.play(1)
         while time.monotonic() < deadline:
             records += actor.play(1)
-        return Harvest(records, *(self._counts() - before).tolist())
+        samples = encode(records, self._game, self._evaluator.encoder, assignment.td_lambda)
+        return Harvest(records, list(samples), *(self._counts() - before).tolist())
 
     def _counts(self) -> np.ndarray:
         actor = self._actor

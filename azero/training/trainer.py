@@ -29,6 +29,7 @@ from azero.training.progress import Meter, Progress
 log = logging.getLogger(__name__)
 
 _REPORT_SECONDS, _LOG_SECONDS, _FLUSH_SECONDS, _WARNING_SECONDS = 0.5, 5.0, 30.0, 600.0
+_STEADY_STEPS = 100  # before these, compilation would spoil an estimate of the time left
 _PUBLISHED = "published."  # marks the published weights in a checkpoint's arrays
 
 
@@ -49,6 +50,7 @@ class Trainer:
         self._cpu_started = time.process_time()
 
         model = checkpoint.model if checkpoint else model
+        model = _with_history(model, config)
         arrays = checkpoint.arrays if checkpoint else {}
         weights = {name: arrays.get(_PUBLISHED + name, w) for name, w in model.weights.items()}
         self._published = dataclasses.replace(
@@ -57,7 +59,12 @@ class Trainer:
         # A resumed run must not play its earlier games again.
         seed = [config.seed, self.counters.games, self.counters.steps]
         assignment = Assignment(
-            game.name, config.search, config.selfplay, self._published, self.counters.version
+            game.name,
+            config.search,
+            config.selfplay,
+            self._published,
+            self.counters.version,
+            config.replay.td_lambda,
         )
         self._actors = Actors(pool, assignment, [*seed, 1], config.recovery.stall)
         self._actors.request()  # workers start up while the rest is built
@@ -90,6 +97,8 @@ class Trainer:
             self._save()
             while (self._done(stop) or 0) < 1 and not interrupt.is_set():
                 self._play()
+                if self._is_due("report", _REPORT_SECONDS):
+                    report(self._progress(stop))
                 if self._steps_owed() >= 1:
                     self._learn()
                 self._evaluate()
@@ -100,8 +109,6 @@ class Trainer:
                 if self._is_due("log", _LOG_SECONDS):
                     self._log()
                     self._check_disk()
-                if self._is_due("report", _REPORT_SECONDS):
-                    report(self._progress(stop))
             self._save()
             self._log()
             report(self._progress(stop))
@@ -115,7 +122,7 @@ class Trainer:
         backlog = self._config.learner.publish_steps if self._pool.workers else 1
         if self._steps_owed() < backlog:
             self._actors.request()
-        records, simulations, _, stale = self._actors.collect(wait=self._steps_owed() < 1)
+        records, samples, simulations, _, stale = self._actors.collect(wait=self._steps_owed() < 1)
         self.counters.simulations += simulations
         self.counters.stale_positions += stale
         if stale and self._is_due("stale", _WARNING_SECONDS):
@@ -125,7 +132,10 @@ class Trainer:
                 self.counters.stale_positions,
             )
         self._games.add(records)
-        self._replay.add(records)
+        for part in samples:
+            self._replay.write(part)
+        if records and self.counters.games == self._before.games:
+            self._due["report"] = 0  # show the first games before the first step compiles
         self._meter.add_games(records, self.counters.version)
         self._count_games()
 
@@ -165,7 +175,7 @@ class Trainer:
             self._run, Checkpoint(model, arrays, self.counters), config.checkpoints.keep
         )
         (self._published if config.evaluation.gate_steps else model).save(self._run.model)
-        if self.counters.steps:
+        if self.counters.steps >= config.learner.publish_steps:
             self._evaluator.offer(self.counters.steps, model)
 
     def _check_disk(self) -> None:
@@ -199,7 +209,8 @@ class Trainer:
     def _progress(self, stop: StopSettings) -> Progress:
         counters, elapsed = dataclasses.replace(self.counters), time.monotonic() - self._started
         left = [stop.time - elapsed] if stop.time else []
-        if stop.steps and (rate := self._recent.get("steps_per_second")):
+        under_way = counters.steps - self._before.steps > _STEADY_STEPS
+        if stop.steps and under_way and (rate := self._recent.get("steps_per_second")):
             left.append((self._before.steps + stop.steps - counters.steps) / rate)
         soonest = max(0.0, min(left)) if left else None
         recent = dict(self._recent)
@@ -231,3 +242,12 @@ class Trainer:
             return False
         self._due[chore] = now + interval
         return True
+
+
+def _with_history(model: Model, config: Config) -> Model:
+    """Keeps the settings that made a checkpoint, when the run goes on with others."""
+    known = model.provenance
+    if known.get("steps") and known["config"] != config.model_dump(mode="json"):
+        stage = {"steps": known["steps"], "config": known["config"]}
+        return model.with_weights(model.weights, earlier=[*known.get("earlier", []), stage])
+    return model

@@ -26,11 +26,9 @@ from azero.pool import Pool
 from azero.registry import load_game
 from azero.runs.folder import RunFolder
 from azero.training.capacity import learner_rate
-from azero.training.jobs import Assignment, Harvest, play
+from azero.training.jobs import Assignment, play
 from azero.training.trainer import Trainer
 from experiments.common import GAME, markdown
-
-GAMES_PER_JOB = 100
 
 
 class SyntheticActors(Pool):
@@ -64,18 +62,17 @@ def main(
 
     config = resolve({"game": GAME, "selfplay.first_games": 128, "evaluation.share": 0})
     model = bench_model(load_game(GAME), "32x3", np.random.default_rng(0))
-    assignment, memory, records = Assignment(GAME, config.search, config.selfplay, model, 0), {}, []
-    while len(records) < GAMES_PER_JOB:
-        play(memory, assignment, [0], seconds / 4)  # the first games to end are the short ones
-        records += play(memory, assignment, [0], seconds / 4).records
-    started = time.perf_counter()
-    positions = sum(r.positions for r in play(memory, assignment, [0], seconds / 2).records)
+    assignment, memory = Assignment(GAME, config.search, config.selfplay, model, 0), {}
+    while len(play(memory, assignment, [0], seconds / 4).records) < 5:
+        pass  # the first games to end are the short ones
+    started, harvest = time.perf_counter(), play(memory, assignment, [0], seconds / 3)
+    positions = sum(record.positions for record in harvest.records)
     found["positions a second from one actor"] = positions / (time.perf_counter() - started)
     found["learner samples a second"] = learner_rate(config, model, seconds / 4)
     found["bytes of weights"] = len(pickle.dumps(assignment))
-    harvest = Harvest(records[-GAMES_PER_JOB:])
+    found["games in a reply"] = len(harvest.records)
     reply = pickle.dumps(harvest, protocol=5)
-    found["bytes sent for a position"] = len(reply) / sum(r.positions for r in harvest.records)
+    found["bytes sent for a position"] = len(reply) / positions
 
     # So little training that intake is the limit, but the learner still takes steps.
     learner = config.learner.model_copy(update={"samples_per_position": 0.005})
@@ -88,8 +85,6 @@ def main(
         gained = last.counters.positions - first.counters.positions
         found["positions a second taken in"] = gained / max(last.elapsed - first.elapsed, 1e-9)
         found["learner steps meanwhile"] = last.counters.steps
-        size = sum(path.stat().st_size for path in run.games.iterdir())
-        found["bytes stored for a position"] = size / last.counters.positions
     found = {name: round(value, 2) for name, value in found.items()}
     Path(results).write_text(json.dumps(found, indent=1) + "\n")
     print(markdown(["Measure", "Value"], list(found.items())))

@@ -1,6 +1,8 @@
 """Simulations a second in azero and its peers: one core, one process, taking turns.
 
 python -m experiments.speed [CONFIG [RESULTS]]
+
+It keeps each finished row in results.json. Delete a row to measure it again.
 """
 
 import itertools
@@ -17,7 +19,6 @@ import numpy as np
 from azero.api.benchmarks import bench_model
 from azero.nets.runtime import cache_compilations
 from azero.registry import load_game
-from experiments.common import markdown
 from experiments.speed import programs
 
 HERE = Path(__file__).parent
@@ -35,41 +36,29 @@ def compare(config: dict[str, Any], name: str, net: str) -> dict[str, Any]:
     model = None if net == "none" else bench_model(game, net, np.random.default_rng(0))
     common = game, model, config["simulations"], setup["opening"]
     batches = {size: programs.mctx_pgx(setup["pgx"], *common, size) for size in setup["batches"]}
-    batch = max(batches, key=lambda size: speed(batches[size], seconds / 2))
-    # The peers search each move afresh, so the headline figure does too.
-    ours = {"azero": False, "azero with reuse": True}
-    ours = {
-        key: programs.Azero(*common, reuse, config["games_at_once"]) for key, reuse in ours.items()
-    }
-    field = {**ours, "OpenSpiel": programs.open_spiel(*common), "mctx": batches[batch]}
-    for key in (*ours, "OpenSpiel"):
-        field[key]()
+    batch = max(batches, key=lambda size: speed(batches[size], seconds))
+    ours, peers = programs.Azero(*common), ("OpenSpiel", "mctx")
+    field = {"azero": ours, "OpenSpiel": programs.open_spiel(*common), "mctx": batches[batch]}
+    field["azero"](), field["OpenSpiel"]()
 
     def counts() -> np.ndarray:
-        network = ours["azero"].network
-        used = (
-            (network.network_seconds, network.evaluations, network.requests)
-            if network
-            else (0, 0, 0)
-        )
-        return np.array([ours["azero"].actor.search.simulations, *used])
+        network = ours.network
+        used = (network.network_seconds, network.evaluations, network.requests) if network else ()
+        return np.array([ours.actor.search.simulations, *(used or (0, 0, 0))])
 
     before = counts()
     rounds = [{key: speed(field[key], seconds) for key in field} for _ in range(config["repeats"])]
     simulations, inside, evaluations, requests = (counts() - before).tolist()
-    mean_seconds = np.mean([1 / speeds["azero"] for speeds in rounds])
+    mean_seconds = float(np.mean([1 / speeds["azero"] for speeds in rounds]))
     return {
         "game": name,
         "net": net,
         "speeds": {key: round(median(speeds[key] for speeds in rounds)) for key in field},
-        "ratios": {
-            peer: round(median(speeds["azero"] / speeds[peer] for speeds in rounds), 2)
-            for peer in ("OpenSpiel", "mctx")
-        },
+        "ratios": {p: round(median(r["azero"] / r[p] for r in rounds), 2) for p in peers},
         "mctx_batch": batch,
         "evaluations_per_simulation": round(evaluations / simulations, 2),
         "cache_hit_share": round(1 - evaluations / requests, 2) if requests else 0,
-        "microseconds_outside": round(1e6 * (float(mean_seconds) - inside / simulations), 1),
+        "microseconds_outside": round(1e6 * (mean_seconds - inside / simulations), 1),
         "microseconds_floor": round(programs.leaf_microseconds(game, setup["opening"]), 1),
     }
 
@@ -77,17 +66,13 @@ def compare(config: dict[str, Any], name: str, net: str) -> dict[str, Any]:
 def main(config_path: Path = HERE / "config.toml", results: Path = HERE / "results.json") -> None:
     cache_compilations()
     config = tomllib.loads(config_path.read_text())
-    rows = []
+    rows = json.loads(results.read_text()) if results.exists() else []
     for net, game in itertools.product(config["networks"], config["games"]):
+        if (net, game) in [(row["net"], row["game"]) for row in rows]:
+            continue
         rows.append(compare(config, game, net))
         results.write_text(json.dumps(rows, indent=1) + "\n")
-        print(rows[-1], file=sys.stderr)
-    header = [*rows[0]["speeds"], "x OpenSpiel", "x mctx", *list(rows[0])[4:]]
-    table = [
-        [r["game"], r["net"], *r["speeds"].values(), *r["ratios"].values(), *list(r.values())[4:]]
-        for r in rows
-    ]
-    print(markdown(["Game", "Network", *header], table))
+        print(json.dumps(rows[-1]), flush=True)
 
 
 if __name__ == "__main__":

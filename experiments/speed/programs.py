@@ -10,6 +10,7 @@ import numpy as np
 from open_spiel.python.algorithms import mcts
 from open_spiel.python.observation import make_observation
 
+from azero.config import recipe
 from azero.game import Game, State
 from azero.nets.inference import NetworkEvaluator
 from azero.nets.model import Model
@@ -23,25 +24,18 @@ Program = Callable[[], int]
 
 
 class Azero:
-    def __init__(
-        self,
-        game: Game,
-        model: Model | None,
-        simulations: int,
-        opening: int,
-        reuse: bool,
-        games: int,
-    ) -> None:
+    """With the batch of the game's recipe. Like the peers, it searches each move afresh."""
+
+    def __init__(self, game: Game, model: Model | None, simulations: int, opening: int) -> None:
         self.network = NetworkEvaluator(game, model) if model else None
         if self.network:
             self.network.network.compile()
+        games = recipe(game)["selfplay.games"]
         settings = SelfPlaySettings(
-            games=games, first_games=games, opening_moves=opening, reuse_subtree=reuse
+            games=games, first_games=games, opening_moves=opening, reuse_subtree=False
         )
-        evaluator, search = (
-            self.network or UniformEvaluator(),
-            SearchSettings(simulations=simulations),
-        )
+        search = SearchSettings(simulations=simulations)
+        evaluator = self.network or UniformEvaluator()
         self.actor = Actor(game, evaluator, search, settings, np.random.default_rng(0))
 
     def __call__(self) -> int:
