@@ -4,7 +4,7 @@ BIN := .venv/bin
 
 .PHONY: train test test-slow lint install
 
-train: install
+train: .venv/installed
 	$(BIN)/azero train "$(GAME)" $(ARGS)
 
 test: install
@@ -19,10 +19,10 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-install: .venv/installed
+install: .venv/installed-dev
 
-.venv/installed: pyproject.toml
+.venv/installed .venv/installed-dev: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "azero needs Python 3.11 or later: try make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable ".[dev]"
-	touch $@
+	$(BIN)/pip install --quiet --editable ".$(if $(findstring dev,$@),[dev])"
+	touch .venv/installed $@
