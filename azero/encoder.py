@@ -95,7 +95,7 @@ class Encoder(ABC):
         """OpenSpiel's flat observations for the movers [B, F], and the movers [B]."""
         set_from, buffer = self._observer.set_from, self._observer.tensor
         tensors = np.empty((len(states), buffer.size), np.float32)
-        movers = [state.current_player() for state in states]
+        movers = list(map(pyspiel.State.current_player, states))
         for row, state in enumerate(states):
             set_from(state, movers[row])
             tensors[row] = buffer

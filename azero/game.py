@@ -13,6 +13,7 @@ import pyspiel
 
 from azero.encoder import Encoder, GenericEncoder
 from azero.errors import UserError, unknown
+from azero.ragged import Ragged
 
 if TYPE_CHECKING:
     from azero.player import Player
@@ -34,7 +35,7 @@ class Game:
     limits: ClassVar[Mapping[str, tuple[float, float]]] = {}
     """The least and greatest value of OpenSpiel parameters."""
     cheap_moves: ClassVar[bool] = False
-    """Whether the search does better to make a state twice than to keep every leaf's in memory."""
+    """Whether the search does better to make some states twice than to keep all in memory."""
     players: ClassVar[Mapping[str, type["Player"]]] = {}
     """The game's own opponents, by name."""
     ladder: ClassVar[Sequence[str]] = ("random", "mcts:sims=20", "mcts:sims=100", "mcts:sims=1000")
@@ -54,7 +55,7 @@ class Game:
         self.family: str = spiel.get_type().short_name
         self.parameters = spiel.get_parameters()
         self._utility = spiel.max_utility()
-        self._has_chance = spiel.max_chance_outcomes() > 0
+        self.has_chance = spiel.max_chance_outcomes() > 0
 
     @classmethod
     def folder(cls) -> Path:
@@ -82,6 +83,10 @@ class Game:
     def legal_actions(self, state: State) -> list[int]:
         """In ascending order. A game may allow fewer than OpenSpiel does, but never none."""
         return state.legal_actions()
+
+    def all_legal_actions(self, states: Sequence[State]) -> Ragged:
+        narrowed = type(self).legal_actions is not Game.legal_actions
+        return Ragged.of(list(map(self.legal_actions if narrowed else State.legal_actions, states)))
 
     def value(self, state: State) -> float:
         """Player 0's return in a terminal state, scaled to [-1, 1]."""
@@ -136,7 +141,7 @@ class Game:
         """Equal for states with the same future. The move number rules out cycles."""
         key = state.move_number(), state.current_player(), str(state)
         # A horizon may count the players' moves alone, which no board shows.
-        return (key, sum(m.player >= 0 for m in state.full_history())) if self._has_chance else key
+        return (key, sum(m.player >= 0 for m in state.full_history())) if self.has_chance else key
 
     def heuristics(self) -> Mapping[str, Heuristic]:
         """Evaluation functions for alpha-beta search, the default first."""

@@ -1,6 +1,7 @@
 """Rows of unequal length, stored end to end."""
 
-from collections.abc import Iterable
+import itertools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,13 +17,13 @@ class Ragged(NamedTuple):
     offsets: np.ndarray  # [B + 1] int64; row b is items[offsets[b]:offsets[b + 1]]
 
     @classmethod
-    def of(cls, rows: Iterable[Iterable[int]]) -> "Ragged":
-        items: list[int] = []
-        offsets = [0]
-        for row in rows:
-            items += row
-            offsets.append(len(items))
-        return cls(np.fromiter(items, np.int32, len(items)), np.array(offsets, np.int64))
+    def of(cls, rows: Sequence[Sequence[int]]) -> "Ragged":
+        offsets = np.fromiter(itertools.accumulate(map(len, rows), initial=0), np.int64)
+        return cls(np.fromiter(itertools.chain.from_iterable(rows), np.int32, offsets[-1]), offsets)
+
+    @classmethod
+    def empty(cls, rows: int) -> "Ragged":
+        return cls(np.zeros(0, np.int32), np.zeros(rows + 1, np.int64))
 
     @property
     def lengths(self) -> np.ndarray:

@@ -34,7 +34,7 @@ class GameRecord:
         return cls(
             game,
             np.array(actions, np.int32),
-            Ragged.of([()] * len(actions)),
+            Ragged.empty(len(actions)),
             np.zeros(0, np.float16),
             np.full(len(actions), np.nan, np.float16),
             zero_sum(value),

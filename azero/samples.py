@@ -7,7 +7,6 @@ import numpy as np
 
 from azero.encoder import Encoder
 from azero.game import Game
-from azero.ragged import Ragged
 from azero.records import GameRecord
 
 _GAMES_AT_ONCE = 256  # bounds the states alive while games are encoded
@@ -61,7 +60,7 @@ def _samples_of(
         lengths.append(record.targets.lengths[taught])
 
     positions = encoder.observe(states)
-    legal = Ragged.of(list(map(game.legal_actions, states)))
+    legal = game.all_legal_actions(states)
     rows, counts = legal.rows, legal.lengths
     columns = np.arange(len(rows)) - legal.offsets[rows]
     slots = np.zeros((len(states), counts.max()), np.min_scalar_type(encoder.layout.slots))

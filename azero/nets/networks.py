@@ -27,6 +27,15 @@ class Outputs(NamedTuple):
     value_logit: jax.Array  # [B]; the mover's value is its tanh
 
 
+class Dense(nnx.Module):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        self.kernel = nnx.Param(jnp.zeros((inputs, outputs)))
+        self.bias = nnx.Param(jnp.zeros(outputs))
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        return x @ self.kernel[...] + self.bias[...]
+
+
 class Conv(nnx.Module):
     """3x3, on [H, W, B, C]."""
 
@@ -38,8 +47,8 @@ class Conv(nnx.Module):
         return convolve(x, self.kernel[...]) + self.bias[...]
 
 
-def _conv(inputs: int, outputs: int, size: int, rngs: nnx.Rngs) -> Conv | nnx.Linear:
-    return nnx.Linear(inputs, outputs, rngs=rngs) if size == 1 else Conv(inputs, outputs)
+def _conv(inputs: int, outputs: int, size: int) -> Conv | Dense:
+    return Dense(inputs, outputs) if size == 1 else Conv(inputs, outputs)
 
 
 def _pool(x: jax.Array) -> jax.Array:
@@ -50,14 +59,14 @@ def _pool(x: jax.Array) -> jax.Array:
 class Block(nnx.Module):
     """A pre-activation residual block, with global pooling as in KataGo (Wu, 2019)."""
 
-    def __init__(self, channels: int, bottleneck: bool, pooled: bool, rngs: nnx.Rngs) -> None:
+    def __init__(self, channels: int, bottleneck: bool, pooled: bool) -> None:
         inner = channels // 2 if bottleneck else channels
         layers = [(inner, inner, 3), (inner, inner, 3)]
         if bottleneck:
             layers = [(channels, inner, 1), *layers, (inner, channels, 1)]
-        self.hidden = nnx.List([_conv(*layer, rngs) for layer in layers[:-1]])
-        self.pool = nnx.Linear(2 * inner, inner, rngs=rngs) if pooled else None
-        self.out = _conv(*layers[-1], rngs)
+        self.hidden = nnx.List([_conv(*layer) for layer in layers[:-1]])
+        self.pool = Dense(2 * inner, inner) if pooled else None
+        self.out = _conv(*layers[-1])
 
     def __call__(self, x: jax.Array) -> jax.Array:
         y = x
@@ -71,35 +80,39 @@ class Block(nnx.Module):
 class Head(nnx.Module):
     """One hidden layer."""
 
-    def __init__(self, inputs: int, hidden: int, outputs: int, rngs: nnx.Rngs) -> None:
-        self.hidden = nnx.Linear(inputs, hidden, rngs=rngs)
-        self.out = nnx.Linear(hidden, outputs, rngs=rngs)
+    def __init__(self, inputs: int, hidden: int, outputs: int) -> None:
+        self.hidden = Dense(inputs, hidden)
+        self.out = Dense(hidden, outputs)
 
     def __call__(self, x: jax.Array) -> jax.Array:
         return self.out(nnx.relu(self.hidden(x)))
+
+    def policies(self, x: jax.Array) -> list[jax.Array]:
+        """[B, ..., C] -> [B, slots] for each policy: apart, so that one not used costs nothing."""
+        hidden, kernel, bias = nnx.relu(self.hidden(x)), self.out.kernel, self.out.bias
+        logits = (hidden @ kernel[:, n::POLICIES] + bias[n::POLICIES] for n in range(POLICIES))
+        return [each.reshape(len(x), -1) for each in logits]
 
 
 class ResNet(nnx.Module):
     """Works on any board size, provided that the encoder gives its moves a place on the board."""
 
-    def __init__(self, settings: NetworkSettings, layout: Layout, rngs: nnx.Rngs) -> None:
+    def __init__(self, settings: NetworkSettings, layout: Layout) -> None:
         height, width, planes = layout.shape
         channels, every = settings.channels, settings.pool_every
         self.stem = Conv(planes, channels)
         self.blocks = nnx.List(
             [
-                Block(
-                    channels, settings.block == "bottleneck", bool(every and n % every == 0), rngs
-                )
+                Block(channels, settings.block == "bottleneck", bool(every and n % every == 0))
                 for n in range(1, settings.blocks + 1)
             ]
         )
-        self.value = Head(2 * channels, 2 * channels, 1, rngs)
+        self.value = Head(2 * channels, 2 * channels, 1)
         cells, rest = POLICIES * layout.cell_slots, POLICIES * layout.global_slots
-        self.cell_policy = Head(channels, channels, cells, rngs) if cells else None
+        self.cell_policy = Head(channels, channels, cells) if cells else None
         # Where no move has a cell, the policy must read the whole board, which fixes its size.
         seen = 2 * channels if cells else height * width * channels
-        self.global_policy = Head(seen, 2 * channels, rest, rngs) if rest else None
+        self.global_policy = Head(seen, 2 * channels, rest) if rest else None
 
     def __call__(self, planes: jax.Array) -> Outputs:
         """`planes` is [B, H, W, C]. Inside, the board's axes come first."""
@@ -107,24 +120,24 @@ class ResNet(nnx.Module):
         for block in self.blocks:
             x = block(x)
         x = nnx.relu(x)
-        pooled, batch = _pool(x), len(planes)
-        policies = []
+        pooled, cells = _pool(x), jnp.moveaxis(x, 2, 0)
+        parts = []
         if self.cell_policy is not None:
-            policies.append(jnp.moveaxis(self.cell_policy(x), 2, 0).reshape(batch, -1, POLICIES))
+            parts.append(self.cell_policy.policies(cells))
         if self.global_policy is not None:
-            seen = pooled if policies else jnp.moveaxis(x, 2, 0).reshape(batch, -1)
-            policies.append(self.global_policy(seen).reshape(batch, -1, POLICIES))
-        logits = jnp.concatenate(policies, 1)
-        return Outputs(logits[..., 0], logits[..., 1], self.value(pooled)[:, 0])
+            seen = pooled if parts else cells.reshape(len(cells), -1)
+            parts.append(self.global_policy.policies(seen))
+        logits, next_logits = (jnp.concatenate(policy, 1) for policy in zip(*parts, strict=True))
+        return Outputs(logits, next_logits, self.value(pooled)[:, 0])
 
 
 class MLP(nnx.Module):
-    def __init__(self, settings: NetworkSettings, layout: Layout, rngs: nnx.Rngs) -> None:
+    def __init__(self, settings: NetworkSettings, layout: Layout) -> None:
         width = 4 * settings.channels
-        self.stem = nnx.Linear(int(np.prod(layout.shape)), width, rngs=rngs)
-        self.blocks = nnx.List([Head(width, width, width, rngs) for _ in range(settings.blocks)])
-        self.value = Head(width, width // 2, 1, rngs)
-        self.policy = Head(width, width, POLICIES * layout.slots, rngs)
+        self.stem = Dense(int(np.prod(layout.shape)), width)
+        self.blocks = nnx.List([Head(width, width, width) for _ in range(settings.blocks)])
+        self.value = Head(width, width // 2, 1)
+        self.policy = Head(width, width, POLICIES * layout.slots)
 
     def __call__(self, features: jax.Array) -> Outputs:
         x = self.stem(features.reshape(len(features), -1))
@@ -147,7 +160,7 @@ class Network:
             raise UserError("this game's observation is flat: use network.architecture = 'mlp'")
         self._board = layout.shape[:-1]
         cls = MLP if flat or settings.architecture == "mlp" else ResNet
-        self._graph, state = nnx.split(nnx.eval_shape(lambda: cls(settings, layout, nnx.Rngs(0))))
+        self._graph, state = nnx.split(nnx.eval_shape(lambda: cls(settings, layout)))
         leaves, self._structure = jax.tree.flatten_with_path(state)
         self.shapes: dict[str, tuple[int, ...]] = {
             jax.tree_util.keystr(path[:-1], simple=True, separator="."): leaf.shape

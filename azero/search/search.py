@@ -1,6 +1,7 @@
 """The search loop: select leaves in every tree, evaluate them together, and back them up."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from azero.ragged import Ragged
 from azero.search.evaluator import Evaluator
 from azero.search.selection import conclude, rule_of, select_leaves
 from azero.search.settings import SearchSettings
+from azero.search.states import StateTable
 from azero.search.tree import CHANCE, LEAF, NONE, TERMINAL, Forest, expand, keep_subtree, revisit
 
 
@@ -37,8 +39,8 @@ class Search:
         self._rule = rule_of(settings)
         self._scratch = np.empty(game.spiel.num_distinct_actions())
         self._leaves = np.empty((2, trees * settings.leaves), LEAF)
-        # By tree and node. Where moves are cheap, a node's state is made again for its first child.
-        self._states: list[dict[int, State]] = [{} for _ in range(trees)]
+        self._states = StateTable(trees)
+        self._kept_share = 0.2 if game.cheap_moves else 1.0
         self._rngs: list[np.random.Generator | None] = [None] * trees
         self.simulations = 0  # finished descents, in all trees
 
@@ -48,7 +50,7 @@ class Search:
         """Searches each state afresh. There may be more states than trees."""
         results: dict[int, SearchResult] = {}
         searching: dict[int, int] = {}  # tree -> state
-        idle, waiting = list(range(len(self._states))), list(range(len(states)))[::-1]
+        idle, waiting = list(range(len(self._rngs))), list(range(len(states)))[::-1]
         while waiting or searching:
             while waiting and idle:
                 tree, index = idle.pop(), waiting.pop()
@@ -61,19 +63,16 @@ class Search:
         return [results[index] for index in range(len(states))]
 
     def root(self, tree: int) -> State:
-        return self._states[tree][0]
+        return self._states.root(tree)
 
     def set_root(self, tree: int, state: State) -> None:
         """Empties a tree. The state must not change while it is the root."""
-        self._states[tree] = {0: state}
+        self._states.set_root(tree, state)
         self._forest.trees[tree] = (0, 0, 0, 0, False, False)
 
     def advance(self, tree: int, action: int) -> None:
         """Moves the root on by a player's or chance's action, and keeps the subtree below it."""
-        forest, states = self._forest, self._states[tree]
-        kept = keep_subtree(forest.trees, forest.nodes, forest.edges, tree, action).tolist()
-        below = {new: states[old] for new, old in enumerate(kept) if old in states}
-        self._states[tree] = below or {0: states[0].child(action)}
+        self._states.advance(tree, action, keep_subtree(*self._tables()[:3], tree, action))
 
     def start(
         self, tree: int, rng: np.random.Generator | None = None, simulations: int | None = None
@@ -127,44 +126,18 @@ class Search:
         return forest.trees, forest.nodes, forest.edges, forest.root_edges
 
     def _grow(self, leaves: np.ndarray) -> None:
-        states = self._leaf_states(leaves)
-        players = np.array([state.current_player() for state in states])
-        for rows, describe in (
-            (players >= 0, self._decisions),
-            (players == TERMINAL, self._ends),
-            (players == CHANCE, self._chances),
-        ):
-            indices = rows.nonzero()[0]
-            if len(indices):
-                group, some = [states[i] for i in indices.tolist()], leaves.take(indices)
-                self._attach(some, players[indices], *describe(group))
-                if not self.game.cheap_moves:
-                    places = some["tree"].tolist(), some["node"].tolist()
-                    for tree, node, state in zip(*places, group, strict=True):
-                        self._states[tree][node] = state
-
-    def _leaf_states(self, leaves: np.ndarray) -> list[State]:
-        # Whole columns, since a tuple for each leaf would keep the garbage collector busy.
-        names = "tree", "parent", "action", "grandparent", "approach"
-        columns, states = (leaves[name].tolist() for name in names), []
-        for tree, parent, action, grandparent, approach in zip(*columns, strict=True):
-            known = self._states[tree]
-            if parent in known:
-                states.append(known[parent].child(action))
-            elif parent == NONE:
-                states.append(known[0])
-            else:
-                known[parent] = known[grandparent].child(approach)
-                states.append(known[parent].child(action))
-        return states
+        states = self._states.of_leaves(leaves)
+        players = np.fromiter(map(State.current_player, states), np.int64, len(states))
+        if self.game.has_chance and (dice := players == CHANCE).any():
+            self._attach(leaves[dice], players[dice], _where(states, dice), self._chances)
+            leaves, players, states = leaves[~dice], players[~dice], _where(states, ~dice)
+        self._attach(leaves, players, states, self._decisions)
 
     def _decisions(self, states: list[State]) -> tuple[Ragged, np.ndarray, np.ndarray]:
-        legal = Ragged.of(map(self.game.legal_actions, states))
+        legal = self.game.all_legal_actions(states)
+        if not states:
+            return legal, np.zeros(0, np.float32), np.zeros(0, np.float32)
         return legal, *self.evaluator.evaluate(states, legal)
-
-    def _ends(self, states: list[State]) -> tuple[Ragged, np.ndarray, np.ndarray]:
-        values = np.array(list(map(self.game.value, states)), np.float32)
-        return Ragged.of([()] * len(states)), np.zeros(0, np.float32), values
 
     def _chances(self, states: list[State]) -> tuple[Ragged, np.ndarray, np.ndarray]:
         outcomes = [[o for o in state.chance_outcomes() if o[1] > 0] for state in states]
@@ -176,16 +149,32 @@ class Search:
         self,
         leaves: np.ndarray,
         players: np.ndarray,
-        actions: Ragged,
-        logits: np.ndarray,
-        values: np.ndarray,
+        states: list[State],
+        describe: Callable[[list[State]], tuple[Ragged, np.ndarray, np.ndarray]],
     ) -> None:
-        settings = self.settings
-        self._forest.reserve(settings.leaves, settings.leaves * int(actions.lengths.max()))
-        items, offsets = actions
+        """`describe` gives the actions, logits and values of the states that are not terminal."""
+        going_on, results = states.copy(), np.empty(len(states), np.float32)
+        for row in (players == TERMINAL).nonzero()[0].tolist()[::-1]:
+            results[row] = self.game.value(going_on.pop(row))
+        (actions, offsets), logits, values = describe(going_on)
+        self._forest.reserve(self.settings.leaves, offsets)
+        self._states.reserve(self._forest.nodes.shape[1])
         self.simulations += expand(
-            *self._tables(), leaves, players, values, items, logits, offsets, settings.solve
+            *self._tables(),
+            leaves,
+            players,
+            results,
+            values,
+            actions,
+            logits,
+            offsets,
+            self.settings.solve,
         )
+        self._states.keep(self._forest.trees, leaves, states, self._kept_share)
+
+
+def _where(states: list[State], rows: np.ndarray) -> list[State]:
+    return list(itertools.compress(states, rows.tolist()))
 
 
 def sample(policy: np.ndarray, temperature: float, rng: np.random.Generator) -> int:

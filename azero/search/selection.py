@@ -49,20 +49,20 @@ def select_leaves(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Descends every searching tree.
 
-    Returns the leaves that need a node, the leaves whose value is exact, and the trees whose
-    search is over.
+    Returns the leaves that need a node (roots first), the leaves whose value is exact, and the
+    trees whose search is over.
     """
     rule = rules[0]
     new, exact = leaves[0], leaves[1]
     over = np.empty(len(trees), np.int64)
     n_new = n_exact = n_over = 0
     for t, tree in enumerate(trees):
-        if not tree.searching:
-            continue
-        if tree.nodes == 0:
+        if tree.searching and tree.nodes == 0:
             leaf = new[n_new]
             leaf.tree, leaf.parent, leaf.edge, leaf.action = t, NONE, NONE, NONE
             n_new += 1
+    for t, tree in enumerate(trees):
+        if not tree.searching or tree.nodes == 0:
             continue
         if tree.simulations >= tree.budget or nodes[t, 0].proof != NONE:
             tree.searching = False

@@ -72,21 +72,31 @@ class Forest:
         self.edges = np.zeros((size, 512), EDGE)  # [G, E]
         self.root_edges = np.zeros((size, 16), ROOT_EDGE)  # [G, A]
 
-    def reserve(self, nodes: int, edges: int) -> None:
-        """Makes room for that many more nodes and edges in every tree."""
-        self.nodes = _widen(self.nodes, int(self.trees["nodes"].max()) + nodes)
-        self.edges = _widen(self.edges, int(self.trees["edges"].max()) + edges)
+    def reserve(self, leaves: int, offsets: np.ndarray) -> None:
+        """Makes room in every tree for that many nodes, each as wide as any row of `offsets`."""
+        nodes, edges = _room(self.trees, leaves, offsets)
+        self.nodes, self.edges = widen(self.nodes, nodes), widen(self.edges, edges)
 
     def reserve_root(self, actions: int) -> None:
-        self.root_edges = _widen(self.root_edges, actions)
+        self.root_edges = widen(self.root_edges, actions)
 
 
-def _widen(table: np.ndarray, width: int) -> np.ndarray:
+def widen(table: np.ndarray, width: int) -> np.ndarray:
     if width <= table.shape[1]:
         return table
     wider = np.zeros((len(table), width * 3 // 2), table.dtype)
     wider[:, : table.shape[1]] = table
     return wider
+
+
+@kernel
+def _room(trees: np.ndarray, leaves: int, offsets: np.ndarray) -> tuple[int, int]:
+    nodes = edges = widest = 0
+    for tree in trees:
+        nodes, edges = max(nodes, tree.nodes), max(edges, tree.edges)
+    for row in range(len(offsets) - 1):
+        widest = max(widest, offsets[row + 1] - offsets[row])
+    return nodes + leaves, edges + leaves * widest
 
 
 @kernel
@@ -97,24 +107,30 @@ def expand(
     root_edges: np.ndarray,
     leaves: np.ndarray,  # [L]
     players: np.ndarray,  # [L]
-    values: np.ndarray,  # [L] for each leaf's mover, or for player 0 at a terminal leaf
+    results: np.ndarray,  # [L] for player 0; read only at terminal leaves
+    values: np.ndarray,  # for the mover; this and the next three skip the terminal leaves
     actions: np.ndarray,  # ragged by offsets, like logits
     logits: np.ndarray,
-    offsets: np.ndarray,  # [L + 1]
+    offsets: np.ndarray,
     solve: bool,
 ) -> int:
     """Adds a node for each leaf, and backs its value up. Returns the simulations that this ends."""
-    simulations = 0
+    simulations = row = 0
     for i, leaf in enumerate(leaves):
         t = leaf.tree
         tree = trees[t]
         node, leaf.node = nodes[t, tree.nodes], tree.nodes
         node.parent, node.edge, node.player = leaf.parent, leaf.edge, players[i]
-        node.first, node.count = tree.edges, offsets[i + 1] - offsets[i]
-        node.estimate = node.value = -values[i] if node.player == 1 else values[i]
-        node.proof = 0 if node.player == TERMINAL else NONE
-        span = slice(offsets[i], offsets[i + 1])
-        _open_edges(edges[t, node.first : node.first + node.count], actions[span], logits[span])
+        node.first = tree.edges
+        if node.player == TERMINAL:
+            node.count, node.estimate, node.proof = 0, results[i], 0
+        else:
+            node.count, node.proof = offsets[row + 1] - offsets[row], NONE
+            node.estimate = -values[row] if node.player == 1 else values[row]
+            span = slice(offsets[row], offsets[row + 1])
+            _open_edges(edges[t, node.first : node.first + node.count], actions[span], logits[span])
+            row += 1
+        node.value = node.estimate
         if leaf.parent != NONE:
             edges[t, leaf.edge].child = tree.nodes
             # A chance node has no value yet: the next descent goes on to one of its outcomes.
