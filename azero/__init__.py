@@ -4,6 +4,7 @@ The names in `__all__` are the public interface. They load on first use, so that
 costs nothing.
 """
 
+import gc
 import importlib
 from typing import TYPE_CHECKING, Any
 
@@ -44,4 +45,10 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'azero' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"azero.{_HOMES[name]}"), name)
+    collecting = gc.isenabled()
+    gc.disable()  # it would spend a second searching the new modules for garbage
+    try:
+        return getattr(importlib.import_module(f"azero.{_HOMES[name]}"), name)
+    finally:
+        if collecting:
+            gc.enable()

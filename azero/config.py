@@ -1,7 +1,7 @@
 """A run's settings: where they come from, and which may change when it resumes."""
 
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -86,20 +86,6 @@ def read_values(path: Path) -> Values:
         raise UserError(f"{path} is not valid TOML: {error}") from None
     check_version(path, values.get("format", CONFIG_FORMAT), CONFIG_FORMAT)
     return values
-
-
-def parse_overrides(items: Iterable[str]) -> Values:
-    """From `KEY=VALUE` texts. A value is TOML, or else plain text."""
-    values = {}
-    for item in items:
-        key, equals, text = (part.strip() for part in item.partition("="))
-        if not key or not equals:
-            raise UserError(f"bad --set {item!r}: write KEY=VALUE, such as search.simulations=64")
-        try:
-            values[key] = tomllib.loads(f"value = {text}")["value"]
-        except tomllib.TOMLDecodeError:
-            values[key] = text
-    return flatten(values)
 
 
 def game_of(values: Mapping[str, Any]) -> Game:

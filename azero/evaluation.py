@@ -13,7 +13,6 @@ from azero.game import Game
 from azero.nets.model import Model
 from azero.players.names import PlayerSpec, parse_player
 from azero.players.network import NetworkPlayer
-from azero.ratings.elo import fit_elo
 from azero.results import ResultStore
 from azero.search.settings import MAX_SIMULATIONS
 from azero.settings import Settings
@@ -102,6 +101,8 @@ class LadderEvaluator:
         self._store.forget({name for names in alike.values() for name in names[_LINKS:]})
 
     def _rate(self, steps: int, model: Model) -> Iterator[Evaluation | None]:
+        from azero.ratings.elo import fit_elo  # SciPy would slow the start of a run
+
         self._thin()
         player = self._settings.player(f"step {steps}", model)
         rung = max(0, self._rung - 1)

@@ -11,7 +11,7 @@ from azero.arena import Outcome, Pairing, pairs_of
 from azero.errors import UserError
 from azero.files import append_json, check_version, read_json_log
 from azero.players.names import PlayerSpec
-from azero.ratings.elo import Results
+from azero.ratings import Results
 from azero.records import GameRecord
 
 RESULTS_FORMAT = 1

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Any, Self
 
 import pydantic
@@ -94,3 +95,17 @@ def nest(flat: Mapping[str, Any]) -> dict[str, Any]:
             table = table[section]
         table[name] = value
     return nested
+
+
+def parse_overrides(items: Iterable[str]) -> dict[str, Any]:
+    """From `KEY=VALUE` texts. A value is TOML, or else plain text."""
+    values = {}
+    for item in items:
+        key, equals, text = (part.strip() for part in item.partition("="))
+        if not key or not equals:
+            raise UserError(f"bad --set {item!r}: write KEY=VALUE, such as search.simulations=64")
+        try:
+            values[key] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            values[key] = text
+    return flatten(values)

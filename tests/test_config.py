@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from azero.config import parse_overrides, read_values, resolve
+from azero.config import read_values, resolve
 from azero.registry import game_classes
-from azero.settings import parse_duration
+from azero.settings import parse_duration, parse_overrides
 
 
 @pytest.mark.parametrize(

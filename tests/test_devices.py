@@ -55,7 +55,7 @@ def test_an_error_reaches_the_callers_and_the_merger_goes_on():
 
 def test_a_worker_searches_one_batch_while_its_other_is_away_and_follows_the_devices_weights():
     selfplay = SelfPlaySettings(games=2, cache_entries=0)
-    assignment = Assignment(GAME.name, SearchSettings(simulations=2), selfplay, MODEL, 0)
+    assignment = Assignment(GAME.name, SearchSettings(simulations=2), selfplay, MODEL, 0, 1)
     device, both_away = {}, threading.Barrier(2)
 
     def meeting(job, *arguments):
@@ -74,7 +74,7 @@ def test_a_worker_searches_one_batch_while_its_other_is_away_and_follows_the_dev
 
 def test_a_device_plays_the_same_games_as_a_workers_own_network():
     selfplay = SelfPlaySettings(games=2)
-    assignment = Assignment(GAME.name, SearchSettings(simulations=4), selfplay, MODEL, 0)
+    assignment = Assignment(GAME.name, SearchSettings(simulations=4), selfplay, MODEL, 0, 1)
     device = {}
     load_network(device, assignment)
 

@@ -46,6 +46,7 @@ def test_speed():
         networks = ["none", "4x1"]
         seconds = 0.01
         repeats = 1
+        batches = [2]
         games.connect_four = { pgx = "connect_four", opening = 4, batches = [2] }
     """
     study("speed", config, "results.json")

@@ -36,10 +36,6 @@ def workers_of(trainer):
     return found
 
 
-def saved_steps():
-    return max((int(folder.name) for folder in RUN.checkpoint_folders()), default=0)
-
-
 @contextlib.contextmanager
 def training(*flags):
     command = [sys.executable, "-m", "azero", "train", "tic_tac_toe", "--out=run", "--json"]
@@ -63,7 +59,7 @@ def assert_totals_add_up(result):
 
 def test_a_run_stays_on_loopback_outlives_an_actor_and_saves_on_ctrl_c():
     with training("--workers=2") as trainer:
-        wait_until(lambda: saved_steps() and len(workers_of(trainer)) == 2)
+        wait_until(lambda: RUN.saved_steps() and len(workers_of(trainer)) == 2)
         family = trainer.children(recursive=True)
         sockets = [s for process in alive([trainer, *family]) for s in process.net_connections()]
         addresses = {
@@ -76,8 +72,8 @@ def test_a_run_stays_on_loopback_outlives_an_actor_and_saves_on_ctrl_c():
 
         for worker in workers_of(trainer):
             worker.kill()
-        steps = saved_steps()
-        wait_until(lambda: saved_steps() > steps + 300)
+        steps = RUN.saved_steps()
+        wait_until(lambda: RUN.saved_steps() > steps + 300)
         family += trainer.children(recursive=True)
         os.killpg(trainer.pid, signal.SIGINT)  # as a terminal does
         out, err = trainer.communicate(timeout=120)
@@ -104,7 +100,7 @@ def test_a_killed_run_takes_its_workers_with_it_and_resumes(workers):
             with contextlib.suppress(psutil.Error):
                 agent.kill()
         wait_until(lambda: not alive(family), 60)
-    steps = saved_steps()
+    steps = RUN.saved_steps()
     result = azero.train("tic_tac_toe", "run", steps=3, workers=0)
     assert result.steps == steps + 3
     assert_totals_add_up(vars(result))
@@ -113,22 +109,22 @@ def test_a_killed_run_takes_its_workers_with_it_and_resumes(workers):
 @pytest.mark.slow
 def test_hung_workers_are_replaced():
     with training("--workers=1", "--set=recovery.job_timeout=40") as trainer:
-        wait_until(saved_steps)
+        wait_until(RUN.saved_steps)
         (hung,) = workers_of(trainer)
         hung.suspend()
-        steps = saved_steps()
-        wait_until(lambda: saved_steps() > steps + 300)
+        steps = RUN.saved_steps()
+        wait_until(lambda: RUN.saved_steps() > steps + 300)
         wait_until(lambda: not alive([hung]))
 
 
 def test_a_dead_learner_is_restarted_and_stops_when_its_supervisor_dies():
     with training("--workers=0", "--restarts=1") as supervisor:
-        wait_until(saved_steps)
+        wait_until(RUN.saved_steps)
         (first,) = supervisor.children()
         first.kill()
         (second,) = wait_until(lambda: set(supervisor.children()) - {first})
-        steps = saved_steps()
-        wait_until(lambda: saved_steps() > steps)
+        steps = RUN.saved_steps()
+        wait_until(lambda: RUN.saved_steps() > steps)
         supervisor.kill()
         wait_until(lambda: not alive([second]))
     assert len(metrics_of("run", "start")) == 2

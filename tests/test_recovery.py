@@ -84,7 +84,7 @@ def test_a_fork_shares_the_past_up_to_its_checkpoint_and_then_goes_its_own_way(r
     options = {"steps": 1, "workers": 0, "fork": "run@20", "seed": 9}
     result = azero.train("tic_tac_toe", "fork", settings={"search.simulations": 2}, **options)
     fork, shared = RunFolder(Path("fork")), origin.provenance["games"]
-    assert [int(folder.name) for folder in fork.checkpoint_folders()] == [0, 20, 21]
+    assert list(fork.checkpoint_folders()) == [0, 20, 21]
     assert result.games == len(games_of("fork")) < len(games_of("run"))
     moves = [[r.actions.tolist() for r in games_of(path)[:shared]] for path in ("run", "fork")]
     assert moves[0] == moves[1]

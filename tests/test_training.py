@@ -83,7 +83,7 @@ def test_the_learner_keeps_its_pace(ratio):
 
 def test_a_run_folder_holds_what_it_should(run):
     assert resolve({"game": "tic_tac_toe"}, run.config).network.channels == 8
-    assert [folder.name for folder in run.checkpoint_folders()][::2] == ["000000000", "000000040"]
+    assert list(run.checkpoint_folders())[::2] == [0, 40]
     assert max(record.version for record in games_of(run.path)) > 0
     assert metrics_of(run.path, "train")[-1]["steps"] == 40
     assert any(b"train/policy_loss" in path.read_bytes() for path in run.tensorboard.iterdir())
@@ -157,7 +157,7 @@ def test_a_folder_that_cannot_be_a_run_is_refused(refused):
 
 @pytest.mark.parametrize("victim", ["model.safetensors", "counters.json", "state/manifest.ocdbt"])
 def test_a_damaged_checkpoint_falls_back_to_the_one_before(run, victim):
-    *_, previous, newest = run.checkpoint_folders()
+    *_, previous, newest = run.checkpoint_folders().values()
     (newest / victim).write_bytes((newest / victim).read_bytes()[:20])
     games = len(games_of(run.path))
     result = azero.train("tic_tac_toe", run.path, steps=1, workers=0)
@@ -225,7 +225,7 @@ def test_the_gate_publishes_only_what_passes(bar, versions):
     for _ in range(2):
         result = train_tiny("run", steps=5, settings=gate)
     run = RunFolder(Path("run"))
-    newest, first = newest_checkpoint(run), Model.load(RunFolder(run.checkpoint_folders()[0]).model)
+    newest, first = newest_checkpoint(run), Model.load(RunFolder(run.checkpoint(0)).model)
     assert (len(metrics_of("run", "gate")), newest.counters.version) == (2, versions)
     assert Model.load(result.model).digest == (newest.model if versions else first).digest
 

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from azero.api.checks import check_range, choose_hardware, learner_threads, seconds_of
+from azero.api.checks import check_range, seconds_of
+from azero.api.hardware import choose_hardware, learner_threads
 from azero.cluster import open_pool
 from azero.config import Config, resolve
 from azero.errors import UserError
@@ -23,9 +24,8 @@ from azero.search import SearchSettings, UniformEvaluator
 from azero.search.settings import MAX_SIMULATIONS
 from azero.selfplay import Actor
 from azero.settings import flatten
-from azero.training.actors import Actors
+from azero.training.actors import Actors, assign
 from azero.training.capacity import learner_rate, network_rate, selfplay_work
-from azero.training.jobs import Assignment
 
 _WARM_UP_STEPS = 20
 _MAX_NODES = 200_000  # over all games at once, which bounds memory
@@ -76,6 +76,8 @@ def bench(
     rng, games = np.random.default_rng(seed), min(games, max(1, _MAX_NODES // sims))
     asked = {"search.simulations": sims, "selfplay.games": games, "selfplay.first_games": games}
     asked |= {"selfplay.full_search_share": 1, **flatten(settings or {})}
+    if fixed := [key for key in asked if key.startswith(("network.", "game"))]:
+        raise UserError(f"bench cannot --set {fixed[0]}: it takes that from GAME and --net")
     config = resolve({**asked, "game": rules.name})
     model = None if net == "none" else bench_model(rules, net, rng)
     if workers is None and gpus is None:
@@ -98,19 +100,16 @@ def _one_process(
         network.network.compile()
     actor = Actor(game, network or UniformEvaluator(), config.search, selfplay, rng)
 
-    def counts() -> np.ndarray:
-        used = (network.network_seconds, network.evaluations, network.requests) if network else ()
-        return np.array([perf_counter(), actor.search.simulations, *(used or (0, 0, 0))])
-
     # Short searches reach every stage of a move, and so load every kernel.
     brief = config.search.model_copy(update={"simulations": 2})
     Actor(game, UniformEvaluator(), brief, selfplay, rng).play(_WARM_UP_STEPS)
     actor.play(2)
-    before = counts()
+    started, before = perf_counter(), work_done(actor, network)
     actor.play(1)
-    while perf_counter() < before[0] + duration:
+    while perf_counter() < started + duration:
         actor.play(1)
-    seconds, simulations, inside, evaluations, requests = (counts() - before).tolist()
+    seconds = perf_counter() - started
+    simulations, inside, evaluations, requests = (work_done(actor, network) - before).tolist()
     return {
         "seconds": seconds,
         "sims_per_second": simulations / seconds,
@@ -121,11 +120,17 @@ def _one_process(
     }
 
 
+def work_done(actor: Actor, network: NetworkEvaluator | None) -> np.ndarray:
+    """Simulations, seconds in the network, evaluations, and positions asked about, so far."""
+    used = (network.network_seconds, network.evaluations, network.requests) if network else (0,) * 3
+    return np.array([actor.search.simulations, *used])
+
+
 def _machine(
     config: Config, model: Model, duration: float, workers: int | None, gpus: int | None
 ) -> dict[str, Any]:
     limit_resources(learner_threads(config, workers, None))
-    assignment = Assignment(config.game, config.search, config.selfplay, model, 0)
+    assignment = assign(config, model, 0)
     with open_pool(workers, None, gpus, config.recovery.job_timeout) as pool:
         actors = Actors(pool, assignment, [0])
         # The first rounds start the workers and compile.

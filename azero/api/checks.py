@@ -2,12 +2,8 @@
 
 import math
 
-from azero.cluster import on_cluster
-from azero.config import Config
 from azero.errors import UserError
 from azero.game import Game
-from azero.nets.runtime import use_gpus
-from azero.pool import cores, default_workers
 from azero.settings import parse_duration
 
 MAX_GAMES = 1_000_000
@@ -25,22 +21,6 @@ def check_workers(workers: int | None, address: str | None) -> None:
     check_range("workers", workers or 0, 0, MAX_WORKERS)
     if workers == 0 and address:
         raise UserError("--workers 0 runs without Ray: leave out either it or --address")
-
-
-def choose_hardware(
-    workers: int | None, address: str | None, gpus: int | None
-) -> tuple[int | None, int | None]:
-    """The workers and GPUs of self-play. None stays only for a cluster, where it means all."""
-    check_workers(workers, address)
-    check_range("gpus", gpus or 0, 0, MAX_WORKERS)
-    if on_cluster(workers, address):
-        return workers, gpus
-    return default_workers() if workers is None else workers, use_gpus(gpus)
-
-
-def learner_threads(config: Config, workers: int | None, address: str | None) -> int:
-    shared = workers and not on_cluster(workers, address)
-    return config.learner.threads or (max(1, cores() // 2) if shared else cores())
 
 
 def seconds_of(time: str | float) -> float:

@@ -15,7 +15,8 @@ from azero.errors import UserError
 from azero.files import write_atomically
 from azero.game import Game
 from azero.players.names import PlayerSpec, parse_entrants, parse_player
-from azero.ratings.elo import Results, fit_elo
+from azero.ratings import Results
+from azero.ratings.elo import fit_elo
 from azero.ratings.plots import plot_clusters, plot_elo
 from azero.ratings.som import SelfOrganisingMap
 from azero.ratings.table import Rating, to_csv

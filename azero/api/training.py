@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 import tomli_w
 
-from azero.api.checks import check_range, choose_hardware, seconds_of
+from azero.api.checks import check_range, seconds_of
+from azero.api.hardware import choose_hardware
 from azero.api.training_call import Call, Report, TrainResult
 from azero.cluster import own_address
 from azero.config import Config, StopSettings, Values, game_of, read_values, resolve
@@ -133,7 +134,7 @@ def _prepare(asked: Values, run: RunFolder | None, init: str | Path | None) -> t
             raise UserError(f"--init fixes the network as {model.network}: drop those settings")
         origin = {"sha256": model.digest, "game": model.game, **model.provenance}
         model = dataclasses.replace(model, provenance={"init": origin})
-        saved = run.checkpoint_folders() if run else []
+        saved = list(run.checkpoint_folders().values()) if run else []
         if saved and Model.load(RunFolder(saved[0]).model).digest != model.digest:
             raise UserError(f"this run did not start from {init}: drop --init to resume it")
     if config.evaluation.share:

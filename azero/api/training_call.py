@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from azero.api.checks import learner_threads
+from azero.api.hardware import learner_threads
 from azero.cluster import open_pool
 from azero.config import Config, StopSettings
 from azero.errors import RunError, UserError
@@ -92,7 +92,7 @@ class Call:
 
     def supervise(self, restarts: int, interrupt: threading.Event, report: Report) -> TrainResult:
         """An error that the trainer itself reports, such as a NaN, ends the run all the same."""
-        call, first_step = self, _saved_steps(self.run)
+        call, first_step = self, self.run.saved_steps()
         for left in reversed(range(restarts + 1)):
             status, outcome = call._in_child(interrupt, report)
             if isinstance(outcome, TrainResult):
@@ -105,7 +105,7 @@ class Call:
             now, stop = time.monotonic(), self.stop
             rest = StopSettings(
                 time=stop.time and max(1e-3, stop.time - (now - self.started)),
-                steps=stop.steps and max(1, stop.steps - (_saved_steps(self.run) - first_step)),
+                steps=stop.steps and max(1, stop.steps - (self.run.saved_steps() - first_step)),
             )
             call = dataclasses.replace(self, stop=rest, started=now, restarted=True)
         raise RunError(f"the learner died with status {status}, after {restarts - left} restarts")
@@ -130,10 +130,6 @@ class Call:
             child.kill()
             with contextlib.suppress(BrokenPipeError), child:
                 pass  # closes its pipes
-
-
-def _saved_steps(run: RunFolder) -> int:
-    return max((int(folder.name) for folder in run.checkpoint_folders()), default=0)
 
 
 def serve() -> None:

@@ -40,7 +40,7 @@ def bench(
     as_json: options.Json = False,
 ) -> None:
     """Measure the speed of self-play: in one process, or with --workers on the whole machine."""
-    from azero.config import parse_overrides
+    from azero.settings import parse_overrides
 
     settings = parse_overrides(overrides or [])
     with only_results_on_stdout():

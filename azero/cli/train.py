@@ -53,7 +53,7 @@ def train(
     as_json: options.Json = False,
 ) -> None:
     """Train a network by self-play. Ctrl-C saves and stops."""
-    from azero.config import parse_overrides
+    from azero.settings import parse_overrides
 
     settings = parse_overrides(overrides or [])
     with only_results_on_stdout(), _display() as report:

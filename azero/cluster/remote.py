@@ -1,6 +1,8 @@
 """The two kinds of Ray actor. Both run whatever jobs they are sent."""
 
 import functools
+import gc
+import importlib
 import os
 import time
 from collections.abc import Callable
@@ -19,11 +21,13 @@ class Worker:
 
     def __init__(self) -> None:
         os.environ.update(JAX_PLATFORMS="cpu", PJRT_NPROC="1")
+        gc.set_threshold(100_000)  # at Python's 700, it slows the imports of the first job
         self._memory: Memory = {}
         self._device = None
         self._reported = 0.0
 
     def greet(self) -> tuple[str, str]:
+        importlib.import_module("azero.nets.inference")  # while the driver is still getting ready
         return _node(), "cpu"
 
     def run(self, device: Any, job: Callable[..., R], *arguments: Any) -> tuple[R, float]:

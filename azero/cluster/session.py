@@ -56,7 +56,9 @@ def job_address() -> str | None:
 def local_ray(cpus: int, gpus: int = 0) -> Iterator[ModuleType]:
     """A private Ray that leaves no process behind."""
     with loopback_only() as ray:
-        with _own_signal_handlers():
+        # Two more processes that only slow the start: an autoscaler, and a relay for logs.
+        idle: dict[str, Any] = dict.fromkeys(("start_monitor", "start_log_monitor"), mock.DEFAULT)
+        with _own_signal_handlers(), mock.patch.multiple(ray._private.node.Node, **idle):
             ray.init(
                 address="local",
                 num_cpus=cpus,

@@ -68,12 +68,12 @@ def parse_entrants(text: str, game: Game) -> list[PlayerSpec]:
         return [newest]
     return [
         PlayerSpec.of_model(
-            f"{run.path}@{int(folder.name)}{text.removeprefix(name)}",
+            f"{run.path}@{step}{text.removeprefix(name)}",
             Model.load(RunFolder(folder).model),
             newest.options,
             run.path,
         )
-        for folder in run.checkpoint_folders()
+        for step, folder in run.checkpoint_folders().items()
     ]
 
 

@@ -1,1 +1,7 @@
 """The statistics of results: intervals, sequential tests, Elo and clusters."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+Results = Mapping[tuple[str, str], np.ndarray]  # [N, 2]: the first player's points, and games

@@ -8,17 +8,15 @@ assume nothing about draws or about the two games of an opening.
 """
 
 import math
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
+from azero.ratings import Results
 from azero.ratings.scores import Z95
 
 _ELO_PER_LOGIT = 400 / math.log(10)
-
-Results = Mapping[tuple[str, str], np.ndarray]  # [N, 2]: the first player's points, and games
 
 
 class Elo(NamedTuple):

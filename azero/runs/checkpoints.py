@@ -81,7 +81,7 @@ def save_checkpoint(run: RunFolder, checkpoint: Checkpoint, keep: int) -> None:
                 os.fsync(file.fileno())
     partial.rename(final)
 
-    folders = {int(folder.name): folder for folder in run.checkpoint_folders()}
+    folders = run.checkpoint_folders()
     for step in folders.keys() - retained(list(folders), keep):
         shutil.rmtree(folders[step].rename(folders[step].with_suffix(PARTIAL)))
 
@@ -98,7 +98,7 @@ def retained(steps: list[int], keep: int) -> set[int]:
 def newest_checkpoint(run: RunFolder) -> Checkpoint | None:
     """The newest one that is intact. Damaged ones after it are set aside, never deleted."""
     damaged: list[Path] = []
-    for folder in reversed(run.checkpoint_folders()):
+    for folder in reversed(run.checkpoint_folders().values()):
         checkpoint = _load(folder)
         if checkpoint is None:
             damaged.append(folder)

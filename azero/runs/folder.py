@@ -39,13 +39,16 @@ class RunFolder:
                 break
         return cls(path)
 
-    def checkpoint_folders(self) -> list[Path]:
-        """Oldest first. Each is named after its step."""
+    def checkpoint_folders(self) -> dict[int, Path]:
+        """By step, oldest first."""
         folders = [path for path in self.checkpoints.glob("*") if path.name.isdecimal()]
-        return sorted(folders, key=lambda path: int(path.name))
+        return dict(sorted((int(path.name), path) for path in folders))
+
+    def saved_steps(self) -> int:
+        return max(self.checkpoint_folders(), default=0)
 
     def checkpoint(self, step: int) -> Path:
-        kept = {int(folder.name): folder for folder in self.checkpoint_folders()}
+        kept = self.checkpoint_folders()
         if step not in kept:
             raise UserError(f"{self.path} has no checkpoint at step {step}; it has {list(kept)}")
         return kept[step]

@@ -31,9 +31,9 @@ class Fork:
         if Path(name).expanduser().exists() or not step.isdecimal():
             path, step = name, ""
         source = RunFolder(Path(path).expanduser())
-        if not (folders := source.checkpoint_folders()):
+        if not source.checkpoint_folders():
             raise UserError(f"{path} is not a run with checkpoints: give --fork RUN or RUN@STEP")
-        return cls(name, source, source.checkpoint(int(step)) if step else folders[-1])
+        return cls(name, source, source.checkpoint(int(step or source.saved_steps())))
 
     def config(self) -> dict[str, Any]:
         """The one that was in force at the checkpoint."""
@@ -42,8 +42,8 @@ class Fork:
     def copy_to(self, run: RunFolder) -> None:
         """Everything but the config."""
         counters = json.loads((self.checkpoint / "counters.json").read_text())
-        for folder in self.source.checkpoint_folders():
-            if int(folder.name) <= counters["steps"]:
+        for step, folder in self.source.checkpoint_folders().items():
+            if step <= counters["steps"]:
                 shutil.copytree(folder, run.checkpoints / folder.name)
         run.games.mkdir()
         for shard in shards_in(self.source.games):

@@ -4,10 +4,6 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from tensorboardX.event_file_writer import EventsWriter
-from tensorboardX.proto.event_pb2 import Event
-from tensorboardX.proto.summary_pb2 import Summary
-
 from azero.files import append_json
 from azero.runs.folder import RunFolder
 
@@ -21,12 +17,17 @@ def metrics_row(kind: str, steps: int, values: Mapping[str, Any]) -> dict[str, A
 
 class MetricsLog:
     def __init__(self, run: RunFolder) -> None:
+        from tensorboardX.event_file_writer import EventsWriter  # slow: let the workers start first
+
         self._path = run.metrics
         run.tensorboard.mkdir(exist_ok=True)
         # SummaryWriter's thread would die on a full disk, and leave its caller waiting for ever.
         self._board = EventsWriter(str(run.tensorboard.resolve() / "events"))
 
     def write(self, kind: str, steps: int, values: Mapping[str, Any]) -> None:
+        from tensorboardX.proto.event_pb2 import Event
+        from tensorboardX.proto.summary_pb2 import Summary
+
         append_json(self._path, metrics_row(kind, steps, values))
         scalars = [
             Summary.Value(tag=f"{kind}/{name}", simple_value=value)

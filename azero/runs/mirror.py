@@ -126,7 +126,7 @@ class Mirror:
         self._store.invalidate_cache()
         if self._get(_WRITER) != self._writer:
             raise RunError("another trainer has taken it over")
-        folders = run.checkpoint_folders()  # before the games that they count are listed
+        folders = [*run.checkpoint_folders().values()]  # before the games that they count
         for shard in shards_in(run.games):
             if f"games/{shard.path.name}" not in self._files:
                 self._upload(run, shard.path)

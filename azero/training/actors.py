@@ -5,6 +5,7 @@ import math
 import time
 from concurrent.futures import Future
 
+from azero.config import Config
 from azero.errors import RunError
 from azero.nets.model import Model
 from azero.pool import Pool
@@ -12,6 +13,11 @@ from azero.training.jobs import Assignment, Harvest, load_network, play
 
 _JOB_SECONDS = 0.2  # long enough to hide Ray's cost for a call
 _JOBS_PER_SECOND = 100  # over all workers: with many of them, jobs get longer
+
+
+def assign(config: Config, model: Model, version: int) -> Assignment:
+    td_lambda = config.replay.td_lambda
+    return Assignment(config.game, config.search, config.selfplay, model, version, td_lambda)
 
 
 class Actors:

@@ -30,7 +30,7 @@ class Assignment(NamedTuple):
     selfplay: SelfPlaySettings
     model: Model
     version: int
-    td_lambda: float = 1.0
+    td_lambda: float
 
 
 class Harvest(NamedTuple):

@@ -22,8 +22,7 @@ from azero.runs.checkpoints import Checkpoint, Counters, newest_checkpoint, save
 from azero.runs.folder import RunFolder
 from azero.runs.games import GameStore
 from azero.runs.metrics import MetricsLog
-from azero.training.actors import Actors
-from azero.training.jobs import Assignment
+from azero.training.actors import Actors, assign
 from azero.training.progress import Meter, Progress
 
 log = logging.getLogger(__name__)
@@ -58,14 +57,7 @@ class Trainer:
         )
         # A resumed run must not play its earlier games again.
         seed = [config.seed, self.counters.games, self.counters.steps]
-        assignment = Assignment(
-            game.name,
-            config.search,
-            config.selfplay,
-            self._published,
-            self.counters.version,
-            config.replay.td_lambda,
-        )
+        assignment = assign(config, self._published, self.counters.version)
         self._actors = Actors(pool, assignment, [*seed, 1], config.recovery.stall)
         self._actors.request()  # workers start up while the rest is built
 

@@ -67,8 +67,8 @@ class Victim:
 
     def saved(self) -> tuple[int, int]:
         """The newest checkpoint's step, and the stored games."""
-        steps = [int(folder.name) for folder in self.run.checkpoint_folders()]
-        return max(steps, default=0), max((s.games for s in shards_in(self.run.games)), default=0)
+        games = max((shard.games for shard in shards_in(self.run.games)), default=0)
+        return self.run.saved_steps(), games
 
     def await_progress(self) -> None:
         """Two more saves with new games: the first may hold only what was under way."""

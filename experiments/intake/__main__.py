@@ -25,8 +25,9 @@ from azero.nets.runtime import limit_resources
 from azero.pool import Pool
 from azero.registry import load_game
 from azero.runs.folder import RunFolder
+from azero.training.actors import assign
 from azero.training.capacity import learner_rate
-from azero.training.jobs import Assignment, play
+from azero.training.jobs import play
 from azero.training.trainer import Trainer
 from experiments.common import GAME, markdown
 
@@ -62,7 +63,7 @@ def main(
 
     config = resolve({"game": GAME, "selfplay.first_games": 128, "evaluation.share": 0})
     model = bench_model(load_game(GAME), "32x3", np.random.default_rng(0))
-    assignment, memory = Assignment(GAME, config.search, config.selfplay, model, 0), {}
+    assignment, memory = assign(config, model, 0), {}
     while len(play(memory, assignment, [0], seconds / 4).records) < 5:
         pass  # the first games to end are the short ones
     started, harvest = time.perf_counter(), play(memory, assignment, [0], seconds / 3)

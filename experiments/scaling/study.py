@@ -58,7 +58,8 @@ def actor_speeds(config: dict[str, Any]) -> dict[str, float]:
     with local_ray(cpus=3), open_pool(1, timeout=300) as one, open_pool(2, timeout=300) as two:
         model = bench_model(load_game(GAME), "32x3", np.random.default_rng(0))
         teams = [
-            Actors(pool, Assignment(GAME, search, selfplay, model, 0), [0]) for pool in (one, two)
+            Actors(pool, Assignment(GAME, search, selfplay, model, 0, 1), [0])
+            for pool in (one, two)
         ]
         _, _, *rounds = [[speed(team) for team in teams] for _ in range(2 + config["repeats"])]
     return {

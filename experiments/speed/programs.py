@@ -10,7 +10,6 @@ import numpy as np
 from open_spiel.python.algorithms import mcts
 from open_spiel.python.observation import make_observation
 
-from azero.config import recipe
 from azero.game import Game, State
 from azero.nets.inference import NetworkEvaluator
 from azero.nets.model import Model
@@ -24,13 +23,14 @@ Program = Callable[[], int]
 
 
 class Azero:
-    """With the batch of the game's recipe. Like the peers, it searches each move afresh."""
+    """Like the peers, it searches each move afresh."""
 
-    def __init__(self, game: Game, model: Model | None, simulations: int, opening: int) -> None:
+    def __init__(
+        self, game: Game, model: Model | None, simulations: int, opening: int, games: int
+    ) -> None:
         self.network = NetworkEvaluator(game, model) if model else None
         if self.network:
             self.network.network.compile()
-        games = recipe(game)["selfplay.games"]
         settings = SelfPlaySettings(
             games=games, first_games=games, opening_moves=opening, reuse_subtree=False
         )

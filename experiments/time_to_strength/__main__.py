@@ -38,7 +38,7 @@ def azero_curve(simulations: int, seconds: float) -> Curve:
                 "seconds": round(Model.load(RunFolder(path).model).provenance["cpu_seconds"], 1),
                 **player_mistakes(f"{path}:sims={simulations}"),
             }
-            for path in RunFolder(Path(folder)).checkpoint_folders()[1:]
+            for path in [*RunFolder(Path(folder)).checkpoint_folders().values()][1:]
         ]
 
 
