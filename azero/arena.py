@@ -13,14 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from azero.game import Game, State, side
+from azero.game import MAX_MOVES, Game, State, side
 from azero.player import Forfeit, Player, Resignation
 from azero.players.names import PlayerSpec
 from azero.pool import Memory, Pool
 from azero.records import GameRecord
 from azero.registry import load_game
 
-MAX_MOVES = 2000  # chance's included; a longer game is cut off, and scored as a draw
 _FORFEIT = "forfeit: "
 
 

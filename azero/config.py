@@ -8,6 +8,7 @@ from typing import Any, Self
 import tomli_w
 from pydantic import Field, model_validator
 
+from azero.defaults import derived_settings
 from azero.errors import UserError
 from azero.evaluation import EvaluationSettings
 from azero.files import check_version, read_text, write_atomically
@@ -96,8 +97,14 @@ def game_of(values: Mapping[str, Any]) -> Game:
 
 def recipe(game: Game) -> Values:
     """The defaults for a game."""
-    path = game.folder() / "recipe.toml"
-    return Config(game=game.name).values() | (read_values(path) if path.exists() else {})
+    values = Config(game=game.name).values() | derived_settings(game)
+    for path in game.files("recipe.toml"):
+        values |= read_values(path)
+        try:
+            _validate(values, game)
+        except UserError as error:
+            raise UserError(f"{path}: {error}") from None
+    return values
 
 
 def resolve(asked: Values, stored: Path | None = None, origin: str = "") -> Config:
@@ -122,6 +129,6 @@ def _validate(values: Values, game: Game) -> Config:
     config = Config.parse(nest(values | {"game": game.name}))
     check_version("the config", config.format, CONFIG_FORMAT)
     network = config.network.model_copy(
-        update={"encoder": game.encoder(config.network.encoder).name}
+        update={"encoder": game.encoder_class(config.network.encoder).name}
     )
     return config.model_copy(update={"network": network})

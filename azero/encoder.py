@@ -3,31 +3,62 @@
 Axes: B states, D numbers in a position, P policy slots, S symmetries, T legal actions in a batch.
 """
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pyspiel
 from open_spiel.python.observation import make_observation
 
+from azero.graphs import GraphLayout, Graphs, Inputs
 from azero.ragged import Ragged
 
 
 class Layout(NamedTuple):
     """The shapes of a network's input and policy.
 
-    Slot `(row * width + column) * cell_slots + k` is the k-th output of a cell. The global slots,
-    for moves that have no place on the board, follow.
+    The slots come in four runs: those of the cells, of the nodes, of the edges, and the global
+    ones, for moves that have no place. Within the first, `(row * width + column) * cell_slots + k`
+    is the k-th output of a cell; and likewise for a node or an edge.
     """
 
-    shape: tuple[int, ...]  # (height, width, planes), or (features,)
-    cell_slots: int
-    global_slots: int
+    shape: tuple[int, ...] = ()  # (height, width, planes), (features,), or () for a graph alone
+    cell_slots: int = 0
+    global_slots: int = 0
+    graph: GraphLayout | None = None
+
+    @property
+    def cells(self) -> int:
+        return self.shape[0] * self.shape[1] if len(self.shape) == 3 else 0
+
+    @property
+    def first_node_slot(self) -> int:
+        return self.cells * self.cell_slots
+
+    @property
+    def first_edge_slot(self) -> int:
+        graph = self.graph
+        return self.first_node_slot + (graph.nodes * graph.node_slots if graph else 0)
+
+    @property
+    def first_global_slot(self) -> int:
+        graph = self.graph
+        return self.first_edge_slot + (graph.edges * graph.edge_slots if graph else 0)
 
     @property
     def slots(self) -> int:
-        return int(np.prod(self.shape[:-1])) * self.cell_slots + self.global_slots
+        return self.first_global_slot + self.global_slots
+
+    def blank(self, count: int) -> Inputs:
+        """That many inputs of the right shape."""
+        planes, graph = np.zeros((count, *self.shape), np.float32), self.graph
+        if graph is None:
+            return planes
+        nodes, ends = np.zeros((count, graph.nodes, graph.node_features)), np.zeros(graph.edges)
+        edges = np.zeros(graph.edge_features)
+        return Graphs.of(nodes, ends, ends, edges=edges, planes=planes if self.shape else None)
 
 
 class Symmetries(NamedTuple):
@@ -74,21 +105,32 @@ class Encoder(ABC):
     name: ClassVar[str]
     version: ClassVar[int] = 1
     layout: Layout
-    symmetries: Symmetries
 
     def __init__(self, spiel: pyspiel.Game) -> None:
-        self._observer = make_observation(spiel)
+        self.spiel = spiel
+
+    @functools.cached_property
+    def symmetries(self) -> Symmetries:
+        """The identity alone, unless the encoder sets this."""
+        state = self.spiel.new_initial_state()
+        while state.is_chance_node():
+            state.apply_action(state.chance_outcomes()[0][0])
+        return Symmetries.none(self.observe([state]).shape[1], self.layout.slots)
+
+    @functools.cached_property
+    def _observer(self) -> Any:
+        return make_observation(self.spiel)
 
     @abstractmethod
     def observe(self, states: Sequence[pyspiel.State]) -> np.ndarray:
         """[B, D] positions, in any one dtype of at most 4 bytes."""
 
     @abstractmethod
-    def inputs(self, positions: np.ndarray) -> np.ndarray:
-        """[B, *layout.shape] float32."""
+    def inputs(self, positions: np.ndarray) -> Inputs:
+        """[B, *layout.shape] float32, or `Graphs` if the layout has a graph."""
 
     def slots(self, positions: np.ndarray, legal: Ragged) -> np.ndarray:
-        """[T] int32: the policy slot of each legal action."""
+        """[T] int32: the policy slot of each legal action. By default, its own number."""
         return legal.items
 
     def tensors(self, states: Sequence[pyspiel.State]) -> tuple[np.ndarray, np.ndarray]:
@@ -105,37 +147,3 @@ class Encoder(ABC):
 def stones(first: np.ndarray, second: np.ndarray, movers: np.ndarray) -> np.ndarray:
     """[B, cells] int8 from the two players' planes: 1 for the mover, -1 for the opponent."""
     return (first - second).astype(np.int8) * (1 - 2 * movers)[:, None]
-
-
-class GenericEncoder(Encoder):
-    """OpenSpiel's own observation, and who is to move. It fits any game, and knows no symmetry."""
-
-    name = "generic"
-
-    def __init__(self, spiel: pyspiel.Game) -> None:
-        super().__init__(spiel)
-        self._shape = tuple(spiel.observation_tensor_shape())
-        size, actions = int(np.prod(self._shape)), spiel.num_distinct_actions()
-        if len(self._shape) == 3:
-            planes, height, width = self._shape
-            # With one action for each cell, and perhaps a pass or a swap, actions are cells.
-            per_cell = int(0 <= actions - height * width <= 1)
-            shape = (height, width, planes + 2)
-            self.layout = Layout(shape, per_cell, actions - per_cell * height * width)
-        else:
-            self.layout = Layout((size + 2,), 0, actions)
-        self.symmetries = Symmetries.none(size + 1, actions)
-
-    def observe(self, states: Sequence[pyspiel.State]) -> np.ndarray:
-        return np.column_stack(self.tensors(states)).astype(np.float16)
-
-    def inputs(self, positions: np.ndarray) -> np.ndarray:
-        tensors, mover = positions[:, :-1], positions[:, -1:]
-        turn = np.hstack([1 - mover, mover])
-        inputs = np.empty((len(positions), *self.layout.shape), np.float32)
-        if len(self._shape) == 3:
-            inputs[..., :-2] = tensors.reshape(-1, *self._shape).transpose(0, 2, 3, 1)
-            inputs[..., -2:] = turn[:, None, None]
-        else:
-            inputs[:, :-2], inputs[:, -2:] = tensors, turn
-        return inputs

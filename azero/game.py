@@ -1,7 +1,7 @@
 """An OpenSpiel game, and what is known about it beyond the rules."""
 
 import contextlib
-import inspect
+import operator
 import os
 import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, ClassVar, TypeAlias
 import numpy as np
 import pyspiel
 
-from azero.encoder import Encoder, GenericEncoder
+from azero.encoder import Encoder
 from azero.errors import UserError, unknown
+from azero.generic import GenericEncoder
 from azero.ragged import Ragged
 
 if TYPE_CHECKING:
@@ -22,14 +23,20 @@ if TYPE_CHECKING:
 State: TypeAlias = pyspiel.State
 Heuristic: TypeAlias = Callable[[State], float]  # an unfinished state's worth to player 0
 
+MAX_MOVES = 2000  # in a match or a random game, chance's included; a longer one is cut off
+
 
 class Game:
     """Serves any suitable OpenSpiel game as it is. A subclass adds what it knows about one game.
 
-    A subclass's folder may hold `recipe.toml`, its default training settings, and
-    `pretrained*.safetensors`, its shipped models.
+    If the subclass is in a package, its folder may hold `recipe.toml`, its default training
+    settings, and `pretrained*.safetensors`, its shipped models.
     """
 
+    family: str = ""
+    """OpenSpiel's short name for the game."""
+    origin: ClassVar[str] = ""
+    """Set by azero: the files of the users' plug-ins that serve it."""
     encoders: ClassVar[Sequence[type[Encoder]]] = ()
     """The game's own encoders, the default first."""
     limits: ClassVar[Mapping[str, tuple[float, float]]] = {}
@@ -52,25 +59,40 @@ class Game:
     def __init__(self, spiel: pyspiel.Game, name: str) -> None:
         self.spiel = spiel
         self.name = name  # the shortest game string
-        self.family: str = spiel.get_type().short_name
+        self.family = spiel.get_type().short_name
         self.parameters = spiel.get_parameters()
         self._utility = spiel.max_utility()
         self.has_chance = spiel.max_chance_outcomes() > 0
 
     @classmethod
-    def folder(cls) -> Path:
-        return Path(inspect.getfile(cls)).parent
+    def files(cls, pattern: str) -> list[Path]:
+        """Those in the folders of its classes, the most general class's first."""
+        modules = [sys.modules[c.__module__] for c in cls.__mro__[::-1] if issubclass(c, Game)]
+        folders = dict.fromkeys(Path(m.__file__ or "").parent for m in modules if m.__package__)
+        return [path for folder in folders for path in sorted(folder.glob(pattern))]
+
+    def models(self) -> list[Path]:
+        return self.files("pretrained*.safetensors")
+
+    def all_encoders(self) -> list[type[Encoder]]:
+        generic = [GenericEncoder] if self.spiel.get_type().provides_observation_tensor else []
+        return [*self.encoders, *generic]
 
     def encoder(self, name: str = "", version: int | None = None) -> Encoder:
         """The named encoder, or the default one."""
-        encoders: list[type[Encoder]] = [*self.encoders, GenericEncoder]
+        return self.encoder_class(name, version)(self.spiel)
+
+    def encoder_class(self, name: str = "", version: int | None = None) -> type[Encoder]:
+        encoders = self.all_encoders()
         name = name or encoders[0].name
         for encoder in encoders:
             if encoder.name == name and version in (None, encoder.version):
-                return encoder(self.spiel)
+                return encoder
         if any(encoder.name == name for encoder in encoders):
-            raise UserError(f"{self.family} has no version {version} of {name!r}: upgrade azero")
-        raise unknown("encoder", name, {encoder.name for encoder in encoders})
+            fix = f"restore it in {self.origin}" if self.origin else "upgrade azero"
+            raise UserError(f"{self.family} has no version {version} of {name!r}: {fix}")
+        error = unknown("encoder", name, {encoder.name for encoder in encoders})
+        raise UserError(f"{error} One of your own needs --plugin FILE.")
 
     # Rules
 
@@ -109,8 +131,7 @@ class Game:
     def random_action(self, state: State, rng: np.random.Generator) -> int:
         """A uniformly random move, or a roll of the dice at a chance node."""
         if state.is_chance_node():
-            outcomes, odds = zip(*state.chance_outcomes(), strict=True)
-            return outcomes[rng.choice(len(outcomes), p=np.divide(odds, sum(odds)))]
+            return draw_outcomes(state.chance_outcomes(), 1, rng)[0]
         actions = self.legal_actions(state)
         return actions[rng.integers(len(actions))]
 
@@ -118,6 +139,13 @@ class Game:
         """Plays chance's moves, until a player is to move or the game is over."""
         while state.is_chance_node():
             state.apply_action(self.random_action(state, rng))
+
+    def random_game(self, rng: np.random.Generator) -> State:
+        """Its last state, which is terminal unless the game was too long."""
+        state = self.initial_state()
+        while not state.is_terminal() and state.move_number() < MAX_MOVES:
+            state.apply_action(self.random_action(state, rng))
+        return state
 
     def random_opening(self, moves: int, rng: np.random.Generator) -> State:
         """The state after random moves; fewer than asked for if one would end the game."""
@@ -174,6 +202,14 @@ class Game:
     def write_record(self, record: "GameRecord", names: Sequence[str]) -> str:
         """One game as text. `names` are those of players 0 and 1."""
         return record.to_json(names) + "\n"
+
+
+def draw_outcomes(
+    outcomes: Sequence[tuple[int, float]], count: int, rng: np.random.Generator
+) -> list[int]:
+    """That many of a chance node's actions, each drawn by the odds."""
+    odds = np.fromiter(map(operator.itemgetter(1), outcomes), float, len(outcomes)).cumsum()
+    return [outcomes[i][0] for i in odds.searchsorted(rng.random(count) * odds[-1], "right")]
 
 
 def side(player: int) -> int:

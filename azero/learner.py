@@ -162,7 +162,7 @@ def _optimizer(settings: LearnerSettings) -> optax.GradientTransformation:
         """How Muon folds each kernel into a matrix; None for biases and the heads' last layers."""
         return {
             name: optax.contrib.MuonDimensionNumbers(tuple(range(w.ndim - 1)), w.ndim - 1)
-            if name.endswith(".kernel") and (name.startswith("blocks.") or ".out." not in name)
+            if name.endswith(".kernel") and ("blocks." in name or ".out." not in name)
             else None
             for name, w in weights.items()
         }

@@ -3,54 +3,82 @@
 import functools
 import math
 import re
-from importlib.metadata import entry_points
 from typing import Any
 
 import pyspiel
 
+from azero.contract import enforce
 from azero.errors import UserError, unknown
 from azero.game import Game, quiet_openspiel
+from azero.plugins.catalogue import blaming, game_class
 
 _Type = pyspiel.GameType
 _GAME_STRING = re.compile(r"\w+(\((\w+=[^,]+(,\w+=[^,]+)*)?\))?")
 
 
-@functools.cache
-def game_classes() -> dict[str, type[Game]]:
-    """The classes registered under the `azero.games` entry point, by OpenSpiel's short name."""
-    return {entry.name: entry.load() for entry in entry_points(group="azero.games")}
+class Unsuitable(UserError):
+    """A game that exists, but that AlphaZero cannot play."""
+
+    def __init__(self, message: str, reason: str = "") -> None:
+        super().__init__(message)
+        self.reason = reason
 
 
-@functools.cache
 def load_game(text: str) -> Game:
     """The game for an OpenSpiel game string, such as `go(board_size=9)`."""
+    return _checked(open_game(text))
+
+
+def open_game(text: str) -> Game:
+    """Like `load_game`, but a plug-in's game is taken on trust."""
+    compact = "".join(text.split())
+    return _open(compact, game_class(compact.partition("(")[0]))  # type: ignore[arg-type]
+
+
+@functools.cache
+def _checked(game: Game) -> Game:
+    if game.origin:
+        enforce(game)
+    return game
+
+
+@functools.cache
+def _open(text: str, cls: type[Game]) -> Game:
     try:
-        with quiet_openspiel():
-            return _load("".join(text.split()))
-    except (pyspiel.SpielError, ValueError, IndexError, MemoryError) as error:
+        with quiet_openspiel(), blaming():
+            return _load(text, cls)
+    except (RuntimeError, TypeError, ValueError, IndexError, MemoryError) as error:
         reason = " ".join(str(error).split())[:200]
-        raise UserError(f"OpenSpiel cannot load {text!r}: {reason}") from None
+        message = f"{_place(cls)}OpenSpiel cannot load {text!r}: {reason}"
+        raise Unsuitable(message, message if cls.origin else "a need for parameters") from None
 
 
-def _load(text: str) -> Game:
+def _load(text: str, cls: type[Game]) -> Game:
     family = text.partition("(")[0]
     types = {game_type.short_name: game_type for game_type in pyspiel.registered_games()}
+    if family not in types and cls.origin:
+        raise UserError(f"{cls.origin}: it must call pyspiel.register_game for {family!r}")
     if family not in types:
-        raise unknown("game", family, types)
+        error = unknown("game", family, types)
+        raise UserError(f"{error} See azero games; one of your own needs --plugin FILE.")
     if text.count("(") != text.count(")") or not _GAME_STRING.fullmatch(text):
         raise UserError(f"bad game {text!r}: write name(key=value,key=value)")
-    cls = game_classes().get(family, Game)
     given = pyspiel.game_parameters_from_string(text)
     del given["name"]
     defaults = types[family].parameter_specification
     parameters = {key: _parameter(cls, key, value, defaults) for key, value in given.items()}
     spiel = pyspiel.load_game(family, parameters)
-    if reason := unsuitable(spiel):
-        raise UserError(
-            f"{text} is unsuitable: it has {reason}. azero plays two-player, zero-sum, "
-            "turn-taking games of perfect information."
+    if reason := unsuitable(spiel, has_encoder=bool(cls.encoders)):
+        raise Unsuitable(
+            f"{_place(cls)}{text} is unsuitable: it has {reason}. azero plays two-player, "
+            "zero-sum, turn-taking games of perfect information.",
+            reason,
         )
     return cls(spiel, _shortest_name(spiel, parameters, defaults))
+
+
+def _place(cls: type[Game]) -> str:
+    return f"{cls.origin}: " if cls.origin else ""
 
 
 def _parameter(cls: type[Game], key: str, value: Any, defaults: dict[str, Any]) -> Any:
@@ -70,7 +98,7 @@ def _parameter(cls: type[Game], key: str, value: Any, defaults: dict[str, Any]) 
     return value
 
 
-def unsuitable(spiel: pyspiel.Game) -> str:
+def unsuitable(spiel: pyspiel.Game, has_encoder: bool) -> str:
     """Why AlphaZero cannot play a game; empty if it can."""
     kind, players = spiel.get_type(), spiel.num_players()
     sequential = kind.dynamics == _Type.Dynamics.SEQUENTIAL
@@ -83,7 +111,7 @@ def unsuitable(spiel: pyspiel.Game) -> str:
     lesser_faults = {
         "returns that do not sum to zero": kind.utility != _Type.Utility.ZERO_SUM,
         "chance moves with unknown odds": kind.chance_mode == _Type.ChanceMode.SAMPLED_STOCHASTIC,
-        "no observation tensor": not kind.provides_observation_tensor,
+        "no observation tensor or encoder": not (kind.provides_observation_tensor or has_encoder),
     }
     found = [f for f in faults if faults[f]] or [f for f in lesser_faults if lesser_faults[f]]
     return " and ".join(found)

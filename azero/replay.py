@@ -8,6 +8,7 @@ from pydantic import Field
 
 from azero.encoder import Encoder
 from azero.game import Game
+from azero.graphs import Inputs, trimmed
 from azero.records import GameRecord
 from azero.samples import Samples, encode
 from azero.settings import Settings
@@ -41,7 +42,7 @@ class Policy(NamedTuple):
 
 
 class Batch(NamedTuple):
-    inputs: np.ndarray  # [B, *layout.shape] float32
+    inputs: Inputs
     policy: Policy
     next_policy: Policy
     value: np.ndarray  # [B] float32, for the mover; NaN where there is no target
@@ -79,8 +80,9 @@ class ReplayBuffer:
             return Policy(symmetries.slots[turns[:, None], ring.slots[rows]], legal, target)
 
         followed = ring.followed[rows]
+        positions = ring.positions[rows[:, None], symmetries.sources[turns]]
         return Batch(
-            self._encoder.inputs(ring.positions[rows[:, None], symmetries.sources[turns]]),
+            trimmed(self._encoder.inputs(positions)),
             policy(rows, np.ones(size, bool)),
             policy((rows + followed) % len(ring.value), followed),
             ring.value[rows],

@@ -15,6 +15,7 @@ from azero.search.settings import MAX_SIMULATIONS
 from azero.settings import Settings
 
 _SMALLEST_TARGET = 1e-4  # smaller probabilities are not stored
+_TRIES_FOR_A_WIN, _SHORTEST_ENDING = 4, 16
 
 
 class SelfPlaySettings(Settings):
@@ -26,6 +27,8 @@ class SelfPlaySettings(Settings):
     """A game starts with up to this many random moves, which are not trained on."""
     restart_share: float = Field(0.0, ge=0, le=1)
     """The share of games that branch off an earlier game with one random move."""
+    backward_versions: int = Field(0, ge=0)
+    """Until this version of the weights, games start late in a random game, ever less so."""
     max_moves: int = Field(512, ge=1)
     """A game is cut off after this many searched moves. It then has no result."""
     reuse_subtree: bool = True
@@ -97,6 +100,8 @@ class Actor:
     def _begin(self, tree: int) -> None:
         rng, settings = self._rng.spawn(1)[0], self._settings
         state = self._branch(rng) if rng.random() < settings.restart_share else None
+        if state is None and self.version < settings.backward_versions:
+            state = self._late_start(rng)
         if state is None:
             state = self._game.random_opening(int(rng.integers(settings.opening_moves + 1)), rng)
         self.search.set_root(tree, state)
@@ -112,6 +117,21 @@ class Actor:
             state.apply_action(action)
         state.apply_action(self._game.random_action(state, rng))
         self._game.roll(state, rng)
+        return None if state.is_terminal() else state
+
+    def _late_start(self, rng: np.random.Generator) -> State | None:
+        """In a long game, results are rare and far from the first moves. Here one is near."""
+        game = self._game
+        for _ in range(_TRIES_FOR_A_WIN):
+            end = game.random_game(rng)
+            if end.is_terminal() and game.value(end):
+                break
+        actions, state = end.history(), game.initial_state()
+        share = (self.version + 1) / self._settings.backward_versions
+        left = 1 + int(rng.random() * max(_SHORTEST_ENDING, share * len(actions)))
+        for action in actions[:-left]:
+            state.apply_action(action)
+        game.roll(state, rng)
         return None if state.is_terminal() else state
 
     def _think(self, tree: int) -> None:

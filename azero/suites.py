@@ -8,8 +8,9 @@ from pathlib import Path
 from azero.errors import UserError, unknown
 from azero.files import read_text
 from azero.game import State
+from azero.plugins.catalogue import game_classes
 from azero.records import Problem
-from azero.registry import game_classes, load_game
+from azero.registry import load_game
 
 
 def named_suites() -> dict[str, Callable[[], Iterable[Problem]]]:

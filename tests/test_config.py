@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from azero.config import read_values, resolve
-from azero.registry import game_classes
+from azero.plugins.catalogue import game_classes
 from azero.settings import parse_duration, parse_overrides
 
 

@@ -75,7 +75,8 @@ def bench(
     check_range("seed", seed, 0)
     rng, games = np.random.default_rng(seed), min(games, max(1, _MAX_NODES // sims))
     asked = {"search.simulations": sims, "selfplay.games": games, "selfplay.first_games": games}
-    asked |= {"selfplay.full_search_share": 1, **flatten(settings or {})}
+    asked |= {"selfplay.full_search_share": 1, "selfplay.backward_versions": 0}
+    asked |= flatten(settings or {})
     if fixed := [key for key in asked if key.startswith(("network.", "game"))]:
         raise UserError(f"bench cannot --set {fixed[0]}: it takes that from GAME and --net")
     config = resolve({**asked, "game": rules.name})

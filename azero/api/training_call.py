@@ -22,6 +22,8 @@ from azero.errors import RunError, UserError
 from azero.evaluation import Evaluation
 from azero.nets.model import Model
 from azero.nets.runtime import limit_resources
+from azero.plugins.catalogue import blaming
+from azero.plugins.parcels import pack, unpack
 from azero.runs.folder import RunFolder
 from azero.runs.mirror import Mirror
 from azero.training.progress import Progress
@@ -118,7 +120,7 @@ class Call:
         assert child.stdin and child.stdout  # noqa: PT018
         try:
             with contextlib.suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
-                pickle.dump(self, child.stdin)
+                pickle.dump((self, pack()), child.stdin)
                 child.stdin.flush()
                 while isinstance(message := pickle.load(child.stdout), Progress):
                     report(message)
@@ -137,7 +139,7 @@ def serve() -> None:
     replies, interrupt = os.fdopen(os.dup(1), "wb"), threading.Event()
     os.dup2(2, 1)
     logging.getLogger("absl").setLevel(logging.ERROR)
-    call: Call = pickle.load(sys.stdin.buffer)
+    call, plugins = pickle.load(sys.stdin.buffer)
 
     def watch() -> None:
         os.read(0, 1)
@@ -151,6 +153,8 @@ def serve() -> None:
     signal.signal(signal.SIGTERM, lambda *_: interrupt.set())  # a scheduler signals every process
     threading.Thread(target=watch, daemon=True).start()
     try:
-        send(call.train(interrupt, send))
+        unpack(plugins)
+        with blaming():
+            send(call.train(interrupt, send))
     except (UserError, RunError) as error:
         send(error)

@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from azero.cli import evaluate, tools, train
+from azero.cli import evaluate, games, tools, train
 from azero.errors import RunError, UserError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -22,6 +22,7 @@ for command in (
     tools.bench,
 ):
     app.command()(command)
+app.add_typer(games.app, name="games")
 
 
 @app.callback(invoke_without_command=True)
@@ -43,7 +44,7 @@ def main() -> NoReturn:
     logging.getLogger("absl").setLevel(logging.ERROR)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that clean-up runs
     try:
-        sys.exit(app(prog_name="azero", standalone_mode=False))
+        sys.exit(_run())
     except (UserError, RunError) as error:
         _fail(str(error), 2 if isinstance(error, UserError) else 1)
     except BrokenPipeError:
@@ -57,6 +58,18 @@ def main() -> NoReturn:
         if not hasattr(error, "format_message"):  # Typer does not export its usage errors
             raise
         _fail(f"{error.format_message().rstrip('.')} (see --help)", 2)
+
+
+def _run() -> int | None:
+    try:
+        return app(prog_name="azero", standalone_mode=False)
+    except Exception:
+        if "azero.plugins.catalogue" not in sys.modules:  # then no plug-in has run
+            raise
+        from azero.plugins.catalogue import blaming
+
+        with blaming():
+            raise
 
 
 def _fail(message: str, status: int) -> NoReturn:

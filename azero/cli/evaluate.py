@@ -36,6 +36,7 @@ def match(
     ] = None,
     workers: options.Workers = None,
     address: options.Address = None,
+    plugins: options.Plugins = None,
     as_json: options.Json = False,
 ) -> None:
     """Play a match, and report it from the first player's side."""
@@ -105,6 +106,7 @@ def rate(
     ] = None,
     workers: options.Workers = None,
     address: options.Address = None,
+    plugins: options.Plugins = None,
     as_json: options.Json = False,
 ) -> None:
     """Play a tournament, and fit Elo ratings. Finished games are kept, and never replayed."""
@@ -154,6 +156,7 @@ def suite(
         bool, Option("--failures", help="Draw each failed position, with the good moves.")
     ] = False,
     seed: options.Seed = 0,
+    plugins: options.Plugins = None,
     as_json: options.Json = False,
 ) -> None:
     """Test a player on positions whose good moves are known."""

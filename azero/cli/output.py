@@ -20,13 +20,15 @@ def print_json(result: Any) -> None:
     print(json.dumps(dataclasses.asdict(result), default=str, allow_nan=False))
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """The first column is text, and the rest are numbers. Nothing is ever cut short."""
+def print_table(
+    header: Sequence[str], rows: Iterable[Sequence[object]], text: Sequence[int] = (0,)
+) -> None:
+    """Those columns are text, and the rest are numbers. Nothing is ever cut short."""
     cells = [[printable(str(cell)) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for name, *numbers in cells:
-        right = (cell.rjust(width) for cell, width in zip(numbers, widths[1:], strict=True))
-        print("  ".join([name.ljust(widths[0]), *right]).rstrip())
+    for row in cells:
+        padded = (f"{cell:{'<' if n in text else '>'}{widths[n]}}" for n, cell in enumerate(row))
+        print("  ".join(padded).rstrip())
 
 
 def printable(text: str) -> str:

@@ -17,6 +17,7 @@ def play(
         str | None, Option(help="The player that gives hints.  [default: the opponent]")
     ] = None,
     seed: Annotated[int | None, Option(help="Makes the opponent and the dice repeat.")] = None,
+    plugins: options.Plugins = None,
 ) -> None:
     """Play a game in the terminal, with undo and hints."""
     azero.play(game, player, second=second, hints=hints, seed=seed)
@@ -37,6 +38,7 @@ def bench(
     ] = None,
     gpus: options.Gpus = None,
     overrides: options.Overrides = None,
+    plugins: options.Plugins = None,
     as_json: options.Json = False,
 ) -> None:
     """Measure the speed of self-play: in one process, or with --workers on the whole machine."""

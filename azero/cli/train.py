@@ -50,6 +50,7 @@ def train(
         int, Option(help="If the learner's process dies, resume up to this many times.")
     ] = 0,
     overrides: options.Overrides = None,
+    plugins: options.Plugins = None,
     as_json: options.Json = False,
 ) -> None:
     """Train a network by self-play. Ctrl-C saves and stops."""
@@ -73,7 +74,7 @@ def train(
             settings=settings,
             report=report,
         )
-    print_json(result) if as_json else print(_farewell(result))
+    print_json(result) if as_json else print(_farewell(result, plugins or []))
     if result.interrupted:
         raise typer.Exit(130)
 
@@ -122,8 +123,8 @@ def _facts(progress: "Progress") -> dict[str, str]:
     return facts
 
 
-def _farewell(result: "TrainResult") -> str:
-    game = shlex.quote(result.game)
+def _farewell(result: "TrainResult", plugins: list[str]) -> str:
+    game = shlex.join([result.game, *(word for name in plugins for word in ("--plugin", name))])
     run = str(result.run if result.run.parent != Path() else f"./{result.run}")
     return f"""
 {"Interrupted and saved" if result.interrupted else "Done"}: {result.games:,} games and \

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from azero.cluster.remote import Device, DeviceLost, Worker
 from azero.errors import RunError, UserError
+from azero.plugins.parcels import pack
 from azero.pool import Pool, R
 
 log = logging.getLogger(__name__)
@@ -60,6 +61,7 @@ class RayPool(Pool):
         self._device_class = ray.remote(num_cpus=0, num_gpus=1, max_concurrency=_DEVICE_THREADS)(
             Device
         )
+        self._plugins = ray.put(pack())
         self._workers: list[_Slot] = []
         self._devices: list[_Slot] = []
         self._queue: deque[_Job] = deque()
@@ -143,7 +145,7 @@ class RayPool(Pool):
     def _start(self, slot: _Slot) -> None:
         slot.actor = (self._device_class if slot.is_device else self._worker_class).remote()
         slot.node, slot.since = "", time.monotonic()
-        greeting = slot.actor.greet.remote(*(self._order if slot.is_device else ()))
+        greeting = slot.actor.greet.remote(self._plugins, *(self._order if slot.is_device else ()))
         slot.calls = {greeting: _Call(slot, None)}
 
     def _dispatch(self) -> None:

@@ -9,6 +9,8 @@ from collections.abc import Callable
 from typing import Any
 
 from azero.errors import RunError, UserError
+from azero.plugins.catalogue import blaming
+from azero.plugins.parcels import Parcel, unpack
 from azero.pool import DEVICE, Memory, R
 
 
@@ -26,7 +28,8 @@ class Worker:
         self._device = None
         self._reported = 0.0
 
-    def greet(self) -> tuple[str, str]:
+    def greet(self, plugins: list[Parcel]) -> tuple[str, str]:
+        unpack(plugins)
         importlib.import_module("azero.nets.inference")  # while the driver is still getting ready
         return _node(), "cpu"
 
@@ -36,7 +39,8 @@ class Worker:
             self._device = device
             self._memory = {DEVICE: functools.partial(_ask, device)} if device else {}
         try:
-            result = job(self._memory, *arguments)
+            with blaming():
+                result = job(self._memory, *arguments)
         except DeviceLost:
             self._device, self._memory = None, {}  # the job was left half done
             raise
@@ -51,10 +55,13 @@ class Device:
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # a learner may share it
         self._memory: Memory = {}
 
-    def greet(self, job: Callable[..., object], *arguments: Any) -> tuple[str, str]:
+    def greet(
+        self, plugins: list[Parcel], job: Callable[..., object], *arguments: Any
+    ) -> tuple[str, str]:
         """Runs a first job. Returns its node, and the platform that JAX has found there."""
         import jax
 
+        unpack(plugins)
         self.run(job, *arguments)
         return _node(), jax.default_backend()
 

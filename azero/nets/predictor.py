@@ -1,16 +1,19 @@
 """A network on batches of any size. Axes: B positions, P policy slots."""
 
 import functools
+import itertools
 import queue
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from azero.encoder import Layout
+from azero.graphs import BUCKETS, Inputs, trimmed
 from azero.nets.networks import Network, Weights
 from azero.nets.runtime import cache_compilations
 from azero.nets.settings import NetworkSettings, Precision
@@ -21,7 +24,7 @@ CPU_BUCKETS = (4, 16, 64)
 ACCELERATOR_BUCKETS = (16, 64, 256, 1024, 4096)
 _CPU_PADDING = 7  # rows of padding that cost less than splitting a batch further
 
-Predict = Callable[[np.ndarray], np.ndarray]  # inputs -> [B, P + 1]: every logit, then the value
+Predict = Callable[[Inputs], np.ndarray]  # [B, P + 1]: every logit, then the value
 
 
 class Predictor:
@@ -34,31 +37,31 @@ class Predictor:
     ) -> None:
         cache_compilations()
         self._prepare, self._forward = _compiled(settings, layout, precision)
-        self._shape, self._on_cpu = layout.shape, jax.default_backend() == "cpu"
+        self._layout, self._on_cpu = layout, jax.default_backend() == "cpu"
         self.buckets: tuple[int, ...] = CPU_BUCKETS if self._on_cpu else ACCELERATOR_BUCKETS
-        if self._on_cpu and settings.channels <= 32 <= np.prod(layout.shape[:-1]):
+        places = layout.graph.nodes if layout.graph else layout.cells
+        if self._on_cpu and settings.channels <= 32 <= places:
             self.buckets = CPU_BUCKETS[:2]  # then a whole layer's work fits in a core's cache
         self.set_weights(weights)
 
     def set_weights(self, weights: Weights) -> None:
         self._weights = self._prepare(weights)
 
-    def __call__(self, inputs: np.ndarray) -> np.ndarray:
+    def __call__(self, inputs: Inputs) -> np.ndarray:
         weights, parts, done = self._weights, [], 0
         while done < len(inputs):
             size = self._bucket(len(inputs) - done)
             chunk = inputs[done : done + size]
             if len(chunk) < size:
-                padding = np.zeros((size - len(chunk), *chunk.shape[1:]), chunk.dtype)
-                chunk = np.concatenate([chunk, padding])
-            parts.append(self._forward(weights, chunk))
+                chunk = chunk[np.arange(size) % len(chunk)]
+            parts.append(self._forward(weights, trimmed(chunk)))
             done += size
         return np.concatenate([np.asarray(part) for part in parts])[: len(inputs)]
 
     def compile(self) -> None:
-        """Compiles for every batch size now, rather than when each is first met."""
-        for size in self.buckets:
-            self(np.zeros((size, *self._shape), np.float32))
+        """Compiles for every size now, rather than when each is first met."""
+        for size, bucket in itertools.product(self.buckets, BUCKETS):
+            self._forward(self._weights, trimmed(self._layout.blank(size), bucket))
 
     def _bucket(self, remaining: int) -> int:
         padded = next((size for size in self.buckets if size >= remaining), self.buckets[-1])
@@ -72,10 +75,10 @@ class Merger:
 
     def __init__(self, predict: Predict) -> None:
         self._predict = predict
-        self._waiting: queue.SimpleQueue[tuple[np.ndarray, Future]] = queue.SimpleQueue()
+        self._waiting: queue.SimpleQueue[tuple[Inputs, Future]] = queue.SimpleQueue()
         threading.Thread(target=self._serve, daemon=True).start()
 
-    def submit(self, inputs: np.ndarray) -> Future[np.ndarray]:
+    def submit(self, inputs: Inputs) -> Future[np.ndarray]:
         future: Future[np.ndarray] = Future()
         self._waiting.put((inputs, future))
         return future
@@ -86,7 +89,7 @@ class Merger:
             requests += [self._waiting.get() for _ in range(self._waiting.qsize())]
             batches, futures = zip(*requests, strict=True)
             try:
-                outputs = self._predict(np.concatenate(batches))
+                outputs = self._predict(jax.tree.map(lambda *x: np.concatenate(x), *batches))
             except Exception as error:
                 for future in futures:
                     future.set_exception(error)
@@ -103,7 +106,7 @@ def _compiled(
     """Shared by all models of one shape, so that a tournament of checkpoints compiles once."""
     network = Network(settings, layout)
 
-    def forward(weights: Weights, inputs: jax.Array) -> jax.Array:
+    def forward(weights: Weights, inputs: Any) -> jax.Array:
         outputs = network(weights, inputs)
         return jnp.column_stack([outputs.logits, jnp.tanh(outputs.value_logit)])
 

@@ -11,6 +11,21 @@ import jax
 
 from azero.errors import UserError
 
+_compilations = 0
+
+
+def compilations() -> int:
+    """The functions that this process has compiled so far, or has read from XLA's cache."""
+    return _compilations
+
+
+def _count(event: str, duration_secs: float, **kwargs: str | int) -> None:
+    global _compilations
+    _compilations += event == "/jax/core/compile/backend_compile_duration"
+
+
+jax.monitoring.register_event_duration_secs_listener(_count)
+
 
 def cache_compilations() -> None:
     """Keeps compiled functions on disk, unless the user has configured JAX's cache already."""

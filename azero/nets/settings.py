@@ -1,6 +1,6 @@
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from azero.settings import Settings
 
@@ -8,8 +8,8 @@ Precision = Literal["float32", "bfloat16"]
 
 
 class NetworkSettings(Settings):
-    architecture: Literal["auto", "resnet", "mlp"] = "auto"
-    """`auto` is a ResNet for boards, and an MLP for flat observations."""
+    architecture: Literal["auto", "resnet", "mlp", "gnn", "hybrid"] = "auto"
+    """`auto` follows the encoder: a board, a flat input, a graph, or a graph with a board."""
     encoder: str = ""
     """The name of one of the game's encoders; empty for its default."""
     channels: int = Field(32, ge=4, le=1024)
@@ -19,4 +19,21 @@ class NetworkSettings(Settings):
     block: Literal["basic", "bottleneck"] = "basic"
     """Two 3x3 convolutions at full width, or at half width between two 1x1 convolutions."""
     pool_every: int = Field(2, ge=0)
-    """Every n-th block adds a bias pooled from the whole board. 0 is never."""
+    """Every n-th block adds a bias pooled from the whole board or graph. 0 is never."""
+    graph_layer: Literal["rgcn", "gatv2"] = "rgcn"
+    """How a graph's blocks pass messages: by relational convolution, or by attention."""
+    heads: int = Field(4, ge=1)
+    """GATv2: attention heads, which share out the channels."""
+    fusion: float = Field(0.7, ge=0, le=1)
+    """Hybrid: the board's features are scaled by this, and the graph's by the rest, then joined."""
+
+    @model_validator(mode="after")
+    def _heads_fit(self) -> Self:
+        if self.graph_layer == "gatv2" and self.channels % self.heads:
+            raise ValueError("channels must be a multiple of heads")
+        return self
+
+    def pooling(self) -> list[bool]:
+        """Whether each block pools."""
+        every = self.pool_every
+        return [bool(every and n % every == 0) for n in range(1, self.blocks + 1)]

@@ -10,7 +10,7 @@ from azero.nets.model import Model
 from azero.player import Player
 from azero.players.classical import AlphaBetaPlayer, PerfectPlayer, RandomPlayer, RolloutPlayer
 from azero.players.network import NetworkPlayer
-from azero.registry import game_classes
+from azero.plugins.catalogue import game_classes
 from azero.runs.folder import RunFolder
 from azero.settings import Settings
 
@@ -89,7 +89,7 @@ def load_model(name: str, game: Game) -> Model:
 
 def _pretrained(game: Game) -> Model:
     """The model for this very game if there is one, or else the one for another board."""
-    models = [Model.load(path) for path in sorted(game.folder().glob("pretrained*.safetensors"))]
+    models = [Model.load(path) for path in game.models()]
     if not models:
         raise UserError(f"no pretrained model ships for {game.family}: train one with azero train")
     return next((model for model in models if model.game == game.name), models[0])

@@ -1,18 +1,21 @@
 """The search loop: select leaves in every tree, evaluate them together, and back them up."""
 
 import itertools
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from azero.game import Game, State
+from azero.game import Game, State, draw_outcomes
 from azero.ragged import Ragged
 from azero.search.evaluator import Evaluator
 from azero.search.selection import conclude, rule_of, select_leaves
 from azero.search.settings import SearchSettings
 from azero.search.states import StateTable
 from azero.search.tree import CHANCE, LEAF, NONE, TERMINAL, Forest, expand, keep_subtree, revisit
+
+MAX_OUTCOMES = 64  # of a chance node
 
 
 class SearchResult(NamedTuple):
@@ -140,9 +143,10 @@ class Search:
         return legal, *self.evaluator.evaluate(states, legal)
 
     def _chances(self, states: list[State]) -> tuple[Ragged, np.ndarray, np.ndarray]:
-        outcomes = [[o for o in state.chance_outcomes() if o[1] > 0] for state in states]
+        outcomes = list(map(_outcomes, states))
         actions = Ragged.of([[action for action, _ in row] for row in outcomes])
-        logits = np.log([odds for row in outcomes for _, odds in row]).astype(np.float32)
+        with np.errstate(divide="ignore"):
+            logits = np.log([odds for row in outcomes for _, odds in row]).astype(np.float32)
         return actions, logits, np.zeros(len(states), np.float32)
 
     def _attach(
@@ -171,6 +175,18 @@ class Search:
             self.settings.solve,
         )
         self._states.keep(self._forest.trees, leaves, states, self._kept_share)
+
+
+def _outcomes(state: State) -> list[tuple[int, float]]:
+    """A chance node's outcomes and odds. Of very many, a sample that depends on the history alone.
+
+    A sample ends with an outcome that is never visited, so that its node is never proven.
+    """
+    outcomes = state.chance_outcomes()
+    if len(outcomes) <= MAX_OUTCOMES:
+        return [outcome for outcome in outcomes if outcome[1] > 0]
+    drawn = draw_outcomes(outcomes, MAX_OUTCOMES, np.random.default_rng(state.history()))
+    return [*Counter(drawn).items(), (NONE, 0.0)]
 
 
 def _where(states: list[State], rows: np.ndarray) -> list[State]:

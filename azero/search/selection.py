@@ -107,7 +107,7 @@ def _descend(
         node = nodes[index]
         edges = all_edges[node.first : node.first + node.count]
         if node.player == CHANCE:
-            choice = _choose_outcome(edges)
+            choice = _choose_outcome(edges, node.first + 4096 * nodes[node.parent].estimate)
         elif not rule.gumbel:
             choice = _choose_puct(node, edges, root_edges, rule, index == 0 and tree.noisy)
         elif index == 0:
@@ -129,11 +129,17 @@ def _closed(node: Any, edge: Any, rule: Any) -> bool:
 
 
 @kernel
-def _choose_outcome(edges: np.ndarray) -> int:
-    """Keeps visits in proportion to the odds, without sampling noise. Exact outcomes need none."""
-    best, best_score = 0, -1.0
+def _choose_outcome(edges: np.ndarray, seed: float) -> int:
+    """Keeps visits in proportion to the odds. Exact outcomes need none.
+
+    Each outcome starts at a pseudo-random phase, or else the first listed would always go first.
+    """
+    best, best_score, bits = 0, -1.0, np.uint64(np.int64(4096 * seed))
     for i, edge in enumerate(edges):
-        score = edge.prior / (edge.visits + edge.pending + 0.5) if edge.proof == NONE else 0.0
+        bits = (bits ^ (bits >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9) + np.uint64(1)
+        mixed = (bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+        phase = ((mixed >> np.uint64(40)) + 1.0) / 2**24
+        score = edge.prior / (edge.visits + edge.pending + phase) if edge.proof == NONE else 0.0
         if score > best_score:
             best, best_score = i, score
     return best

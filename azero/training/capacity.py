@@ -47,7 +47,7 @@ def network_rate(memory: Memory, assignment: Assignment, seconds: float) -> floa
     model = assignment.model
     layout = model.bind(load_game(assignment.game))[0].layout
     network = Predictor(model.network, layout, model.weights, assignment.selfplay.precision)
-    batches = [np.ones((size, *layout.shape), np.float32) for size in network.buckets[-2:]]
+    batches = [layout.blank(size) for size in network.buckets[-2:]]
     return max(len(b) * rate(functools.partial(network, b), seconds / 2) for b in batches)
 
 

@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from azero.graphs import Inputs
 from azero.nets.inference import NetworkEvaluator
 from azero.nets.model import Model
 from azero.nets.predictor import Merger, Predictor
+from azero.nets.runtime import compilations
 from azero.pool import DEVICE, Memory
 from azero.records import GameRecord
 from azero.registry import load_game
@@ -39,6 +41,7 @@ class Harvest(NamedTuple):
     simulations: int = 0
     evaluations: int = 0  # positions that reached the network
     stale_positions: int = 0  # left out of the records for their age
+    compilations: int = 0  # by XLA, in the worker's own process
 
     @classmethod
     def total(cls, harvests: Sequence["Harvest"]) -> "Harvest":
@@ -55,7 +58,9 @@ def play(memory: Memory, assignment: Assignment, seed: list[int], seconds: float
         memory["lanes"] = [_Lane(assignment, [*seed, n], device) for n in range(count)]
         memory["threads"] = ThreadPoolExecutor(count).map if count > 1 else map
     harvests = memory["threads"](lambda lane: lane.play(assignment, seconds), memory["lanes"])
-    return Harvest.total(list(harvests))
+    harvest, counted = Harvest.total(list(harvests)), memory.get("compilations", 0)
+    memory["compilations"] = compilations()
+    return harvest._replace(compilations=memory["compilations"] - counted)
 
 
 class _Lane:
@@ -86,7 +91,7 @@ class _Lane:
         actor = self._actor
         return np.array([actor.search.simulations, self._evaluator.evaluations, actor.stale])
 
-    def _ask(self, inputs: np.ndarray) -> np.ndarray:
+    def _ask(self, inputs: Inputs) -> np.ndarray:
         outputs, version = self._device(_predict, inputs)
         if version != self._actor.version:
             self._evaluator.forget()
@@ -107,6 +112,6 @@ def load_network(memory: Memory, assignment: Assignment) -> None:
             memory["version"] = assignment.version
 
 
-def _predict(memory: Memory, inputs: np.ndarray) -> tuple[np.ndarray, int]:
+def _predict(memory: Memory, inputs: Inputs) -> tuple[np.ndarray, int]:
     version = memory["version"]  # read first: the weights are at least this new
     return memory["merger"].submit(inputs).result(), version

@@ -15,6 +15,7 @@ from azero.errors import RunError
 from azero.evaluation import Evaluation, LadderEvaluator, gate_score
 from azero.learner import Learner
 from azero.nets.model import Model
+from azero.nets.runtime import compilations
 from azero.pool import Pool
 from azero.registry import load_game
 from azero.replay import ReplayBuffer
@@ -47,6 +48,7 @@ class Trainer:
         self._count_games()  # a crash may have left games that are newer than the checkpoint
         self._before, self._started = dataclasses.replace(self.counters), started
         self._cpu_started = time.process_time()
+        self._compilations = -compilations()  # the workers' are added as they come
 
         model = checkpoint.model if checkpoint else model
         model = _with_history(model, config)
@@ -114,17 +116,19 @@ class Trainer:
         backlog = self._config.learner.publish_steps if self._pool.workers else 1
         if self._steps_owed() < backlog:
             self._actors.request()
-        records, samples, simulations, _, stale = self._actors.collect(wait=self._steps_owed() < 1)
-        self.counters.simulations += simulations
-        self.counters.stale_positions += stale
-        if stale and self._is_due("stale", _WARNING_SECONDS):
+        harvest = self._actors.collect(wait=self._steps_owed() < 1)
+        records = harvest.records
+        self.counters.simulations += harvest.simulations
+        self.counters.stale_positions += harvest.stale_positions
+        self._compilations += harvest.compilations if self._pool.workers else 0
+        if harvest.stale_positions and self._is_due("stale", _WARNING_SECONDS):
             log.warning(
                 "%d positions were too stale to train on: lower selfplay.games, or raise "
                 "selfplay.max_age",
                 self.counters.stale_positions,
             )
         self._games.add(records)
-        for part in samples:
+        for part in harvest.samples:
             self._replay.write(part)
         if records and self.counters.games == self._before.games:
             self._due["report"] = 0  # show the first games before the first step compiles
@@ -192,7 +196,7 @@ class Trainer:
         self._count_time()
         recent = self._meter.read(self.counters)
         recent |= {"window": self._replay.window, "worker_restarts": self._pool.restarts}
-        recent |= self._pool.census()
+        recent |= self._pool.census() | {"compilations": self._compilations + compilations()}
         self._recent |= recent
         self._metrics.write(
             "train", self.counters.steps, dataclasses.asdict(self.counters) | recent

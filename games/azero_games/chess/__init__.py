@@ -21,6 +21,7 @@ def material(state: State) -> float:
 
 
 class Chess(Game):
+    family = "chess"
     encoders = (ChessEncoder,)
     players = {"uci": Uci, "stockfish": Stockfish}
     ladder = ("random", "alphabeta:depth=1", "alphabeta:depth=2", "alphabeta:depth=3")

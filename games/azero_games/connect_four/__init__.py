@@ -11,6 +11,7 @@ from azero_games.connect_four.pons import pons
 
 
 class ConnectFour(Game):
+    family = "connect_four"
     encoders = (ConnectFourEncoder,)
     limits = {"rows": (1, 32), "columns": (1, 32), "x_in_row": (2, 32)}
     cheap_moves = True

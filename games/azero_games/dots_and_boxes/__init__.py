@@ -9,6 +9,7 @@ from azero_games.dots_and_boxes.encoder import DotsAndBoxesEncoder
 
 
 class DotsAndBoxes(Game):
+    family = "dots_and_boxes"
     encoders = (DotsAndBoxesEncoder,)
     limits = {"num_rows": (1, 25), "num_cols": (1, 25)}
     opening_moves = 2

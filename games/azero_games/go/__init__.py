@@ -21,6 +21,7 @@ def stone_lead(state: State) -> float:
 
 
 class Go(Game):
+    family = "go"
     encoders = (GoEncoder,)
     limits = {
         "board_size": (2, 19),

@@ -11,6 +11,7 @@ from azero_games.tic_tac_toe.solution import every_position, good_moves
 
 
 class TicTacToe(Game):
+    family = "tic_tac_toe"
     encoders = (TicTacToeEncoder,)
     cheap_moves = True
     ladder = ("random", "mcts:sims=20", "perfect")

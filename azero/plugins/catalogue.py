@@ -1,0 +1,163 @@
+"""The plug-ins of this process, and the class that they make up for each game.
+
+They come from the `azero.games` entry point, from `AZERO_PLUGINS`, and from `load_plugin`. Where
+several serve one game, the later ones build on the earlier.
+"""
+
+import contextlib
+import functools
+import importlib.util
+import logging
+import os
+import re
+import sys
+import zlib
+from collections import ChainMap, Counter
+from collections.abc import Iterator
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+
+from azero.errors import RunError, UserError
+from azero.game import Game
+from azero.generic import GenericEncoder
+from azero.plugins.importing import OWN_PACKAGES, Plugin, Source, describe, import_plugin, location
+
+log = logging.getLogger(__name__)
+
+VARIABLE = "AZERO_PLUGINS"
+
+_loaded: dict[str, Plugin] = {}  # by module, without those of entry points
+_paths: set[Path] = set()  # of all that are not azero's own
+
+
+def load_plugin(plugin: str | Path) -> list[str]:
+    """Adds the games and encoders of a Python file, a package's folder, or a module by name.
+
+    It runs that code, here and on the workers of later calls. Loading a file again takes up its
+    changes. Returns the short names of its games.
+    """
+    _from_environment()
+    return list(add(_source_of(str(plugin))).classes)
+
+
+def add(source: Source) -> Plugin:
+    plugin = import_plugin(source)
+    earlier = _loaded.pop(source.module, plugin)  # a package is imported only once
+    _loaded[source.module] = plugin if source.path.is_file() else earlier
+    _paths.add(source.path)
+    game_class.cache_clear()
+    return _loaded[source.module]
+
+
+def loaded() -> list[Plugin]:
+    _from_environment()
+    return list(_loaded.values())
+
+
+def families() -> list[str]:
+    """The games that have a plug-in, whether or not it works."""
+    added = [family for plugin in loaded() for family in plugin.classes]
+    return sorted({*added, *(entry.name for entry in _entries())})
+
+
+@functools.cache
+def game_class(family: str) -> type[Game]:
+    """Imports only the entry points of that name, so one that is broken spoils no other game."""
+    plugins = [_of_entry(entry) for entry in _entries() if entry.name == family] + loaded()
+    plugins = [plugin for plugin in reversed(plugins) if family in plugin.classes]
+    classes = list(dict.fromkeys(plugin.classes[family] for plugin in plugins))
+    origin = " with ".join(str(p.source.path) for p in plugins if p.source.path in _paths)
+    if not origin:
+        return classes[0] if classes else Game
+    encoders = tuple(dict.fromkeys(encoder for cls in classes for encoder in cls.encoders))
+    names = Counter((encoder.name, encoder.version) for encoder in encoders)
+    names[GenericEncoder.name, GenericEncoder.version] += 1
+    if taken := [name for (name, _), count in names.items() if count > 1]:
+        raise UserError(f"{origin}: {family} has an encoder named {taken[0]!r}: choose another")
+    bases = tuple(a for a in classes if not any(b is not a and issubclass(b, a) for b in classes))
+    tables = "players", "suites", "problem_readers", "limits"
+    merged = {name: dict(ChainMap(*(getattr(cls, name) for cls in classes))) for name in tables}
+    return type(bases[0].__name__, bases, {"encoders": encoders, "origin": origin, **merged})
+
+
+def game_classes() -> dict[str, type[Game]]:
+    """Those of the plug-ins that work, by family."""
+    classes = {}
+    for family in families():
+        with contextlib.suppress(UserError):
+            classes[family] = game_class(family)
+    return classes
+
+
+@contextlib.contextmanager
+def blaming() -> Iterator[None]:
+    """Words an exception that comes out of a plug-in's code as a `UserError`."""
+    try:
+        yield
+    except (UserError, RunError):
+        raise
+    except Exception as error:
+        if place := location(error, list(_paths)):
+            raise UserError(f"a plug-in failed: {place}: {describe(error)}") from error
+        raise
+
+
+@functools.cache
+def _from_environment() -> None:
+    """These are there for every command, so one that is broken brings only a warning."""
+    for name in filter(None, os.environ.get(VARIABLE, "").split(os.pathsep)):
+        try:
+            add(_source_of(name))
+        except UserError as error:
+            log.warning("%s: %s", VARIABLE, error)
+
+
+@functools.cache
+def _entries() -> list[EntryPoint]:
+    """azero's own come first."""
+    found = entry_points(group="azero.games")
+    return sorted(found, key=lambda entry: (not _is_own(entry.module), entry.value))
+
+
+@functools.cache
+def _of_entry(entry: EntryPoint) -> Plugin:
+    source = Source(entry.module, _path_of(entry.module) or Path(entry.module))
+    if not _is_own(entry.module):
+        _paths.add(source.path)
+    plugin = import_plugin(source, entry.attr or "", entry.name)
+    return plugin._replace(classes={entry.name: Game} | plugin.classes)
+
+
+def _is_own(module: str) -> bool:
+    return module.partition(".")[0] in OWN_PACKAGES
+
+
+def _source_of(name: str) -> Source:
+    path = Path(name).expanduser().resolve()
+    path = path.parent if path.name == "__init__.py" else path
+    if path.is_file() and path.suffix.lower() == ".py":
+        return Source(f"azero_plugin_{zlib.crc32(os.fsencode(path)):08x}", path)
+    if name and (path / "__init__.py").is_file():
+        if not path.name.isidentifier() or _path_of(path.name) not in (None, path):
+            raise UserError(f"rename the plug-in {path}: Python cannot import it as {path.name!r}")
+        return Source(path.name, path)
+    if re.fullmatch(r"\w+(\.\w+)*", name) and not name.endswith(".py"):
+        top = Path(name.partition(".")[0]).resolve()
+        here = (p for p in (top / "__init__.py", top.with_suffix(".py")) if p.is_file())
+        if found := _path_of(name) or next((top if p.parent == top else p for p in here), None):
+            return Source(name, found)
+    raise UserError(
+        f"there is no plug-in {name!r}: name a .py file, a folder with an __init__.py, or a module"
+    )
+
+
+def _path_of(module: str) -> Path | None:
+    """The file or folder of a module's top-level package, found without running it."""
+    top = module.partition(".")[0]
+    if file := getattr(sys.modules.get(top), "__file__", None):
+        path = Path(file)
+    elif (spec := importlib.util.find_spec(top)) and spec.origin:
+        path = Path(spec.origin)
+    else:
+        return None
+    return path.parent if path.name == "__init__.py" else path

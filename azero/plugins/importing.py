@@ -1,0 +1,152 @@
+"""Runs a plug-in's code, and finds out what it defines."""
+
+import contextlib
+import importlib
+import inspect
+import sys
+import traceback
+import types
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+from unittest import mock
+
+import pyspiel
+
+from azero.encoder import Encoder
+from azero.errors import UserError
+from azero.game import Game, quiet_openspiel
+from azero.player import Player
+
+OWN_PACKAGES = ("azero", "azero_games")
+
+
+class Source(NamedTuple):
+    module: str  # the name that it is imported under
+    path: Path  # its file, or its package's folder
+
+
+class Plugin(NamedTuple):
+    source: Source
+    classes: dict[str, type[Game]]  # by family
+
+
+def import_plugin(source: Source, attribute: str = "", family: str = "") -> Plugin:
+    """An entry point gives the `family`, and may name one class as `attribute`."""
+    registered: list[str] = []
+    try:
+        with _noting(registered), contextlib.redirect_stdout(sys.stderr):
+            module = _execute(source)
+            found = [getattr(module, attribute)] if attribute else list(vars(module).values())
+    except (Exception, SystemExit) as error:
+        place = location(error, [source.path]) or source.path
+        raise UserError(f"a plug-in fails to import: {place}: {describe(error)}") from error
+    try:
+        return Plugin(source, _classes(found, registered, family, named=bool(attribute)))
+    except UserError as error:
+        raise UserError(f"{source.path}: {error}") from None
+
+
+def location(error: BaseException, paths: Sequence[Path]) -> str:
+    """The innermost line of the error's traceback that lies within those paths, if any."""
+    frames = [(f.filename, f.lineno) for f in traceback.extract_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError) and error.filename:
+        frames.append((error.filename, error.lineno))
+    inside = [f for f in frames if any(Path(f[0]).is_relative_to(path) for path in paths)]
+    return "{}, line {}".format(*inside[-1]) if inside else ""
+
+
+def describe(error: BaseException) -> str:
+    text = " ".join(str(error.msg if isinstance(error, SyntaxError) else error).split())[:300]
+    return text if isinstance(error, UserError) else f"{type(error).__name__}: {text}"
+
+
+def _execute(source: Source) -> types.ModuleType:
+    """A loose file has a name of its own, so it may be called `chess.py` or `my-game.py`."""
+    loose = source.path.is_file() and source.module.partition(".")[0] != source.path.stem
+    if source.path.exists() and str(source.path.parent) not in sys.path:
+        sys.path.append(str(source.path.parent))
+    importlib.invalidate_caches()
+    if not loose:
+        return importlib.import_module(source.module)
+    module = sys.modules[source.module] = types.ModuleType(source.module)
+    module.__file__ = str(source.path)
+    exec(compile(source.path.read_bytes(), source.path, "exec"), vars(module))
+    return module
+
+
+@contextlib.contextmanager
+def _noting(names: list[str]) -> Iterator[None]:
+    """Notes the games that are registered. OpenSpiel would let one replace a game of its own."""
+    register = pyspiel.register_game
+
+    def checked(kind: pyspiel.GameType, factory: Callable[..., pyspiel.Game]) -> None:
+        if _is_compiled(kind.short_name):
+            raise UserError(f"OpenSpiel has a game {kind.short_name!r}: choose another short_name")
+        register(kind, factory)
+        names.append(kind.short_name)
+
+    with mock.patch.object(pyspiel, "register_game", checked):
+        yield
+
+
+def _is_compiled(family: str) -> bool:
+    if family not in pyspiel.registered_names():
+        return False
+    try:
+        with quiet_openspiel():
+            return type(pyspiel.load_game(family)).__module__.startswith("pyspiel")
+    except Exception as error:  # it needs parameters, or it is an earlier draft of this plug-in
+        return isinstance(error, pyspiel.SpielError)
+
+
+def _classes(
+    found: list[Any], registered: list[str], entry: str, named: bool
+) -> dict[str, type[Game]]:
+    """A game that is only registered with OpenSpiel gets the plain class."""
+    defined = [
+        cls
+        for cls in found
+        if _extends(cls, Game) and (named or cls.__module__.partition(".")[0] not in OWN_PACKAGES)
+    ]
+    classes: dict[str, type[Game]] = dict.fromkeys(registered, Game)
+    for cls in defined:
+        family = cls.family or entry
+        if not family and any(other is not cls and issubclass(other, cls) for other in defined):
+            continue  # only a base
+        if family not in pyspiel.registered_names():
+            raise UserError(
+                f"{cls.__name__}.family must be the short name of an OpenSpiel game, not "
+                f"{family!r}. A new game calls pyspiel.register_game when it is imported."
+            )
+        if not issubclass(cls, classes.get(family, Game)):
+            raise UserError(f"it has two classes for {family}: keep one")
+        _check_members(cls)
+        classes[family] = cls
+    if not classes and not any(_extends(cls, pyspiel.Game) for cls in found):
+        raise UserError(
+            "it adds nothing. A plug-in calls pyspiel.register_game, or defines a subclass of "
+            "azero.Game with a `family` and its `encoders`."
+        )
+    return classes
+
+
+def _check_members(cls: type[Game]) -> None:
+    name, encoders, players = cls.__name__, cls.encoders, cls.players
+    if not isinstance(encoders, tuple | list) or not all(_extends(e, Encoder) for e in encoders):
+        raise UserError(f"{name}.encoders must be a tuple of subclasses of azero.Encoder")
+    if not isinstance(players, dict) or not all(_extends(p, Player) for p in players.values()):
+        raise UserError(f"{name}.players must be a dict of subclasses of azero's Player")
+    for member in (*encoders, *players.values()):
+        if inspect.isabstract(member):
+            missing = " and ".join(sorted(member.__abstractmethods__))
+            raise UserError(f"{member.__name__} must define {missing}")
+    for encoder in encoders:
+        if not (text := getattr(encoder, "name", "")) or not isinstance(text, str):
+            raise UserError(f"{encoder.__name__} must have a `name`, which its models record")
+        if type(encoder.version) is not int:
+            raise UserError(f"{encoder.__name__}.version must be a whole number")
+
+
+def _extends(value: object, base: type) -> bool:
+    return isinstance(value, type) and issubclass(value, base) and value is not base
