@@ -244,3 +244,25 @@ def test_repeating_positions_makes_no_cycle():
 def test_a_finished_game_cannot_be_searched():
     with pytest.raises(ValueError, match="player to move"):
         searcher(TIC_TAC_TOE).run([TIC_TAC_TOE.replay([0, 3, 1, 4, 2])])
+
+
+def test_the_first_outcome_to_be_searched_follows_the_odds():
+    game, evaluator = load_game("pig"), HashEvaluator()
+    states = random_states(game, 600, longest=30)
+    searcher(game, evaluator, simulations=4, algorithm="puct").run(states)
+    roots = {tuple(state.history()) for state in states}
+    first = {}
+    for history in itertools.chain(*evaluator.batches):
+        if history[:-2] in roots and history[-2:-1] == (0,) and history not in roots:
+            first.setdefault(history[:-2], history[-1])
+    shares = np.bincount(list(first.values()), minlength=6) / len(first)
+    assert len(first) > 300
+    assert shares == pytest.approx([1 / 6] * 6, abs=0.07)
+
+
+def test_a_node_with_very_many_outcomes_is_sampled_and_never_proven():
+    game = load_game("pig(winscore=200,diceoutcomes=200,horizon=2)")
+    search = searcher(game, trees=1, simulations=500, algorithm="puct")
+    (result,) = search.run([game.initial_state()])
+    assert not result.proven
+    assert 30 < search._forest.nodes["count"].max() <= 65

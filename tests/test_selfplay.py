@@ -87,3 +87,15 @@ def test_games_survive_their_file_which_numpy_opens():
         np.testing.assert_equal(dataclasses.astuple(loaded), dataclasses.astuple(record))
     columns = dict(np.load("games.npz", allow_pickle=False))
     assert columns["length"].sum() == len(columns["action"])
+
+
+def test_games_start_near_their_end_at_first_and_ever_earlier():
+    game, search = load_game("hex(board_size=8)"), SearchSettings(simulations=2)
+    settings = SelfPlaySettings(games=64, first_games=64, opening_moves=0, backward_versions=10)
+
+    def first_moves(version):
+        actor = Actor(game, HashEvaluator(), search, settings, np.random.default_rng(0), version)
+        return [actor.search.root(tree).move_number() for tree in range(64)]
+
+    assert np.median(first_moves(0)) > 45 > 35 > np.median(first_moves(9)) > 0
+    assert max(first_moves(10)) == 0
