@@ -107,6 +107,7 @@ class Game:
         return state.legal_actions()
 
     def all_legal_actions(self, states: Sequence[State]) -> Ragged:
+        """`legal_actions` of each. A game that narrows them may have a faster way."""
         narrowed = type(self).legal_actions is not Game.legal_actions
         return Ragged.of(list(map(self.legal_actions if narrowed else State.legal_actions, states)))
 

@@ -101,6 +101,20 @@ def test_scaling():
 
 
 @slow
+def test_games():
+    config = """
+        time = 0.1
+        simulations = 0
+        match_moves = 1
+        match_games = [2, 2]
+        games = ["nim"]
+        settings.network.blocks = 0
+    """
+    assert "| `nim` |" in study("games", config, "results.json")
+    assert json.loads(Path("results.json").read_text())[0]["match_games"] == 2
+
+
+@slow
 def test_faults():
     command("faults", "4", "results.json")
     assert json.loads(Path("results.json").read_text())["resumes"] == 3  # an actor needs none

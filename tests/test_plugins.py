@@ -241,6 +241,14 @@ def test_an_encoder_joins_an_existing_game_from_any_file(path):
     assert azero.match("tic_tac_toe", "pretrained:sims=0", "perfect", games=4).draws == 4
 
 
+def test_the_manuals_encoder_passes_its_checks():
+    page = (EXAMPLE.parents[1] / "docs" / "adding-a-game.md").read_text()
+    azero.load_plugin(write("mine.py", page.partition("```python\n")[2].partition("```")[0]))
+    findings = list(contract.findings(Trial(load_game("othello"), "", seed=0, moves=500)))
+    assert {finding.status for finding in findings} == {"ok"}
+    assert findings[-1].detail == "all 4 commute with the moves"
+
+
 def test_loading_a_file_again_takes_up_its_changes():
     for name in ("first", "later"):
         azero.load_plugin(write("mine.py", ENCODER, '"cells"', f'"{name}"'))

@@ -6,12 +6,13 @@ import numpy as np
 import pyspiel
 
 from azero.game import Game, Heuristic, State
+from azero.ragged import Ragged
 from azero.records import GameRecord
 from azero_games.go.board import COLUMNS, board_of, vertex
 from azero_games.go.encoder import GoEncoder
 from azero_games.go.engines import GnuGo, Gtp
 from azero_games.go.sgf import write_sgf
-from azero_games.go.superko import repeating_moves
+from azero_games.go.superko import without_repeats
 
 
 def stone_lead(state: State) -> float:
@@ -42,10 +43,12 @@ class Go(Game):
         self._pass = self._size**2
 
     def legal_actions(self, state: State) -> list[int]:
-        actions, history = state.legal_actions(), state.history()
-        moves = np.fromiter(history, np.int64, len(history))
-        repeating = repeating_moves(self._setup, self._first_mover, moves).tolist()
-        return [action for action in actions if action not in repeating] if repeating else actions
+        return self.all_legal_actions([state]).items.tolist()
+
+    def all_legal_actions(self, states: Sequence[State]) -> Ragged:
+        moves = Ragged.of(list(map(State.history, states)))
+        actions = Ragged.of(list(map(State.legal_actions, states)))
+        return Ragged(*without_repeats(self._setup, self._first_mover, *moves, *actions))
 
     def is_cut_off(self, state: State) -> bool:
         return bool(state.history()[-2:] != [self._pass] * 2)

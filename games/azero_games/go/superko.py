@@ -13,7 +13,30 @@ _ZOBRIST = np.random.default_rng(0).integers(2**63, size=(3, 21 * 21))
 
 
 @kernel
-def repeating_moves(setup: np.ndarray, first_mover: int, moves: np.ndarray) -> np.ndarray:
+def without_repeats(
+    setup: np.ndarray,
+    first_mover: int,
+    moves: np.ndarray,  # of each game, ragged by move_offsets
+    move_offsets: np.ndarray,
+    actions: np.ndarray,  # those that OpenSpiel allows after them, ragged by offsets
+    offsets: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The actions that repeat no board, and their offsets."""
+    kept, ends, count = np.empty_like(actions), np.zeros_like(offsets), 0
+    for b in range(len(offsets) - 1):
+        repeating = _repeating_moves(
+            setup, first_mover, moves[move_offsets[b] : move_offsets[b + 1]]
+        )
+        for action in actions[offsets[b] : offsets[b + 1]]:
+            if not len(repeating) or action not in repeating:
+                kept[count] = action
+                count += 1
+        ends[b + 1] = count
+    return kept[:count], ends
+
+
+@kernel
+def _repeating_moves(setup: np.ndarray, first_mover: int, moves: np.ndarray) -> np.ndarray:
     """The points that the mover may not play, after `moves` from the `setup` board [N, N]."""
     size = len(setup)
     width = size + 2
