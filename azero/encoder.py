@@ -133,6 +133,18 @@ class Encoder(ABC):
         """[T] int32: the policy slot of each legal action. By default, its own number."""
         return legal.items
 
+    def encode(
+        self, states: Sequence[pyspiel.State], legal: Ragged
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Positions and slots, checked: kernels index with both, and test no bounds."""
+        positions, name = self.observe(states), type(self).__name__
+        if positions.shape != (len(states), self.symmetries.sources.shape[1]):
+            raise ValueError(f"{name}.observe must give every state as many numbers")
+        slots, end = self.slots(positions, legal), self.symmetries.slots.shape[1]
+        if slots.shape != legal.items.shape or slots.min() < 0 or slots.max() >= end:
+            raise ValueError(f"{name}.slots must give each action one of the layout's {end} slots")
+        return positions, slots
+
     def tensors(self, states: Sequence[pyspiel.State]) -> tuple[np.ndarray, np.ndarray]:
         """OpenSpiel's flat observations for the movers [B, F], and the movers [B]."""
         set_from, buffer = self._observer.set_from, self._observer.tensor

@@ -60,7 +60,10 @@ class Graphs:
         """What all the graphs share may come without the axis B. No count means no padding."""
 
         def each(array: ArrayLike, *shape: int, dtype: type = np.int32) -> np.ndarray:
-            return np.broadcast_to(np.asarray(array, dtype), (len(nodes), *shape))
+            array, shape = np.asarray(array, dtype), (len(nodes), *shape)
+            if array.shape != shape[len(shape) - array.ndim :]:
+                raise ValueError(f"Graphs.of wants an array {shape} here, not {array.shape}")
+            return np.broadcast_to(array, shape)
 
         size = np.shape(senders)[-1]
         edges = np.zeros(0) if edges is None else edges

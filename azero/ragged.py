@@ -1,6 +1,9 @@
 """Rows of unequal length, stored end to end."""
 
+import functools
 import itertools
+import operator
+import struct
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -19,7 +22,10 @@ class Ragged(NamedTuple):
     @classmethod
     def of(cls, rows: Sequence[Sequence[int]]) -> "Ragged":
         offsets = np.fromiter(itertools.accumulate(map(len, rows), initial=0), np.int64)
-        return cls(np.fromiter(itertools.chain.from_iterable(rows), np.int32, offsets[-1]), offsets)
+        items, flat = np.empty(offsets[-1], np.int32), list[int]()
+        functools.reduce(operator.iadd, rows, flat)
+        struct.pack_into(f"{len(flat)}i", items.data, 0, *flat)  # faster than NumPy at this
+        return cls(items, offsets)
 
     @classmethod
     def empty(cls, rows: int) -> "Ragged":

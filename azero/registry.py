@@ -10,7 +10,8 @@ import pyspiel
 from azero.contract import enforce
 from azero.errors import UserError, unknown
 from azero.game import Game, quiet_openspiel
-from azero.plugins.catalogue import blaming, game_class
+from azero.plugins import blame
+from azero.plugins.catalogue import game_class
 
 _Type = pyspiel.GameType
 _GAME_STRING = re.compile(r"\w+(\((\w+=[^,]+(,\w+=[^,]+)*)?\))?")
@@ -39,17 +40,25 @@ def open_game(text: str) -> Game:
 def _checked(game: Game) -> Game:
     if game.origin:
         enforce(game)
+        blame.games.append(game)
+    elif game.name != game.family:
+        enforce(game, last="rules")  # OpenSpiel accepts parameters that leave nothing to play
     return game
 
 
 @functools.cache
 def _open(text: str, cls: type[Game]) -> Game:
     try:
-        with quiet_openspiel(), blaming():
+        with quiet_openspiel():
             return _load(text, cls)
-    except (RuntimeError, TypeError, ValueError, IndexError, MemoryError) as error:
+    except UserError:
+        raise
+    except Exception as error:
         reason = " ".join(str(error).split())[:200]
-        message = f"{_place(cls)}OpenSpiel cannot load {text!r}: {reason}"
+        place = blame.location(error)
+        message = (
+            f"{f'{place}: ' if place else _place(cls)}OpenSpiel cannot load {text!r}: {reason}"
+        )
         raise Unsuitable(message, message if cls.origin else "a need for parameters") from None
 
 
@@ -60,7 +69,9 @@ def _load(text: str, cls: type[Game]) -> Game:
         raise UserError(f"{cls.origin}: it must call pyspiel.register_game for {family!r}")
     if family not in types:
         error = unknown("game", family, types)
-        raise UserError(f"{error} See azero games; one of your own needs --plugin FILE.")
+        raise UserError(
+            f"{error} See azero games; one of your own needs --plugin FILE, or load_plugin."
+        )
     if text.count("(") != text.count(")") or not _GAME_STRING.fullmatch(text):
         raise UserError(f"bad game {text!r}: write name(key=value,key=value)")
     given = pyspiel.game_parameters_from_string(text)

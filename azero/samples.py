@@ -59,12 +59,12 @@ def _samples_of(
         followed.append(np.append(taught[1:], False)[taught])
         lengths.append(record.targets.lengths[taught])
 
-    positions = encoder.observe(states)
     legal = game.all_legal_actions(states)
+    positions, legal_slots = encoder.encode(states, legal)
     rows, counts = legal.rows, legal.lengths
     columns = np.arange(len(rows)) - legal.offsets[rows]
     slots = np.zeros((len(states), counts.max()), np.min_scalar_type(encoder.layout.slots))
-    slots[rows, columns] = encoder.slots(positions, legal)
+    slots[rows, columns] = legal_slots
 
     # Find each target among the legal actions, which ascend within a row.
     stride = game.spiel.num_distinct_actions()

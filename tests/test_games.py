@@ -42,6 +42,8 @@ def test_equal_games_have_one_name(text, name):
         ("go(board_size=9,handicap=3)", "cannot load"),
         ("hex(board_size=0)", "at least 1"),
         ("dots_and_boxes(num_rows=100000)", "from 1 to 25"),
+        ("checkers(rows=6,columns=6)", "over at the start"),
+        ("hex(board_size=1)", "must have a legal action"),
         ("kuhn_poker", "hidden information"),
         ("matrix_rps", "simultaneous moves"),
         ("2048", "1 player"),

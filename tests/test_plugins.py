@@ -15,9 +15,9 @@ import azero
 from azero import contract
 from azero.config import resolve
 from azero.contract.trial import Trial
-from azero.plugins import catalogue, parcels
+from azero.plugins import blame, catalogue, parcels
 from azero.registry import load_game, open_game
-from helpers import TINY_FLAGS, metrics_of
+from helpers import TINY_FLAGS, metrics_of, random_model
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "space_four.py"
 NUMBERS = itertools.count()
@@ -46,7 +46,7 @@ class Mine(azero.Game):
 @pytest.fixture(autouse=True)
 def _own_catalogue(monkeypatch):
     monkeypatch.setattr(catalogue, "_loaded", {})
-    monkeypatch.setattr(catalogue, "_paths", set())
+    monkeypatch.setattr(catalogue, "_imported", {})
     monkeypatch.setattr(sys, "path", sys.path.copy())
     caches = catalogue.game_class, catalogue._entries, catalogue._from_environment
     for cache in caches:
@@ -54,6 +54,10 @@ def _own_catalogue(monkeypatch):
     yield
     for cache in caches:
         cache.cache_clear()
+    for name in itertools.chain(*catalogue._imported.values()):
+        sys.modules.pop(name, None)
+    blame.paths.clear()
+    blame.games.clear()
 
 
 def write(path, text, *changes):
@@ -121,7 +125,12 @@ def test_the_example_passes_every_check(cli):
             "chance nodes",
         ),
         ("MASKS_THROUGH[action]", "MASKS_THROUGH[action + 9]", "rules", ": IndexError"),
-        ("def _legal_actions", "def _moves", "rules", "_legal_actions"),
+        ("def _legal_actions", "def _moves", "rules", "must define _legal_actions"),
+        ("return [cell for", "[cell for", "rules", "must return a list of integers"),
+        ("cells = self.mine | 1 << action", "raise SystemExit", "rules", "SystemExit"),
+        ("def _action_to_string", "def _text", "notation", "must define _action_to_string"),
+        ("Graphs.of(nodes,", "Graphs.of(0 * nodes,", "inputs", "must show the state"),
+        ("relations=senders >= 64", "edges=np.ones((3, 608))", "inputs", "wants an array"),
         ("{action // 16 + 1}{", "{", "notation", "its own name"),
         ("np.int8)\n        return", "np.int64)\n        return", "inputs", "at most 4 bytes"),
         ("node_features=12", "node_features=11", "inputs", "nodes as float32 [64, 140, 11]"),
@@ -145,10 +154,7 @@ def test_a_broken_rule_is_named_with_its_file(cli, refused, old, new, check, rul
     reply = cli("games", "check", name, "--plugin=cube.py", "--moves=200", "--json")
     failed = [f for f in json.loads(reply.out)["checks"] if f["status"] == "failed"]
     assert (reply.status, [finding["check"] for finding in failed]) == (2, [check])
-    errors = [reply.err] + [
-        refused("train", name, "--workers=0") for _ in range(check != "notation")
-    ]
-    for error in errors:
+    for error in (reply.err, refused("train", name, "--workers=0")):
         assert "cube.py" in error
         assert rule in error
     assert not Path("runs").exists()
@@ -196,6 +202,10 @@ class Boxes(azero.Game):
         (('name = "cells"', ""), "must have a `name`"),
         (('"cells"', '"planes"'), "has an encoder named 'planes'"),
         (("class Mine(azero.Game)", "class Mine"), "adds nothing"),
+        (("encoders =", "encoder ="), "list your encoders in `encoders`"),
+        (("(Cells,)", "(Cells,)\n    limits = [1]"), "Mine.limits must be a dict"),
+        (("(Cells,)", "(Cells,)\n    ladder = 'random'"), "Mine.ladder must be a tuple"),
+        (("cell_slots=1", "cell_slots=9 / 9"), "whole numbers"),
         (("layout =", "shape ="), "must set `layout`"),
         (("np.float32", "float"), "float32 [64, 3, 3, 2], not float64"),
     ],
@@ -211,6 +221,57 @@ def test_a_plugin_cannot_replace_one_of_openspiels_games(refused):
     write("cube.py", EXAMPLE.read_text(), "space_four", "hex")
     assert "choose another short_name" in refused("games", "--plugin=cube.py")
     assert load_game("hex(board_size=3)").spiel.num_distinct_actions() == 9
+
+
+def test_a_game_that_is_not_registered_properly_is_explained(refused):
+    text = EXAMPLE.read_text().partition("# How the network")[0]
+    write("cube.py", text, "pyspiel.register_game(GAME_TYPE, Rules)", "")
+    assert "cube.py: it adds nothing" in refused("games", "--plugin=cube.py")
+    write("cube.py", text, "space_four", "space-four")
+    assert "letters, digits and underscores" in refused("games", "--plugin=cube.py")
+
+
+@pytest.mark.parametrize("slot", [-1, 9, 2_000_000_000])
+def test_a_slot_that_the_brief_check_misses_never_reaches_a_kernel(refused, slot):
+    method = f"""
+    def slots(self, positions, legal):
+        return legal.items if len(positions) != 7 else 0 * legal.items + {slot}
+
+class Mine"""
+    write("mine.py", ENCODER, "\nclass Mine", method)
+    flags = "--workers=0", *TINY_FLAGS, "--set=selfplay.games=7"
+    error = refused("train", "tic_tac_toe", "--plugin=mine.py", *flags)
+    assert "mine.py: ValueError: Cells.slots must give each action one of the layout's 9" in error
+
+
+def test_modules_beside_a_plugin_are_blamed_reloaded_and_kept_apart(refused):
+    main = write("a/mine.py", "from parts import Mine")
+    write("a/parts.py", ENCODER, "import azero", "oops")
+    assert "a/parts.py, line 3: NameError" in refused("games", "--plugin", main)
+    for name in ("first", "and_then"):
+        write("a/parts.py", ENCODER, '"cells"', f'"{name}"')
+        azero.load_plugin(main)
+        assert load_game("tic_tac_toe").encoder().name == name
+    write("b/parts.py", ENCODER)
+    error = refused("games", "--plugin", write("b/mine.py", "from parts import Mine"))
+    assert "a/parts.py and " in error
+
+
+def test_a_module_that_is_imported_already_can_be_loaded(monkeypatch):
+    name = cube("class SpaceFour(azero.Game)", "class Unused", path="mine/imported_cube.py")
+    monkeypatch.syspath_prepend("mine")
+    monkeypatch.setitem(sys.modules, "blocked", None)
+    __import__("imported_cube")
+    assert azero.load_plugin("imported_cube") == [name]
+    assert [list(parcel.files) for parcel in parcels.pack()] == [[Path("imported_cube.py")]]
+
+
+def test_a_model_notices_that_its_encoder_has_changed(refused):
+    azero.load_plugin(write("mine.py", ENCODER))
+    random_model(load_game("tic_tac_toe")).save("model")
+    write("mine.py", ENCODER, "(3, 3, 2)", "(3, 3, 3)", "(1, -1)", "(1, -1, 0)")
+    error = refused("match", "tic_tac_toe", "model", "random", "--plugin=mine.py")
+    assert "mine.py has changed since this model was made" in error
 
 
 def test_a_missing_plugin_or_flag_is_explained(refused):

@@ -22,7 +22,7 @@ from azero.errors import RunError, UserError
 from azero.evaluation import Evaluation
 from azero.nets.model import Model
 from azero.nets.runtime import limit_resources
-from azero.plugins.catalogue import blaming
+from azero.plugins.blame import blaming
 from azero.plugins.parcels import pack, unpack
 from azero.runs.folder import RunFolder
 from azero.runs.mirror import Mirror

@@ -63,12 +63,11 @@ def main() -> NoReturn:
 def _run() -> int | None:
     try:
         return app(prog_name="azero", standalone_mode=False)
-    except Exception:
-        if "azero.plugins.catalogue" not in sys.modules:  # then no plug-in has run
+    except (Exception, SystemExit) as error:
+        blame = sys.modules.get("azero.plugins.blame")  # if it is not there, no plug-in has run
+        if not blame or isinstance(error, typer.Abort):
             raise
-        from azero.plugins.catalogue import blaming
-
-        with blaming():
+        with blame.blaming():
             raise
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from azero.errors import RunError, UserError
-from azero.plugins.catalogue import blaming
+from azero.plugins.blame import blaming
 from azero.plugins.parcels import Parcel, unpack
 from azero.pool import DEVICE, Memory, R
 

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 from azero.contract import encoding, equivalence, rules
 from azero.contract.trial import Broken, Doubtful, Trial
 from azero.errors import UserError
 from azero.game import Game, quiet_openspiel
-from azero.plugins.importing import describe, location
+from azero.plugins.blame import describe, location
 
 Check = Callable[[Trial], str]  # returns what it found, or raises what to fix
 
@@ -52,9 +51,8 @@ def attempt(name: str, check: Check, trial: Trial) -> Finding:
         return Finding(name, "warning", str(doubt))
     except Broken as fault:
         return Finding(name, "failed", str(fault))
-    except Exception as error:
-        place = location(error, [Path(path) for path in trial.game.origin.split(" with ") if path])
-        return Finding(name, "failed", ": ".join(filter(None, [place, describe(error)])))
+    except (Exception, SystemExit) as error:
+        return Finding(name, "failed", ": ".join(filter(None, [location(error), describe(error)])))
 
 
 def refusal(game: Game, finding: Finding) -> UserError:
@@ -62,9 +60,11 @@ def refusal(game: Game, finding: Finding) -> UserError:
     return UserError(f"{subject}{game.name} fails the check of {finding.check}: {finding.detail}")
 
 
-def enforce(game: Game) -> None:
-    """A brief form of the checks, with each encoder. Without it, a fault could corrupt memory."""
+def enforce(game: Game, last: str = "") -> None:
+    """A brief form of the checks, with each encoder; or of those up to the one named."""
     for encoder in [cls.name for cls in game.encoders] or [""]:
         for finding in findings(Trial(game, encoder, seed=0, moves=100)):
-            if finding.status == "failed" and finding.check != "notation":
+            if finding.status == "failed":
                 raise refusal(game, finding)
+            if finding.check == last:
+                return

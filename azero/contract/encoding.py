@@ -10,7 +10,7 @@ _BATCH = 64
 
 
 def check_inputs(trial: Trial) -> str:
-    encoder, name = trial.encoder, type(trial.encoder).__name__
+    encoder, name = trial.encoder, trial.name
     layout = getattr(encoder, "layout", None)
     require(isinstance(layout, Layout), f"{name} must set `layout` to an azero.Layout")
     _check_layout(layout := encoder.layout, name)
@@ -27,16 +27,20 @@ def check_inputs(trial: Trial) -> str:
     require(
         np.array_equal(given, positions[rows], True), f"{name}.inputs must not change its input"
     )
-    arrays = _arrays(inputs, layout, len(rows), name)
-    for index, row in enumerate(rows[:8]):
+    views = _arrays(inputs, layout, len(rows), name)
+    arrays = [view.copy() for view in views]
+    for index, row in list(enumerate(rows))[:: len(rows) // 8 + 1]:
         state, rule = trial.states[row], "must give a state the same output in any batch"
         alone = encoder.observe([state])
         require(np.array_equal(alone, positions[[row]]), f"{name}.observe {rule}", state)
         pairs = zip(_arrays(encoder.inputs(alone), layout, 1, name), arrays, strict=True)
         same = all(np.allclose(one[0], many[index], atol=1e-5) for one, many in pairs)
         require(same, f"{name}.inputs {rule}", state)
-    varied = len(trial.states) < 3 or (positions != positions[0]).any()
-    require(varied, f"{name}.observe must show the state: it gives the same numbers for all")
+    kept = all(map(np.array_equal, views, arrays))
+    require(kept, f"{name}.inputs must return new arrays: it has changed some that it gave earlier")
+    for method, outputs in (("observe", [positions]), ("inputs", arrays)):
+        varied = len(rows) < 3 or any((output != output[0]).any() for output in outputs)
+        require(varied, f"{name}.{method} must show the state: it gives the same numbers for all")
 
     parts = [f"{'x'.join(map(str, layout.shape))} numbers"] if layout.shape else []
     if graph := layout.graph:
@@ -46,6 +50,9 @@ def check_inputs(trial: Trial) -> str:
 
 def _check_layout(layout: Layout, name: str) -> None:
     shape, graph = layout.shape, layout.graph
+    numbers = layout.cell_slots, layout.global_slots, *shape, *(graph or ())
+    whole = all(isinstance(number, int | np.integer) and number >= 0 for number in numbers)
+    require(whole, f"{name}.layout must hold whole numbers")
     rule = f"{name}.layout.shape must be a tuple: (height, width, planes), or (features,)"
     lengths = (0, 3) if graph else (1, 3)
     require(type(shape) is tuple and len(shape) in lengths and min(shape, default=1) > 0, rule)
@@ -98,7 +105,7 @@ def _real_parts(graphs: Graphs, layout: Layout, name: str) -> dict[str, np.ndarr
 
 
 def check_slots(trial: Trial) -> str:
-    encoder, legal, name = trial.encoder, trial.legal, type(trial.encoder).__name__
+    encoder, legal, name = trial.encoder, trial.legal, trial.name
     layout, slots, rows = encoder.layout, encoder.slots(trial.positions, legal), legal.rows
     rule = f"{name}.slots must return an array of integers, one for each of legal.items"
     require(isinstance(slots, np.ndarray) and slots.dtype.kind in "iu", rule)

@@ -17,7 +17,7 @@ _OTHER_RESULT = "the same moves then give the mover another result"
 
 
 def check_view(trial: Trial) -> str:
-    positions, movers, name = trial.positions, trial.movers, type(trial.encoder).__name__
+    positions, movers, name = trial.positions, trial.movers, trial.name
     same = Symmetries.none(positions.shape[1], trial.encoder.layout.slots)
     doubt = ""
     for first, second in _twins(trial):
@@ -66,7 +66,7 @@ def _twins(trial: Trial) -> list[tuple[int, int]]:
 
 
 def check_symmetries(trial: Trial) -> str:
-    encoder, name = trial.encoder, type(trial.encoder).__name__
+    encoder, name = trial.encoder, trial.name
     require(isinstance(encoder.symmetries, Symmetries), f"{name}.symmetries must be a Symmetries")
     sources, slots = encoder.symmetries
     sizes = {"sources": trial.positions.shape[1], "slots": encoder.layout.slots}

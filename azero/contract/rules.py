@@ -16,6 +16,9 @@ def check_rules(trial: Trial) -> str:
     while moves < trial.moves:
         states = [game.initial_state()]
         require(not states[0].is_terminal(), "the game must not be over at the start")
+        holds_game = any(v is game.spiel for v in getattr(states[0], "__dict__", {}).values())
+        rule = "a state must not keep its game, whose copies lose their attributes: use get_game()"
+        require(not holds_game or not vars(game.spiel), rule)
         while not states[-1].is_terminal() and len(states) <= min(MAX_MOVES, 2 * trial.moves):
             state, before = states[-1], str(states[-1])
             _check_moves(game, state)
@@ -34,7 +37,10 @@ def _check_moves(game: Game, state: State) -> None:
     require(mover in (0, 1, pyspiel.PlayerId.CHANCE), f"{rule}, not {mover}", state)
     if mover == pyspiel.PlayerId.CHANCE:
         require(game.has_chance, "a game with chance must have max_chance_outcomes above 0", state)
-        odds = np.array([odds for _, odds in state.chance_outcomes()])
+        outcomes = state.chance_outcomes()
+        pairs = isinstance(outcomes, list | tuple) and np.shape(outcomes)[1:] == (2,)
+        require(pairs, "chance_outcomes must return a list of (action, odds)", state)
+        odds = np.array(outcomes)[:, 1]
         fair = abs(odds.sum() - 1) < 1e-4 and odds.min() >= 0
         require(fair, f"the odds of chance_outcomes must add up to 1, not {odds.sum():g}", state)
         return

@@ -7,6 +7,7 @@ import numpy as np
 
 from azero.encoder import Encoder
 from azero.game import Game, State
+from azero.generic import GenericEncoder
 from azero.ragged import Ragged
 
 
@@ -41,6 +42,16 @@ class Trial:
     @functools.cached_property
     def encoder(self) -> Encoder:
         return self.game.encoder(self.encoder_name)
+
+    @property
+    def name(self) -> str:
+        """Of the class that the user must mend."""
+        generic = isinstance(self.encoder, GenericEncoder)
+        return (
+            "the game's observer, through GenericEncoder"
+            if generic
+            else type(self.encoder).__name__
+        )
 
     @functools.cached_property
     def turns(self) -> list[tuple[int, int]]:

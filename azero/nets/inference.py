@@ -46,8 +46,7 @@ class NetworkEvaluator:
 
     def evaluate(self, states: Sequence[State], legal: Ragged) -> tuple[np.ndarray, np.ndarray]:
         offsets = legal.offsets
-        positions = self.encoder.observe(states)
-        slots = self.encoder.slots(positions, legal)
+        positions, slots = self.encoder.encode(states, legal)
         keys, positions, slots = self._cache.canonical(positions, slots, offsets)
         logits, values, missed = self._cache.look_up(keys, slots, offsets)
         self.requests += len(states)
@@ -59,6 +58,8 @@ class NetworkEvaluator:
             self.evaluations += len(inputs)
             self.network_seconds += time.perf_counter() - started
             if not _gather(outputs, copies, missed, slots, offsets, logits, values):
+                if not np.isfinite(getattr(inputs, "nodes", inputs)).all():
+                    raise ValueError("an encoder must give finite numbers")
                 raise RunError("the network's output is NaN or infinite")
             self._cache.store(distinct, keys, slots, offsets, logits, values)
         return logits, values

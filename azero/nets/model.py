@@ -50,7 +50,12 @@ class Model:
         encoder = game.encoder(self.network.encoder, self.encoder_version)
         network = Network(self.network, encoder.layout)
         if network.shapes != {name: array.shape for name, array in self.weights.items()}:
-            raise UserError(f"this model plays {self.game}, and its layers do not fit {game.name}")
+            raise UserError(
+                f"this model plays {self.game}, and its layers do not fit {game.name}"
+                if game.name != self.game
+                else f"the encoder {encoder.name!r} in {game.origin or 'azero'} has changed since "
+                "this model was made: restore it, or start a new run"
+            )
         return encoder, network
 
     @property

@@ -13,27 +13,27 @@ import re
 import sys
 import zlib
 from collections import ChainMap, Counter
-from collections.abc import Iterator
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 
-from azero.errors import RunError, UserError
+from azero.errors import UserError
 from azero.game import Game
 from azero.generic import GenericEncoder
-from azero.plugins.importing import OWN_PACKAGES, Plugin, Source, describe, import_plugin, location
+from azero.plugins import blame
+from azero.plugins.importing import TABLES, Plugin, Source, import_plugin, modules_beside
 
 log = logging.getLogger(__name__)
 
 VARIABLE = "AZERO_PLUGINS"
 
 _loaded: dict[str, Plugin] = {}  # by module, without those of entry points
-_paths: set[Path] = set()  # of all that are not azero's own
+_imported: dict[Path, dict[str, Path]] = {}  # the user's modules that each of them brought in
 
 
 def load_plugin(plugin: str | Path) -> list[str]:
     """Adds the games and encoders of a Python file, a package's folder, or a module by name.
 
-    It runs that code, here and on the workers of later calls. Loading a file again takes up its
+    It runs that code, here and on the workers of later calls. Loading it again takes up its
     changes. Returns the short names of its games.
     """
     _from_environment()
@@ -41,10 +41,19 @@ def load_plugin(plugin: str | Path) -> list[str]:
 
 
 def add(source: Source) -> Plugin:
-    plugin = import_plugin(source)
-    earlier = _loaded.pop(source.module, plugin)  # a package is imported only once
-    _loaded[source.module] = plugin if source.path.is_file() else earlier
-    _paths.add(source.path)
+    for name in _imported.pop(source.path, {}):
+        sys.modules.pop(name, None)
+    for modules in _imported.values():
+        for name, file in modules.items():
+            if (twin := source.path.with_name(f"{name}.py")).exists() and twin != file:
+                raise UserError(f"Python cannot import both {file} and {twin}: rename one")
+    before = set(sys.modules)
+    try:
+        _loaded[source.module] = import_plugin(source)
+    finally:
+        beside = modules_beside(source.path)
+        _imported[source.path] = {name: beside[name] for name in beside.keys() - before}
+    blame.paths.add(source.path)
     game_class.cache_clear()
     return _loaded[source.module]
 
@@ -66,7 +75,7 @@ def game_class(family: str) -> type[Game]:
     plugins = [_of_entry(entry) for entry in _entries() if entry.name == family] + loaded()
     plugins = [plugin for plugin in reversed(plugins) if family in plugin.classes]
     classes = list(dict.fromkeys(plugin.classes[family] for plugin in plugins))
-    origin = " with ".join(str(p.source.path) for p in plugins if p.source.path in _paths)
+    origin = " with ".join(str(p.source.path) for p in plugins if p.source.path in blame.paths)
     if not origin:
         return classes[0] if classes else Game
     encoders = tuple(dict.fromkeys(encoder for cls in classes for encoder in cls.encoders))
@@ -75,8 +84,7 @@ def game_class(family: str) -> type[Game]:
     if taken := [name for (name, _), count in names.items() if count > 1]:
         raise UserError(f"{origin}: {family} has an encoder named {taken[0]!r}: choose another")
     bases = tuple(a for a in classes if not any(b is not a and issubclass(b, a) for b in classes))
-    tables = "players", "suites", "problem_readers", "limits"
-    merged = {name: dict(ChainMap(*(getattr(cls, name) for cls in classes))) for name in tables}
+    merged = {name: dict(ChainMap(*(getattr(cls, name) for cls in classes))) for name in TABLES}
     return type(bases[0].__name__, bases, {"encoders": encoders, "origin": origin, **merged})
 
 
@@ -87,19 +95,6 @@ def game_classes() -> dict[str, type[Game]]:
         with contextlib.suppress(UserError):
             classes[family] = game_class(family)
     return classes
-
-
-@contextlib.contextmanager
-def blaming() -> Iterator[None]:
-    """Words an exception that comes out of a plug-in's code as a `UserError`."""
-    try:
-        yield
-    except (UserError, RunError):
-        raise
-    except Exception as error:
-        if place := location(error, list(_paths)):
-            raise UserError(f"a plug-in failed: {place}: {describe(error)}") from error
-        raise
 
 
 @functools.cache
@@ -123,13 +118,13 @@ def _entries() -> list[EntryPoint]:
 def _of_entry(entry: EntryPoint) -> Plugin:
     source = Source(entry.module, _path_of(entry.module) or Path(entry.module))
     if not _is_own(entry.module):
-        _paths.add(source.path)
+        blame.paths.add(source.path)
     plugin = import_plugin(source, entry.attr or "", entry.name)
     return plugin._replace(classes={entry.name: Game} | plugin.classes)
 
 
 def _is_own(module: str) -> bool:
-    return module.partition(".")[0] in OWN_PACKAGES
+    return module.partition(".")[0] in blame.OWN_PACKAGES
 
 
 def _source_of(name: str) -> Source:

@@ -3,10 +3,10 @@
 import contextlib
 import importlib
 import inspect
+import re
 import sys
-import traceback
 import types
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest import mock
@@ -17,8 +17,14 @@ from azero.encoder import Encoder
 from azero.errors import UserError
 from azero.game import Game, quiet_openspiel
 from azero.player import Player
+from azero.plugins.blame import OWN_PACKAGES, describe, is_installed, location
 
-OWN_PACKAGES = ("azero", "azero_games")
+TABLES = "players", "suites", "problem_readers", "limits"  # a game's mappings
+_KINDS: dict[str, tuple[Any, str]] = {
+    "ladder": (tuple | list, "a tuple of players' names"),
+    "opening_moves": (int, "a whole number"),
+    "encoder": (Callable, "left alone: list your encoders in `encoders`"),
+}
 
 
 class Source(NamedTuple):
@@ -42,29 +48,36 @@ def import_plugin(source: Source, attribute: str = "", family: str = "") -> Plug
         place = location(error, [source.path]) or source.path
         raise UserError(f"a plug-in fails to import: {place}: {describe(error)}") from error
     try:
-        return Plugin(source, _classes(found, registered, family, named=bool(attribute)))
+        classes = _classes(found, registered, family, named=bool(attribute))
     except UserError as error:
         raise UserError(f"{source.path}: {error}") from None
+    if not classes and not family:  # perhaps the user has imported it already
+        names = pyspiel.registered_names()
+        classes = {name: Game for name in names if _home(name).startswith(source.module)}
+        if not classes:
+            raise UserError(
+                f"{source.path}: it adds nothing. A plug-in calls pyspiel.register_game, or "
+                "defines a subclass of azero.Game with a `family` and its `encoders`."
+            )
+    return Plugin(source, classes)
 
 
-def location(error: BaseException, paths: Sequence[Path]) -> str:
-    """The innermost line of the error's traceback that lies within those paths, if any."""
-    frames = [(f.filename, f.lineno) for f in traceback.extract_tb(error.__traceback__)]
-    if isinstance(error, SyntaxError) and error.filename:
-        frames.append((error.filename, error.lineno))
-    inside = [f for f in frames if any(Path(f[0]).is_relative_to(path) for path in paths)]
-    return "{}, line {}".format(*inside[-1]) if inside else ""
-
-
-def describe(error: BaseException) -> str:
-    text = " ".join(str(error.msg if isinstance(error, SyntaxError) else error).split())[:300]
-    return text if isinstance(error, UserError) else f"{type(error).__name__}: {text}"
+def modules_beside(path: Path) -> dict[str, Path]:
+    """The imported modules that Python finds in the folder that holds a plug-in."""
+    found = {}
+    for name, module in list(sys.modules.items()):
+        top, file = name.partition(".")[0], getattr(module, "__dict__", {}).get("__file__")
+        if isinstance(file, str) and top not in OWN_PACKAGES and not is_installed(path):
+            home = path.parent / top
+            if Path(file).is_relative_to(home) or file == f"{home}.py":
+                found[name] = Path(file)
+    return found
 
 
 def _execute(source: Source) -> types.ModuleType:
     """A loose file has a name of its own, so it may be called `chess.py` or `my-game.py`."""
     loose = source.path.is_file() and source.module.partition(".")[0] != source.path.stem
-    if source.path.exists() and str(source.path.parent) not in sys.path:
+    if source.path.is_absolute() and str(source.path.parent) not in sys.path:
         sys.path.append(str(source.path.parent))
     importlib.invalidate_caches()
     if not loose:
@@ -81,7 +94,10 @@ def _noting(names: list[str]) -> Iterator[None]:
     register = pyspiel.register_game
 
     def checked(kind: pyspiel.GameType, factory: Callable[..., pyspiel.Game]) -> None:
-        if _is_compiled(kind.short_name):
+        if not re.fullmatch(r"\w+", kind.short_name):
+            raise UserError("a short_name must be letters, digits and underscores")
+        known = kind.short_name in pyspiel.registered_names()
+        if known and _home(kind.short_name).startswith("pyspiel"):
             raise UserError(f"OpenSpiel has a game {kind.short_name!r}: choose another short_name")
         register(kind, factory)
         names.append(kind.short_name)
@@ -90,14 +106,13 @@ def _noting(names: list[str]) -> Iterator[None]:
         yield
 
 
-def _is_compiled(family: str) -> bool:
-    if family not in pyspiel.registered_names():
-        return False
+def _home(family: str) -> str:
+    """The module of a registered game's class."""
     try:
         with quiet_openspiel():
-            return type(pyspiel.load_game(family)).__module__.startswith("pyspiel")
-    except Exception as error:  # it needs parameters, or it is an earlier draft of this plug-in
-        return isinstance(error, pyspiel.SpielError)
+            return type(pyspiel.load_game(family)).__module__
+    except Exception as error:  # it needs parameters, or it is an earlier draft of a plug-in
+        return "pyspiel" if isinstance(error, pyspiel.SpielError) else ""
 
 
 def _classes(
@@ -123,11 +138,6 @@ def _classes(
             raise UserError(f"it has two classes for {family}: keep one")
         _check_members(cls)
         classes[family] = cls
-    if not classes and not any(_extends(cls, pyspiel.Game) for cls in found):
-        raise UserError(
-            "it adds nothing. A plug-in calls pyspiel.register_game, or defines a subclass of "
-            "azero.Game with a `family` and its `encoders`."
-        )
     return classes
 
 
@@ -135,7 +145,11 @@ def _check_members(cls: type[Game]) -> None:
     name, encoders, players = cls.__name__, cls.encoders, cls.players
     if not isinstance(encoders, tuple | list) or not all(_extends(e, Encoder) for e in encoders):
         raise UserError(f"{name}.encoders must be a tuple of subclasses of azero.Encoder")
-    if not isinstance(players, dict) or not all(_extends(p, Player) for p in players.values()):
+    for key in (*TABLES, "ladder", "opening_moves", "encoder"):
+        kind, like = _KINDS.get(key, (Mapping, "a dict"))
+        if not isinstance(getattr(cls, key), kind):
+            raise UserError(f"{name}.{key} must be {like}")
+    if not all(_extends(player, Player) for player in players.values()):
         raise UserError(f"{name}.players must be a dict of subclasses of azero's Player")
     for member in (*encoders, *players.values()):
         if inspect.isabstract(member):

@@ -3,8 +3,6 @@
 import atexit
 import os
 import shutil
-import sys
-import sysconfig
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,7 +10,8 @@ from typing import NamedTuple
 
 from azero.errors import UserError
 from azero.plugins import catalogue
-from azero.plugins.importing import OWN_PACKAGES, Source
+from azero.plugins.blame import is_installed
+from azero.plugins.importing import Source, modules_beside
 
 MAX_BYTES = 32 * 2**20
 
@@ -52,7 +51,7 @@ def unpack(parcels: Sequence[Parcel]) -> None:
 
 def _files_of(path: Path) -> Iterator[Path]:
     """The file or the whole package, and the modules beside it that have been imported."""
-    if any(path.is_relative_to(sysconfig.get_path(key)) for key in ("purelib", "platlib")):
+    if is_installed(path):
         return
     for file in path.rglob("*") if path.is_dir() else [path]:
         hidden = any(
@@ -60,11 +59,7 @@ def _files_of(path: Path) -> Iterator[Path]:
         )
         if file.is_file() and not hidden:
             yield file
-    for name, module in list(sys.modules.items()):
-        top, file = name.partition(".")[0], Path(vars(module).get("__file__") or "")
-        beside = file.is_relative_to(path.parent / top) or file == path.parent / f"{top}.py"
-        if beside and top not in OWN_PACKAGES and file.is_file():
-            yield file
+    yield from filter(Path.is_file, modules_beside(path).values())
 
 
 def _holds(path: Path, data: bytes) -> bool:

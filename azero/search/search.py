@@ -140,6 +140,10 @@ class Search:
         legal = self.game.all_legal_actions(states)
         if not states:
             return legal, np.zeros(0, np.float32), np.zeros(0, np.float32)
+        if self.game.origin and not 0 < legal.lengths.min() <= legal.lengths.max() <= len(
+            self._scratch
+        ):
+            raise ValueError("a player must have from one to num_distinct_actions legal actions")
         return legal, *self.evaluator.evaluate(states, legal)
 
     def _chances(self, states: list[State]) -> tuple[Ragged, np.ndarray, np.ndarray]:

@@ -23,14 +23,21 @@ def without_repeats(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The actions that repeat no board, and their offsets."""
     kept, ends, count = np.empty_like(actions), np.zeros_like(offsets), 0
+    played_in, set_up = np.full(setup.size + 1, -1), setup.any()  # the last game with each action
     for b in range(len(offsets) - 1):
-        repeating = _repeating_moves(
-            setup, first_mover, moves[move_offsets[b] : move_offsets[b + 1]]
-        )
-        for action in actions[offsets[b] : offsets[b + 1]]:
-            if not len(repeating) or action not in repeating:
+        history = moves[move_offsets[b] : move_offsets[b + 1]]
+        for move in history:
+            played_in[move] = b
+        played_in[-1], first, reopened = -1, count, set_up
+        for i in range(offsets[b], offsets[b + 1]):
+            kept[count] = actions[i]
+            reopened |= played_in[actions[i]] == b
+            count += 1
+        if reopened:  # only a stone that goes where one has been can repeat a board
+            repeating, count = _repeating_moves(setup, first_mover, history), first
+            for action in actions[offsets[b] : offsets[b + 1]]:
                 kept[count] = action
-                count += 1
+                count += action not in repeating
         ends[b + 1] = count
     return kept[:count], ends
 

@@ -1,0 +1,70 @@
+"""Errors that name the plug-in behind them."""
+
+import contextlib
+import re
+import sysconfig
+import traceback
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from azero.errors import RunError, UserError
+from azero.game import Game
+
+OWN_PACKAGES = ("azero", "azero_games")
+
+paths: set[Path] = set()  # the file or folder of each plug-in that is not azero's own
+games: list[Game] = []  # those of plug-ins that have been put to use
+
+_BINDING_ERRORS = {  # from OpenSpiel's C++ side
+    r'.*pure virtual function "(\w+)::(\w+)".*': r"its \1 must define \2",
+    r"Unable to cast Python instance of type (<class ')?(\w+).*": (
+        r"a method gave OpenSpiel a \2: _legal_actions must return a list of integers, "
+        "returns a list of numbers, and chance_outcomes a list of (action, odds)"
+    ),
+}
+
+
+def is_installed(path: Path) -> bool:
+    return any(path.is_relative_to(sysconfig.get_path(key)) for key in ("purelib", "platlib"))
+
+
+def belongs(file: Path, plugin: Path) -> bool:
+    """Whether a file is the plug-in's, or the user's code beside it."""
+    if is_installed(file) or not file.is_relative_to(plugin.parent):
+        return file.is_relative_to(plugin)
+    return not set(OWN_PACKAGES) & set(file.parts[len(plugin.parent.parts) :])
+
+
+def location(error: BaseException, plugins: Iterable[Path] = paths) -> str:
+    """The innermost line of the error's traceback that belongs to a plug-in, if any."""
+    frames = [(f.filename, f.lineno) for f in traceback.extract_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError) and error.filename:
+        frames.append((error.filename, error.lineno))
+    inside = [frame for frame in frames if any(belongs(Path(frame[0]), p) for p in plugins)]
+    return "{}, line {}".format(*inside[-1]) if inside else ""
+
+
+def describe(error: BaseException) -> str:
+    text = " ".join(str(error.msg if isinstance(error, SyntaxError) else error).split())[:300]
+    for pattern, rule in _BINDING_ERRORS.items():
+        if match := re.fullmatch(pattern, text):
+            return match.expand(rule)
+    return text if isinstance(error, UserError) else f"{type(error).__name__}: {text}"
+
+
+@contextlib.contextmanager
+def blaming() -> Iterator[None]:
+    """Words an exception that a plug-in has raised, or may have caused, as a `UserError`."""
+    try:
+        yield
+    except (UserError, RunError):
+        raise
+    except (Exception, SystemExit) as error:
+        if place := location(error):
+            raise UserError(f"a plug-in failed: {place}: {describe(error)}") from error
+        if games and isinstance(error, ValueError | TypeError | LookupError | RuntimeError):
+            raise UserError(
+                f"{games[-1].origin}: {describe(error)}. To find the rule that it breaks, run "
+                f"azero games check {games[-1].family} --moves 100000"
+            ) from error
+        raise
