@@ -7,6 +7,7 @@ import numpy as np
 
 from azero.errors import RunError
 from azero.game import Game, State
+from azero.graphs import Graphs
 from azero.kernels import kernel
 from azero.nets.cache import EvaluationCache
 from azero.nets.model import Model
@@ -58,7 +59,7 @@ class NetworkEvaluator:
             self.evaluations += len(inputs)
             self.network_seconds += time.perf_counter() - started
             if not _gather(outputs, copies, missed, slots, offsets, logits, values):
-                if not np.isfinite(getattr(inputs, "nodes", inputs)).all():
+                if not np.isfinite(inputs.nodes if isinstance(inputs, Graphs) else inputs).all():
                     raise ValueError("an encoder must give finite numbers")
                 raise RunError("the network's output is NaN or infinite")
             self._cache.store(distinct, keys, slots, offsets, logits, values)
