@@ -1,6 +1,7 @@
 """Failures and forks that need no second process."""
 
 import errno
+import shutil
 import time
 from concurrent.futures import Future
 from pathlib import Path
@@ -52,6 +53,15 @@ def test_a_disk_that_is_suddenly_full_spares_the_last_checkpoint(run, monkeypatc
             train_tiny("run")
     result = train_tiny("run", steps=1)
     assert (result.steps, result.games) == (41, len(games_of("run")))
+
+
+def test_a_checkpoint_that_cannot_fit_is_not_begun(run, monkeypatch):
+    usage = shutil.disk_usage(".")._replace(free=10_000)
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: usage)
+    monkeypatch.delattr(checkpoints.ocp.StandardCheckpointer, "save")
+    with pytest.raises(RunError, match="No space left on device"):
+        train_tiny("run", steps=1, settings={"recovery.free_megabytes": 0})
+    assert [path.name for path in sorted(run.checkpoints.iterdir())][-1] == "000000040"
 
 
 def test_moves_by_stale_weights_are_counted_and_not_trained_on():

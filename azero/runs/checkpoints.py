@@ -1,6 +1,7 @@
 """Checkpoints: a model, the training state, and the counters, saved whole or not at all."""
 
 import dataclasses
+import errno
 import json
 import logging
 import math
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 
 CHECKPOINT_FORMAT = 1
 _NEWEST_KEPT = 2
+_ARRAY_OVERHEAD = 8192  # bytes in a checkpoint, at most
 
 
 class CheckpointSettings(Settings):
@@ -67,23 +69,35 @@ def save_checkpoint(run: RunFolder, checkpoint: Checkpoint, keep: int) -> None:
         return
     partial = final.with_name(final.name + PARTIAL)
     partial.mkdir(parents=True, exist_ok=True)
-    checkpoint.model.save(RunFolder(partial).model)
     try:
-        with ocp.StandardCheckpointer() as saver:
-            saver.save(partial / "state", checkpoint.arrays, force=True)
-    except ValueError as error:  # tensorstore's way to report a failed write
-        raise OSError(str(error).partition(" [")[0]) from error
-    counters = {"format": CHECKPOINT_FORMAT, **dataclasses.asdict(checkpoint.counters)}
-    (partial / "counters.json").write_text(json.dumps(counters, indent=1))
-    for path in partial.rglob("*"):
-        if path.is_file():
-            with path.open("r+b") as file:
-                os.fsync(file.fileno())
+        _write(partial, checkpoint)
+    except OSError:
+        shutil.rmtree(partial, ignore_errors=True)
+        raise
     partial.rename(final)
 
     folders = run.checkpoint_folders()
     for step in folders.keys() - retained(list(folders), keep):
         shutil.rmtree(folders[step].rename(folders[step].with_suffix(PARTIAL)))
+
+
+def _write(folder: Path, checkpoint: Checkpoint) -> None:
+    checkpoint.model.save(RunFolder(folder).model)
+    # If orbax met the end of the disk itself, each of its threads would print a traceback.
+    size = sum(array.nbytes + _ARRAY_OVERHEAD for array in checkpoint.arrays.values())
+    if shutil.disk_usage(folder).free < size:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    try:
+        with ocp.StandardCheckpointer() as saver:
+            saver.save(folder / "state", checkpoint.arrays, force=True)
+    except ValueError as error:  # tensorstore's way to report a failed write
+        raise OSError(str(error).partition(" [")[0]) from error
+    counters = {"format": CHECKPOINT_FORMAT, **dataclasses.asdict(checkpoint.counters)}
+    (folder / "counters.json").write_text(json.dumps(counters, indent=1))
+    for path in folder.rglob("*"):
+        if path.is_file():
+            with path.open("r+b") as file:
+                os.fsync(file.fileno())
 
 
 def retained(steps: list[int], keep: int) -> set[int]:
