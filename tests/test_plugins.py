@@ -266,6 +266,12 @@ def test_a_module_that_is_imported_already_can_be_loaded(monkeypatch):
     assert [list(parcel.files) for parcel in parcels.pack()] == [[Path("imported_cube.py")]]
 
 
+def test_libraries_below_a_plugins_folder_are_never_blamed():
+    plugin = Path("/mine.py")
+    files = json.__file__, np.__file__, azero.__file__, "<frozen importlib>", "/parts/rules.py"
+    assert [blame.belongs(Path(file), plugin) for file in files] == [False] * 4 + [True]
+
+
 def test_a_model_notices_that_its_encoder_has_changed(refused):
     azero.load_plugin(write("mine.py", ENCODER))
     random_model(load_game("tic_tac_toe")).save("model")

@@ -25,12 +25,13 @@ _BINDING_ERRORS = {  # from OpenSpiel's C++ side
 
 
 def is_installed(path: Path) -> bool:
-    return any(path.is_relative_to(sysconfig.get_path(key)) for key in ("purelib", "platlib"))
+    by_pip = {"site-packages", "dist-packages"} & set(path.parts)
+    return bool(by_pip) or path.is_relative_to(sysconfig.get_path("stdlib"))
 
 
 def belongs(file: Path, plugin: Path) -> bool:
     """Whether a file is the plug-in's, or the user's code beside it."""
-    if is_installed(file) or not file.is_relative_to(plugin.parent):
+    if is_installed(file) or not (file.is_absolute() and file.is_relative_to(plugin.parent)):
         return file.is_relative_to(plugin)
     return not set(OWN_PACKAGES) & set(file.parts[len(plugin.parent.parts) :])
 
@@ -64,7 +65,7 @@ def blaming() -> Iterator[None]:
             raise UserError(f"a plug-in failed: {place}: {describe(error)}") from error
         if games and isinstance(error, ValueError | TypeError | LookupError | RuntimeError):
             raise UserError(
-                f"{games[-1].origin}: {describe(error)}. To find the rule that it breaks, run "
-                f"azero games check {games[-1].family} --moves 100000"
+                f"{games[-1].origin}: {describe(error)}. It may break a rule in rare positions: "
+                f"run azero games check {games[-1].family} --moves 100000"
             ) from error
         raise
