@@ -31,9 +31,13 @@ def derived_settings(game: Game) -> dict[str, Any]:
     """By dotted name. A game's recipe overrides them."""
     lengths, widest = _survey(game)
     length = max(1.0, float(np.mean(lengths)))
-    games = int(np.clip(2 ** int(math.log2(_POSITIONS_IN_FLIGHT / length)), 32, 128))
+    # Where random players soon agree to stop, as by passing, better ones go on for far longer.
+    real_length = _MOVES if game.spiel.max_game_length() > _MOVES * length else length
+    games = int(np.clip(2 ** int(math.log2(_POSITIONS_IN_FLIGHT / real_length)), 32, 128))
     position = game.encoder().observe([game.random_opening(0, np.random.default_rng(0))])
     sample_bytes = position.nbytes + 8 * widest  # slots and policy, with room to spare
+    # A short search sees little through dice, so values must come from results, of whole games.
+    dice = {"selfplay.backward_versions": 0, "replay.td_lambda": round(max(0.8, 1 - 3 / length), 3)}
     return {
         "search.simulations": 16,
         "selfplay.games": games,
@@ -42,4 +46,5 @@ def derived_settings(game: Game) -> dict[str, Any]:
         "selfplay.max_moves": max(512, 2 * max(lengths)),
         "selfplay.backward_versions": 50 if length > _LONG_GAME else 0,
         "replay.capacity": min(1_000_000, 2**30 // sample_bytes // 1000 * 1000 or 1000),
+        **(dice if game.has_chance else {}),
     }

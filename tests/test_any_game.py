@@ -118,6 +118,9 @@ def test_defaults_follow_a_games_length_and_size():
     assert (short.selfplay.games, short.selfplay.backward_versions) == (128, 0)
     assert (long.selfplay.games, long.selfplay.backward_versions) == (32, 50)
     assert long.replay.capacity * 2 * 9 * 9 * 45 < 2**30 < short.replay.capacity * 2 * 9 * 9 * 45
+    assert resolve({"game": "cursor_go"}).selfplay.games == 32
+    dice = resolve({"game": "pig"})
+    assert (dice.selfplay.backward_versions, dice.replay.td_lambda > 0.95) == (0, True)
     assert resolve({"game": "chinese_checkers"}).selfplay.max_moves > 1000
 
 
