@@ -375,7 +375,7 @@ print(load_game("tic_tac_toe").encoder().name)
 
 @pytest.mark.slow
 def test_the_example_trains_on_ray_under_a_supervisor_and_stops_compiling():
-    flags = "--workers=1", "--restarts=1", "--steps=700", "--out=run", f"--plugin={EXAMPLE}"
+    flags = "--workers=1", "--restarts=1", "--steps=2000", "--out=run", f"--plugin={EXAMPLE}"
     reply = command("train", "space_four", *flags, *TINY_FLAGS)
     assert reply.returncode == 0, reply.stderr
     assert f"azero play space_four --plugin {EXAMPLE} ./run" in reply.stdout

@@ -72,6 +72,8 @@ def test_a_run_stays_on_loopback_outlives_an_actor_and_saves_on_ctrl_c():
 
         for worker in workers_of(trainer):
             worker.kill()
+        # While the learner is behind, no job goes out, and so no death is noticed.
+        wait_until(lambda: '"worker_restarts": 2' in RUN.metrics.read_text())
         steps = RUN.saved_steps()
         wait_until(lambda: RUN.saved_steps() > steps + 300)
         family += trainer.children(recursive=True)
