@@ -10,7 +10,8 @@ from azero.game import Game
 
 _GAMES, _MOVES = 16, 1000  # of random play, at most
 _POSITIONS_IN_FLIGHT = 8192  # in an actor's unfinished games, where the learner cannot use them
-_LONG_GAME = 100  # moves
+_LONG_GAME, _VERY_LONG_GAME = 100, 1000  # moves
+_EARLY_STOP = 1000  # how many times longer than random games the rules must allow, to suspect one
 
 
 @functools.cache
@@ -32,7 +33,8 @@ def derived_settings(game: Game) -> dict[str, Any]:
     lengths, widest = _survey(game)
     length = max(1.0, float(np.mean(lengths)))
     # Where random players soon agree to stop, as by passing, better ones go on for far longer.
-    real_length = _MOVES if game.spiel.max_game_length() > _MOVES * length else length
+    stops_early = game.spiel.max_game_length() > _EARLY_STOP * length
+    real_length = _VERY_LONG_GAME if stops_early else length
     games = int(np.clip(2 ** int(math.log2(_POSITIONS_IN_FLIGHT / real_length)), 32, 128))
     position = game.encoder().observe([game.random_opening(0, np.random.default_rng(0))])
     sample_bytes = position.nbytes + 8 * widest  # slots and policy, with room to spare

@@ -24,6 +24,10 @@ _BINDING_ERRORS = {  # from OpenSpiel's C++ side
 }
 
 
+def is_own(module: str) -> bool:
+    return module.partition(".")[0] in OWN_PACKAGES
+
+
 def is_installed(path: Path) -> bool:
     by_pip = {"site-packages", "dist-packages"} & set(path.parts)
     return bool(by_pip) or path.is_relative_to(sysconfig.get_path("stdlib"))

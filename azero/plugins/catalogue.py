@@ -111,20 +111,16 @@ def _from_environment() -> None:
 def _entries() -> list[EntryPoint]:
     """azero's own come first."""
     found = entry_points(group="azero.games")
-    return sorted(found, key=lambda entry: (not _is_own(entry.module), entry.value))
+    return sorted(found, key=lambda entry: (not blame.is_own(entry.module), entry.value))
 
 
 @functools.cache
 def _of_entry(entry: EntryPoint) -> Plugin:
     source = Source(entry.module, _path_of(entry.module) or Path(entry.module))
-    if not _is_own(entry.module):
+    if not blame.is_own(entry.module):
         blame.paths.add(source.path)
     plugin = import_plugin(source, entry.attr or "", entry.name)
     return plugin._replace(classes={entry.name: Game} | plugin.classes)
-
-
-def _is_own(module: str) -> bool:
-    return module.partition(".")[0] in blame.OWN_PACKAGES
 
 
 def _source_of(name: str) -> Source:

@@ -17,7 +17,7 @@ from azero.encoder import Encoder
 from azero.errors import UserError
 from azero.game import Game, quiet_openspiel
 from azero.player import Player
-from azero.plugins.blame import OWN_PACKAGES, describe, is_installed, location
+from azero.plugins.blame import describe, is_installed, is_own, location
 
 TABLES = "players", "suites", "problem_readers", "limits"  # a game's mappings
 _KINDS: dict[str, tuple[Any, str]] = {
@@ -64,10 +64,12 @@ def import_plugin(source: Source, attribute: str = "", family: str = "") -> Plug
 
 def modules_beside(path: Path) -> dict[str, Path]:
     """The imported modules that Python finds in the folder that holds a plug-in."""
+    if is_installed(path):
+        return {}
     found = {}
     for name, module in list(sys.modules.items()):
         top, file = name.partition(".")[0], getattr(module, "__dict__", {}).get("__file__")
-        if isinstance(file, str) and top not in OWN_PACKAGES and not is_installed(path):
+        if isinstance(file, str) and not is_own(name):
             home = path.parent / top
             if Path(file).is_relative_to(home) or file == f"{home}.py":
                 found[name] = Path(file)
@@ -120,9 +122,7 @@ def _classes(
 ) -> dict[str, type[Game]]:
     """A game that is only registered with OpenSpiel gets the plain class."""
     defined = [
-        cls
-        for cls in found
-        if _extends(cls, Game) and (named or cls.__module__.partition(".")[0] not in OWN_PACKAGES)
+        cls for cls in found if _extends(cls, Game) and (named or not is_own(cls.__module__))
     ]
     classes: dict[str, type[Game]] = dict.fromkeys(registered, Game)
     for cls in defined:
