@@ -131,4 +131,15 @@ def _validate(values: Values, game: Game) -> Config:
     network = config.network.model_copy(
         update={"encoder": game.encoder_class(config.network.encoder).name}
     )
-    return config.model_copy(update={"network": network})
+    selfplay = config.selfplay.model_copy(update={"boards": _boards(config.selfplay.boards, game)})
+    # The network's values mean what they meant in training, so the endings must too.
+    play = config.play.model_copy(update={"margin_weight": config.search.margin_weight})
+    return config.model_copy(update={"network": network, "selfplay": selfplay, "play": play})
+
+
+def _boards(names: tuple[str, ...], game: Game) -> tuple[str, ...]:
+    """By their shortest names, and each once."""
+    boards = dict.fromkeys(load_game(name) for name in names)
+    if other := next((board for board in boards if board.family != game.family), None):
+        raise UserError(f"bad setting selfplay.boards: {other.name} is no board of {game.family}")
+    return tuple(dict.fromkeys(board.name for board in boards if board.name != game.name))

@@ -1,6 +1,7 @@
 """How a network sees a game.
 
-Axes: B states, D numbers in a position, P policy slots, S symmetries, T legal actions in a batch.
+Axes: B states, D numbers in a position, P policy slots, S symmetries, T legal actions in a batch,
+O places that can be owned.
 """
 
 import functools
@@ -28,6 +29,8 @@ class Layout(NamedTuple):
     cell_slots: int = 0
     global_slots: int = 0
     graph: GraphLayout | None = None
+    scored: bool = False  # the network also learns the final margin, and who will own each place
+    frames: int = 1  # the planes are those of so many positions, the oldest first
 
     @property
     def cells(self) -> int:
@@ -105,6 +108,9 @@ class Encoder(ABC):
     name: ClassVar[str]
     version: ClassVar[int] = 1
     layout: Layout
+    places: np.ndarray
+    """[S, O] if the layout is scored: the cell to which each symmetry takes each of the places of
+    `Game.ownership`. Where there is no board, the node."""
 
     def __init__(self, spiel: pyspiel.Game) -> None:
         self.spiel = spiel

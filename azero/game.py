@@ -115,6 +115,19 @@ class Game:
         """Player 0's return in a terminal state, scaled to [-1, 1]."""
         return state.returns()[0] / self._utility
 
+    def margin(self, state: State) -> float:
+        """Player 0's lead in points in a terminal state, scaled to [-1, 1]."""
+        return self.value(state)
+
+    def utility(self, state: State, margin_weight: float) -> float:
+        """What a search for player 0 aims at: the result, with that share of the margin."""
+        value = self.value(state)
+        return value + margin_weight * (self.margin(state) - value) if margin_weight else value
+
+    def ownership(self, state: State) -> np.ndarray:
+        """[O] in a terminal state: 1 for a place of player 0's, -1 for player 1's, or 0."""
+        raise NotImplementedError("an encoder with `places` needs Game.ownership")
+
     def is_cut_off(self, state: State) -> bool:
         """Whether a terminal state was ended by a length limit, and so has no real result."""
         horizon = self.parameters.get("horizon", self.parameters.get("max_game_length"))
@@ -136,24 +149,28 @@ class Game:
         actions = self.legal_actions(state)
         return actions[rng.integers(len(actions))]
 
+    def casual_action(self, state: State, rng: np.random.Generator) -> int:
+        """A move on the way to where self-play starts. A game may avoid plain blunders here."""
+        return self.random_action(state, rng)
+
     def roll(self, state: State, rng: np.random.Generator) -> None:
         """Plays chance's moves, until a player is to move or the game is over."""
         while state.is_chance_node():
             state.apply_action(self.random_action(state, rng))
 
-    def random_game(self, rng: np.random.Generator) -> State:
+    def random_game(self, rng: np.random.Generator, casual: bool = False) -> State:
         """Its last state, which is terminal unless the game was too long."""
-        state = self.initial_state()
+        state, move = self.initial_state(), self.casual_action if casual else self.random_action
         while not state.is_terminal() and state.move_number() < MAX_MOVES:
-            state.apply_action(self.random_action(state, rng))
+            state.apply_action(move(state, rng))
         return state
 
-    def random_opening(self, moves: int, rng: np.random.Generator) -> State:
+    def random_opening(self, moves: int, rng: np.random.Generator, casual: bool = False) -> State:
         """The state after random moves; fewer than asked for if one would end the game."""
-        state = self.initial_state()
+        state, move = self.initial_state(), self.casual_action if casual else self.random_action
         self.roll(state, rng)
         for _ in range(moves):
-            child = state.child(self.random_action(state, rng))
+            child = state.child(move(state, rng))
             self.roll(child, rng)
             if child.is_terminal():
                 break

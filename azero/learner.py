@@ -10,12 +10,12 @@ import optax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from pydantic import Field
 
+from azero.batches import Batch
 from azero.errors import RunError, UserError
-from azero.losses import policy_loss, value_loss
+from azero.losses import ownership_loss, policy_loss, value_loss
 from azero.nets.networks import Network, Weights
 from azero.nets.runtime import cache_compilations
 from azero.nets.settings import Precision
-from azero.replay import Batch
 from azero.settings import Settings
 
 
@@ -32,6 +32,8 @@ class LearnerSettings(Settings):
     """The rate rises linearly over these steps."""
     decay_steps: int = Field(2000, ge=0)
     """The rate falls as 1 / sqrt(1 + step / decay_steps), with no end in view. 0 is off."""
+    final_step: int = Field(0, ge=0)
+    """Over the last third of the steps up to this one, the rate also falls to a tenth. 0 is off."""
     weight_decay: float = Field(0.02, ge=0, le=1)
     """Decoupled, as in AdamW. Biases are exempt."""
     gradient_clip: float = Field(5.0, gt=0)
@@ -40,6 +42,10 @@ class LearnerSettings(Settings):
     """The weight of the value loss, against 1 for the policy loss."""
     next_policy_weight: float = Field(0.0, ge=0)
     """The weight of predicting the next move's policy: KataGo's opponent-policy target."""
+    ownership_weight: float = Field(1.0, ge=0)
+    """The weight of predicting who will own each place, if the encoder has places."""
+    margin_weight: float = Field(1.0, ge=0)
+    """The weight of predicting the final margin, likewise."""
     average_steps: int = Field(200, ge=1)
     """The published weights are a moving average over about this many steps. 1 is off."""
     publish_steps: int = Field(50, ge=1)
@@ -106,17 +112,22 @@ class Learner:
         return TrainingState(weights, weights, self._optimizer.init(weights))
 
     def _loss(self, weights: Weights, batch: Any) -> tuple[jax.Array, dict[str, jax.Array]]:
-        settings = self._settings
-        outputs = self._network(self._network.prepare(weights, settings.precision), batch.inputs)
+        settings, network = self._settings, self._network.on(batch.shapes.layout)
+        outputs = network(network.prepare(weights, settings.precision), batch.inputs)
         losses = {
             "policy_loss": jax.vmap(policy_loss)(outputs.logits, *batch.policy).mean(),
             "value_loss": jax.vmap(value_loss)(outputs.value_logit, batch.value).mean(),
         }
-        total = losses["policy_loss"] + settings.value_weight * losses["value_loss"]
         if settings.next_policy_weight:
-            loss = jax.vmap(policy_loss)(outputs.next_logits, *batch.next_policy).mean()
-            losses["next_policy_loss"] = loss
-            total += settings.next_policy_weight * loss
+            loss = jax.vmap(policy_loss)(outputs.next_logits, *batch.next_policy)
+            losses["next_policy_loss"] = loss.mean()
+        if outputs.margin_logit is not None:
+            margin, *owners = batch.scores
+            losses["margin_loss"] = jax.vmap(value_loss)(outputs.margin_logit, margin).mean()
+            loss = jax.vmap(ownership_loss)(outputs.ownership_logits, *owners)
+            losses["ownership_loss"] = loss.mean()
+        shares = {"policy_weight": 1.0, **settings.model_dump()}
+        total = sum(shares[name.replace("loss", "weight")] * losses[name] for name in losses)
         return jax.lax.pmean((total, losses), "batch")
 
     def _updated(
@@ -140,6 +151,8 @@ class Learner:
 def learning_rate(settings: LearnerSettings, step: jax.Array) -> jax.Array:
     warmup = jnp.minimum(1.0, (step + 1) / (settings.warmup_steps + 1))
     decay = jax.lax.rsqrt(1 + step / settings.decay_steps) if settings.decay_steps else 1.0
+    if settings.final_step:
+        decay *= jnp.clip(0.1 + 2.7 * (1 - step / settings.final_step), 0.1, 1.0)
     return settings.learning_rate * warmup * decay
 
 

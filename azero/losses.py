@@ -25,3 +25,12 @@ def value_loss(value_logit: jax.Array, target: jax.Array) -> jax.Array:
     score = (jnp.nan_to_num(target) + 1) / 2
     loss = optax.sigmoid_binary_cross_entropy(2 * value_logit, score)
     return jnp.where(jnp.isnan(target), 0.0, loss)
+
+
+def ownership_loss(
+    logits: jax.Array,  # [cells or nodes]
+    places: jax.Array,  # [O] those that can be owned
+    target: jax.Array,  # [O]
+) -> jax.Array:
+    """The mean of `value_loss` over the places."""
+    return value_loss(logits[places], target).mean()

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -16,6 +16,19 @@ class Forfeit(Exception):
 
 class Resignation(Forfeit):
     """The player gives up of its own accord."""
+
+
+class Advice(NamedTuple):
+    """What a teacher says of a position."""
+
+    action: int  # the move that it plays
+    actions: np.ndarray  # [A] ascending: those that it thinks well of
+    policy: np.ndarray  # [A] their shares
+    value: float = np.nan  # for the mover, if it has a search to tell
+
+    @classmethod
+    def among(cls, action: int, equals: Sequence[int]) -> "Advice":
+        return cls(action, np.array(equals, np.int32), np.full(len(equals), 1 / len(equals)))
 
 
 class Player(ABC):
@@ -32,6 +45,10 @@ class Player(ABC):
     @abstractmethod
     def choose(self, states: Sequence[State], rngs: Sequence[np.random.Generator]) -> list[int]:
         """A legal move for each state. All randomness comes from that state's generator."""
+
+    def advise(self, states: Sequence[State], rngs: Sequence[np.random.Generator]) -> list[Advice]:
+        """Like `choose`, with all the moves that it finds good, as far as it can tell."""
+        return [Advice.among(action, [action]) for action in self.choose(states, rngs)]
 
     def close(self) -> None:  # noqa: B027
         """Releases what the player holds, such as an engine's process."""
@@ -51,3 +68,19 @@ class SerialPlayer(Player):
 
     @abstractmethod
     def move(self, state: State, rng: np.random.Generator) -> int: ...
+
+
+class RulePlayer(SerialPlayer):
+    """A player that picks uniformly among the moves that its rules find best."""
+
+    @abstractmethod
+    def best_moves(self, state: State) -> Sequence[int]:
+        """In ascending order."""
+
+    def move(self, state: State, rng: np.random.Generator) -> int:
+        moves = self.best_moves(state)
+        return int(moves[rng.integers(len(moves))])
+
+    def advise(self, states: Sequence[State], rngs: Sequence[np.random.Generator]) -> list[Advice]:
+        best = zip(map(self.best_moves, states), rngs, strict=True)
+        return [Advice.among(int(moves[rng.integers(len(moves))]), moves) for moves, rng in best]

@@ -1,15 +1,17 @@
-"""The replay buffer. Axes: B samples, K legal actions (padded)."""
+"""The replay buffer."""
 
+import itertools
+from collections import deque
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
 
+from azero.batches import Batch, batch_of, width_for
 from azero.encoder import Encoder
 from azero.game import Game
-from azero.graphs import Inputs, trimmed
 from azero.records import GameRecord
+from azero.registry import load_game
 from azero.samples import Samples, encode
 from azero.settings import Settings
 
@@ -35,86 +37,91 @@ class ReplaySettings(Settings):
         return min(positions, self.capacity, max(start, int(grown)))
 
 
-class Policy(NamedTuple):
-    slots: np.ndarray  # [B, K] int32
-    legal: np.ndarray  # [B, K] bool; False for padding
-    target: np.ndarray  # [B, K] float32; all zero where there is no target
-
-
-class Batch(NamedTuple):
-    inputs: Inputs
-    policy: Policy
-    next_policy: Policy
-    value: np.ndarray  # [B] float32, for the mover; NaN where there is no target
-
-
 class ReplayBuffer:
-    """A ring of compact samples, of which the newest `window` are drawn uniformly."""
+    """Compact samples, of which the newest `window` are drawn uniformly.
+
+    They may come from several boards of the game. A batch is always of one.
+    """
 
     def __init__(
-        self, game: Game, encoder: Encoder, settings: ReplaySettings, forgotten: int = 0
+        self,
+        game: Game,
+        encoder: Encoder,
+        settings: ReplaySettings,
+        forgotten: int = 0,
+        margin_weight: float = 0.0,
     ) -> None:
         """`forgotten` counts the positions of a resumed run that will not be added again."""
         self._game, self._encoder, self._settings = game, encoder, settings
-        self._forgotten = forgotten
-        self._added = 0
-        self._ring: Samples | None = None
+        self._positions, self._margin_weight = forgotten, margin_weight
+        self._rings = {game.name: _Ring(game, encoder, settings.capacity)}
+        self._writes: deque[tuple[_Ring, int]] = deque()  # that are in the window, oldest first
 
     @property
     def window(self) -> int:
-        return min(self._added, self._settings.window(self._forgotten + self._added))
+        return sum(ring.window for ring in self._rings.values())
 
     def add(self, records: Sequence[GameRecord]) -> None:
-        for samples in encode(records, self._game, self._encoder, self._settings.td_lambda):
-            self.write(samples)
+        by_board = sorted(records, key=lambda record: record.game)
+        for board, some in itertools.groupby(by_board, lambda record: record.game):
+            ring, targets = self._ring(board), (self._settings.td_lambda, self._margin_weight)
+            for samples in encode(list(some), ring.game, ring.encoder, *targets):
+                self.write(samples, board)
+
+    def write(self, samples: Samples, board: str = "") -> None:
+        ring, count = self._ring(board or self._game.name), len(samples.value)
+        ring.write(samples)
+        self._writes.append((ring, count))
+        self._positions += count
+        excess = self.window - self._settings.window(self._positions)
+        while excess > 0:
+            ring, count = self._writes.popleft()
+            ring.window -= min(count, excess)
+            if count > excess:
+                self._writes.appendleft((ring, count - excess))
+            excess -= count
 
     def sample(self, size: int, rng: np.random.Generator) -> Batch:
-        ring, symmetries = self._ring, self._encoder.symmetries
-        assert ring is not None, "the buffer is empty"
-        rows = (self._added - 1 - rng.integers(self.window, size=size)) % len(ring.value)
-        turns = rng.integers(len(symmetries.slots) if self._settings.augment else 1, size=size)
+        rings = list(self._rings.values())
+        ends = np.cumsum([ring.window for ring in rings])
+        ring = rings[ends.searchsorted(rng.integers(ends[-1]), "right") if len(rings) > 1 else 0]
+        assert ring.samples is not None, "the buffer is empty"
+        rows = (ring.added - 1 - rng.integers(ring.window, size=size)) % self._settings.capacity
+        return batch_of(ring.samples, rows, ring.encoder, rng if self._settings.augment else None)
 
-        def policy(rows: np.ndarray, known: np.ndarray) -> Policy:
-            legal = np.arange(ring.slots.shape[1]) < ring.counts[rows, None]
-            target = ring.policy[rows].astype(np.float32) * known[:, None]
-            return Policy(symmetries.slots[turns[:, None], ring.slots[rows]], legal, target)
+    def _ring(self, board: str) -> "_Ring":
+        if board not in self._rings:
+            game = load_game(board)
+            encoder = type(self._encoder)(game.spiel)
+            self._rings[board] = _Ring(game, encoder, self._settings.capacity)
+        return self._rings[board]
 
-        followed = ring.followed[rows]
-        positions = ring.positions[rows[:, None], symmetries.sources[turns]]
-        return Batch(
-            trimmed(self._encoder.inputs(positions)),
-            policy(rows, np.ones(size, bool)),
-            policy((rows + followed) % len(ring.value), followed),
-            ring.value[rows],
-        )
 
-    def write(self, samples: Samples) -> None:
-        ring = self._ring_for(samples)
-        capacity, width = len(ring.value), ring.slots.shape[1]
-        rows = (self._added + np.arange(len(samples.value)))[-capacity:] % capacity
-        for column, new in zip(ring, _pad(samples, width), strict=True):
-            column[rows] = new[-capacity:]
-        self._added += len(samples.value)
+class _Ring:
+    """The samples of one board. New ones overwrite the oldest."""
 
-    def _ring_for(self, samples: Samples) -> Samples:
-        """The ring, made or widened to fit. It widens in big steps: each costs a compilation."""
-        old, needed = self._ring, samples.slots.shape[1]
+    def __init__(self, game: Game, encoder: Encoder, capacity: int) -> None:
+        self.game, self.encoder, self._capacity = game, encoder, capacity
+        self.samples: Samples | None = None
+        self.added = self.window = 0
+
+    def write(self, new: Samples) -> None:
+        ring, capacity, count = self._fitting(new), self._capacity, len(new.value)
+        rows = (self.added + np.arange(count))[-capacity:] % capacity
+        for column, values in zip(ring, new.padded(ring.slots.shape[1]), strict=True):
+            column[rows] = values[-capacity:]
+        self.added += count
+        self.window += count
+
+    def _fitting(self, new: Samples) -> Samples:
+        """The ring, made or widened to fit."""
+        old, needed = self.samples, new.slots.shape[1]
         if old is not None and needed <= old.slots.shape[1]:
             return old
-        width = min(1 << (needed - 1).bit_length(), self._game.spiel.num_distinct_actions())
-        used = _pad(Samples(*(column[: self._added] for column in old or samples)), width)
+        used = Samples(*(column[: self.added] for column in old or new))
+        used = used.padded(width_for(needed, self.game))
         # Untouched zeros take no memory, so a short run pays only for what it fills.
-        capacity = self._settings.capacity
-        self._ring = Samples(*(np.zeros((capacity, *c.shape[1:]), c.dtype) for c in used))
-        for column, kept in zip(self._ring, used, strict=True):
+        self.samples = Samples(*(np.zeros((self._capacity, *c.shape[1:]), c.dtype) for c in used))
+        for column, kept in zip(self.samples, used, strict=True):
             column[: len(kept)] = kept
-        return self._ring
-
-
-def _pad(samples: Samples, width: int) -> Samples:
-    if width == samples.slots.shape[1]:
-        return samples
-    padding = ((0, 0), (0, width - samples.slots.shape[1]))
-    return samples._replace(
-        slots=np.pad(samples.slots, padding), policy=np.pad(samples.policy, padding)
-    )
+        return self.samples

@@ -15,10 +15,15 @@ from azero.search.settings import MAX_SIMULATIONS
 from azero.settings import Settings
 
 _SMALLEST_TARGET = 1e-4  # smaller probabilities are not stored
+_OBVIOUS_SHARE = 1 / 4
 _TRIES_FOR_A_WIN, _SHORTEST_ENDING = 4, 16
 
 
 class SelfPlaySettings(Settings):
+    boards: tuple[str, ...] = Field((), max_length=16)
+    """Further boards of the game to play on, as game strings."""
+    boards_share: float = Field(0.5, gt=0, lt=1)
+    """The share of the simulations that they get between them."""
     games: int = Field(128, ge=1, le=16_384)
     """Games in an actor's batch. Beside a GPU, an actor takes turns between two batches."""
     first_games: int = Field(8, ge=1)
@@ -35,6 +40,8 @@ class SelfPlaySettings(Settings):
     """Keep the tree below the move that was played."""
     full_search_share: float = Field(1.0, gt=0, le=1)
     """Playout cap randomisation: only this share of moves is searched fully and trained on."""
+    obvious_prior: float = Field(1.0, gt=0, le=1)
+    """Where the network gives one move more than this, that share is only a quarter. 1 is off."""
     fast_simulations: int = Field(8, ge=0, le=MAX_SIMULATIONS)
     """Simulations for the other moves."""
     resign_below: float = Field(-1.0, ge=-1, le=0)
@@ -103,7 +110,8 @@ class Actor:
         if state is None and self.version < settings.backward_versions:
             state = self._late_start(rng)
         if state is None:
-            state = self._game.random_opening(int(rng.integers(settings.opening_moves + 1)), rng)
+            moves = int(rng.integers(settings.opening_moves + 1))
+            state = self._game.random_opening(moves, rng, casual=True)
         self.search.set_root(tree, state)
         may_resign = rng.random() >= settings.playthrough_share
         self._episodes[tree] = _Episode(rng, self.version, may_resign)
@@ -112,9 +120,7 @@ class Actor:
     def _branch(self, rng: np.random.Generator) -> State | None:
         if not self._branches:
             return None
-        state = self._game.initial_state()
-        for action in self._branches.pop():
-            state.apply_action(action)
+        state = self._after(self._branches.pop())
         state.apply_action(self._game.random_action(state, rng))
         self._game.roll(state, rng)
         return None if state.is_terminal() else state
@@ -123,20 +129,27 @@ class Actor:
         """In a long game, results are rare and far from the first moves. Here one is near."""
         game = self._game
         for _ in range(_TRIES_FOR_A_WIN):
-            end = game.random_game(rng)
+            end = game.random_game(rng, casual=True)
             if end.is_terminal() and game.value(end):
                 break
-        actions, state = end.history(), game.initial_state()
-        share = (self.version + 1) / self._settings.backward_versions
+        actions, share = end.history(), (self.version + 1) / self._settings.backward_versions
         left = 1 + int(rng.random() * max(_SHORTEST_ENDING, share * len(actions)))
-        for action in actions[:-left]:
-            state.apply_action(action)
+        state = self._after(actions[:-left])
         game.roll(state, rng)
         return None if state.is_terminal() else state
 
+    def _after(self, actions: list[int]) -> State:
+        state = self._game.initial_state()
+        for action in actions:
+            state.apply_action(action)
+        return state
+
     def _think(self, tree: int) -> None:
         episode, settings = self._episodes[tree], self._settings
-        episode.full_search = episode.rng.random() < settings.full_search_share
+        share, bar = settings.full_search_share, settings.obvious_prior
+        if bar < 1 and self.search.confidence(tree) > bar:
+            share *= _OBVIOUS_SHARE
+        episode.full_search = episode.rng.random() < share
         if episode.full_search:
             self.search.start(tree, episode.rng)
         else:

@@ -20,6 +20,7 @@ from azero.config import Config, StopSettings, Values, game_of, read_values, res
 from azero.errors import UserError
 from azero.nets.model import Model
 from azero.players.names import load_model
+from azero.registry import load_game
 from azero.runs.folder import RunFolder
 from azero.runs.fork import Fork, was_forked
 from azero.runs.mirror import Mirror
@@ -137,6 +138,8 @@ def _prepare(asked: Values, run: RunFolder | None, init: str | Path | None) -> t
         saved = list(run.checkpoint_folders().values()) if run else []
         if saved and Model.load(RunFolder(saved[0]).model).digest != model.digest:
             raise UserError(f"this run did not start from {init}: drop --init to resume it")
+    for board in config.selfplay.boards:
+        model.bind(load_game(board))
     if config.evaluation.share:
         config.evaluation.opponents(game)
     return config, model

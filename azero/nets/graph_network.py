@@ -17,7 +17,16 @@ from azero.nets.graph_layers import (
     describe_edges,
     pool_nodes,
 )
-from azero.nets.layers import Conv, Dense, Head, Outputs, board_blocks, policy_head, pool_board
+from azero.nets.layers import (
+    Conv,
+    Dense,
+    Head,
+    Outputs,
+    ScoreHeads,
+    board_blocks,
+    policy_head,
+    pool_board,
+)
 from azero.nets.settings import NetworkSettings
 
 
@@ -60,6 +69,7 @@ class GraphNetwork(nnx.Module):
         edge_inputs = 2 * fused + graph.edge_features + graph.relations
         self.edge_policy = policy_head(edge_inputs, channels, graph.edge_slots)
         self.global_policy = policy_head(2 * fused, 2 * channels, layout.global_slots)
+        self.scores = ScoreHeads(fused, channels) if layout.scored else None
 
     def __call__(self, graphs: Graphs) -> Outputs:
         graph, real = batched(graphs, self.relations)
@@ -67,22 +77,29 @@ class GraphNetwork(nnx.Module):
         for block in self.graph_blocks:
             graph = block(graph, real)
         nodes = nnx.relu(graph.nodes)
-        pooled, parts = pool_nodes(nodes, real), []
+        pooled, parts, cells = pool_nodes(nodes, real), [], None
         if graphs.cell_nodes is not None:
             cells, nodes, pooled = self._with_board(graphs, nodes, pooled)
             if self.cell_policy is not None:
                 parts.append(self.cell_policy.policies(cells))
+        own = nodes.reshape(*real.shape, -1)[:, :-1]
         if self.node_policy is not None:
-            own = nodes.reshape(*real.shape, -1)[:, :-1]
-            parts.append(_filling(self.node_policy, own, self.room[0]))
+            parts.append(_filled(self.node_policy.policies(own), own.shape[1], self.room[0]))
         if self.edge_policy is not None:
-            ends = nodes[graph.senders], nodes[graph.receivers]
-            edges = jnp.concatenate([*ends, describe_edges(graph, self.relations)], -1)
-            own = edges.reshape(*graphs.senders.shape, -1)
-            parts.append(_filling(self.edge_policy, own, self.room[1]))
+            hidden = self._on_edges(self.edge_policy.hidden, graph, nodes)
+            policies = self.edge_policy.policies_from(hidden.reshape(*graphs.senders.shape, -1))
+            parts.append(_filled(policies, graphs.senders.shape[1], self.room[1]))
         if self.global_policy is not None:
             parts.append(self.global_policy.policies(pooled))
-        return Outputs.of(parts, self.value(pooled))
+        scores = () if self.scores is None else self.scores(pooled, own if cells is None else cells)
+        return Outputs.of(parts, self.value(pooled), *scores)
+
+    def _on_edges(self, layer: Dense, graph: jraph.GraphsTuple, nodes: jax.Array) -> jax.Array:
+        """The layer on each edge's sender, receiver and description. Nodes are multiplied once."""
+        width = nodes.shape[-1]
+        sender, receiver, edge = jnp.split(layer.kernel[...], [width, 2 * width])
+        ends = (nodes @ sender)[graph.senders] + (nodes @ receiver)[graph.receivers]
+        return ends + describe_edges(graph, self.relations) @ edge + layer.bias[...]
 
     def _with_board(
         self, graphs: Graphs, nodes: jax.Array, pooled: jax.Array
@@ -112,8 +129,7 @@ class GraphNetwork(nnx.Module):
         return fuse(cells, from_nodes), fuse(from_cells, nodes), fuse(pool_board(x), pooled)
 
 
-def _filling(head: Head, x: jax.Array, room: int) -> list[jax.Array]:
-    """The head's policies on [B, n, C], with zeros for the slots of the padding that was cut."""
-    policies = head.policies(x)
-    missing = policies[0].shape[1] // x.shape[1] * (room - x.shape[1])
+def _filled(policies: list[jax.Array], size: int, room: int) -> list[jax.Array]:
+    """Policies on `size` nodes or edges, with zeros for the slots of the padding that was cut."""
+    missing = policies[0].shape[1] // size * (room - size)
     return [jnp.pad(policy, ((0, 0), (0, missing))) for policy in policies]

@@ -23,12 +23,17 @@ class Outputs(NamedTuple):
     logits: jax.Array  # [B, P], legal or not
     next_logits: jax.Array  # [B, P] for the move after this one
     value_logit: jax.Array  # [B]; the mover's value is its tanh
+    # If the layout is scored; likewise for the mover, and before a tanh:
+    margin_logit: jax.Array | None = None  # [B]
+    ownership_logits: jax.Array | None = None  # [B, H * W], or [B, nodes] if there is no board
 
     @classmethod
-    def of(cls, parts: Sequence[Sequence[jax.Array]], value_logit: jax.Array) -> "Outputs":
+    def of(
+        cls, parts: Sequence[Sequence[jax.Array]], value_logit: jax.Array, *scores: jax.Array
+    ) -> "Outputs":
         """From the `Head.policies` of each run of slots, and the value head's [B, 1]."""
         logits, next_logits = (jnp.concatenate(policy, 1) for policy in zip(*parts, strict=True))
-        return cls(logits, next_logits, value_logit[:, 0])
+        return cls(logits, next_logits, value_logit[:, 0], *scores)
 
 
 class Dense(nnx.Module):
@@ -93,9 +98,25 @@ class Head(nnx.Module):
 
     def policies(self, x: jax.Array) -> list[jax.Array]:
         """[B, ..., C] -> [B, slots] for each policy: apart, so that one not used costs nothing."""
-        hidden, kernel, bias = nnx.relu(self.hidden(x)), self.out.kernel, self.out.bias
+        return self.policies_from(self.hidden(x))
+
+    def policies_from(self, x: jax.Array) -> list[jax.Array]:
+        """The same, from the output of `hidden`."""
+        hidden, kernel, bias = nnx.relu(x), self.out.kernel, self.out.bias
         logits = (hidden @ kernel[:, n::POLICIES] + bias[n::POLICIES] for n in range(POLICIES))
         return [each.reshape(len(x), -1) for each in logits]
+
+
+class ScoreHeads(nnx.Module):
+    """KataGo's auxiliary targets. Self-play never reads them, so they cost it nothing."""
+
+    def __init__(self, inputs: int, hidden: int) -> None:
+        self.margin = Head(2 * inputs, 2 * hidden, 1)
+        self.ownership = Head(inputs, hidden // 2, 1)
+
+    def __call__(self, pooled: jax.Array, places: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """From [B, 2C] and [B, ..., C]."""
+        return self.margin(pooled)[:, 0], self.ownership(places).reshape(len(places), -1)
 
 
 def policy_head(inputs: int, hidden: int, slots: int) -> Head | None:

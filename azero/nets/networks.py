@@ -22,6 +22,7 @@ from azero.nets.layers import (
     Dense,
     Head,
     Outputs,
+    ScoreHeads,
     board_blocks,
     policy_head,
     pool_board,
@@ -43,6 +44,7 @@ class ResNet(nnx.Module):
         # Where no move has a cell, the policy must read the whole board, which fixes its size.
         seen = 2 * channels if layout.cell_slots else height * width * channels
         self.global_policy = policy_head(seen, 2 * channels, layout.global_slots)
+        self.scores = ScoreHeads(channels, channels) if layout.scored else None
 
     def __call__(self, planes: jax.Array) -> Outputs:
         """`planes` is [B, H, W, C]. Inside, the board's axes come first."""
@@ -57,7 +59,8 @@ class ResNet(nnx.Module):
         if self.global_policy is not None:
             seen = pooled if parts else cells.reshape(len(cells), -1)
             parts.append(self.global_policy.policies(seen))
-        return Outputs.of(parts, self.value(pooled))
+        scores = () if self.scores is None else self.scores(pooled, cells)
+        return Outputs.of(parts, self.value(pooled), *scores)
 
 
 class MLP(nnx.Module):
@@ -106,13 +109,17 @@ class Network:
     """An architecture as a pure function of its weights."""
 
     def __init__(self, settings: NetworkSettings, layout: Layout) -> None:
-        self._board = layout.shape[:-1]
+        self._settings, self._layout, self._board = settings, layout, layout.shape[:-1]
         self._graph, state = nnx.split(nnx.eval_shape(_architecture(settings, layout)))
         leaves, self._structure = jax.tree.flatten_with_path(state)
         self.shapes: dict[str, tuple[int, ...]] = {
             jax.tree_util.keystr(path[:-1], simple=True, separator="."): leaf.shape
             for path, leaf in leaves
         }
+
+    def on(self, layout: Layout) -> "Network":
+        """The same architecture for another board."""
+        return self if layout == self._layout else Network(self._settings, layout)
 
     def prepare(self, weights: Any, precision: Precision = "float32") -> Weights:
         """The weights in the form that runs fastest here. It changes no output beyond rounding."""

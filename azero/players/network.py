@@ -9,7 +9,7 @@ from pydantic import Field
 from azero.game import Game, State
 from azero.nets.inference import NetworkEvaluator
 from azero.nets.model import Model
-from azero.player import Player
+from azero.player import Advice, Player
 from azero.search import Search, SearchResult, SearchSettings
 from azero.search.settings import MAX_SIMULATIONS
 from azero.settings import Settings
@@ -47,3 +47,6 @@ class NetworkPlayer(Player):
 
     def choose(self, states: Sequence[State], rngs: Sequence[np.random.Generator]) -> list[int]:
         return [result.action for result in self.analyse(states)]
+
+    def advise(self, states: Sequence[State], rngs: Sequence[np.random.Generator]) -> list[Advice]:
+        return [Advice(r.action, r.actions, r.policy, r.value) for r in self.analyse(states)]

@@ -77,6 +77,12 @@ class Search:
         """Moves the root on by a player's or chance's action, and keeps the subtree below it."""
         self._states.advance(tree, action, keep_subtree(*self._tables()[:3], tree, action))
 
+    def confidence(self, tree: int) -> float:
+        """The prior of the root's likeliest move; 0 if the root has not been evaluated."""
+        forest = self._forest
+        count = forest.nodes["count"][tree, 0] if forest.trees["nodes"][tree] else 0
+        return float(forest.edges["prior"][tree, :count].max(initial=0))
+
     def start(
         self, tree: int, rng: np.random.Generator | None = None, simulations: int | None = None
     ) -> None:
@@ -163,7 +169,7 @@ class Search:
         """`describe` gives the actions, logits and values of the states that are not terminal."""
         going_on, results = states.copy(), np.empty(len(states), np.float32)
         for row in (players == TERMINAL).nonzero()[0].tolist()[::-1]:
-            results[row] = self.game.value(going_on.pop(row))
+            results[row] = self.game.utility(going_on.pop(row), self.settings.margin_weight)
         (actions, offsets), logits, values = describe(going_on)
         self._forest.reserve(self.settings.leaves, offsets)
         self._states.reserve(self._forest.nodes.shape[1])

@@ -34,10 +34,16 @@ class Assignment(NamedTuple):
     version: int
     td_lambda: float
 
+    @property
+    def boards(self) -> dict[str, float]:
+        """Each game string, with its share of the simulations."""
+        others, share = self.selfplay.boards, self.selfplay.boards_share
+        return {self.game: 1 - share} | {name: share / len(others) for name in others}
+
 
 class Harvest(NamedTuple):
     records: list[GameRecord]
-    samples: list[Samples]  # of those games: encoded by the workers, to spare the learner
+    samples: list[tuple[Samples, str]]  # with their board: encoded here, to spare the learner
     simulations: int = 0
     evaluations: int = 0  # positions that reached the network
     stale_positions: int = 0  # left out of the records for their age
@@ -64,54 +70,80 @@ def play(memory: Memory, assignment: Assignment, seed: list[int], seconds: float
 
 
 class _Lane:
-    """A batch of games, with its own cache."""
+    """A batch of games on each board. The boards take turns, by their shares of the simulations."""
 
     def __init__(self, assignment: Assignment, seed: list[int], device: Any) -> None:
-        name, search, selfplay, model, version, _ = assignment
+        self._boards = {
+            _Board(name, assignment, [*seed, n] if n else seed, device): share
+            for n, (name, share) in enumerate(assignment.boards.items())
+        }
+
+    def play(self, assignment: Assignment, seconds: float) -> Harvest:
+        boards, deadline = self._boards, time.monotonic() + seconds
+        while True:
+            board = min(boards, key=lambda board: board.actor.search.simulations / boards[board])
+            board.step(assignment)
+            if time.monotonic() >= deadline:
+                return Harvest.total([board.harvest(assignment) for board in boards])
+
+
+class _Board:
+    """A batch of games, with its own cache."""
+
+    def __init__(self, name: str, assignment: Assignment, seed: list[int], device: Any) -> None:
+        _, search, selfplay, model, version, _ = assignment
         game = self._game = load_game(name)
         self._device = device
         self._evaluator = NetworkEvaluator(
             game, model, selfplay.cache_entries, selfplay.precision, self._ask if device else None
         )
         rng = np.random.default_rng(seed)
-        self._actor = Actor(game, self._evaluator, search, selfplay, rng, version)
+        self.actor = Actor(game, self._evaluator, search, selfplay, rng, version)
+        self._records: list[GameRecord] = []
+        self._counted = np.zeros(3, int)
 
-    def play(self, assignment: Assignment, seconds: float) -> Harvest:
-        actor, deadline = self._actor, time.monotonic() + seconds
-        if not self._device and actor.version < assignment.version:
+    def step(self, assignment: Assignment) -> None:
+        if not self._device and self.actor.version < assignment.version:
             self._evaluator.set_weights(assignment.model.weights)
-            actor.version = assignment.version
-        before, records = self._counts(), actor.play(1)
-        while time.monotonic() < deadline:
-            records += actor.play(1)
-        samples = encode(records, self._game, self._evaluator.encoder, assignment.td_lambda)
-        return Harvest(records, list(samples), *(self._counts() - before).tolist())
+            self.actor.version = assignment.version
+        self._records += self.actor.play(1)
 
-    def _counts(self) -> np.ndarray:
-        actor = self._actor
-        return np.array([actor.search.simulations, self._evaluator.evaluations, actor.stale])
+    def harvest(self, assignment: Assignment) -> Harvest:
+        """All that has been done since the last one."""
+        actor, game, evaluator = self.actor, self._game, self._evaluator
+        records, self._records = self._records, []
+        counts = np.array([actor.search.simulations, evaluator.evaluations, actor.stale])
+        new, self._counted = counts - self._counted, counts
+        targets = assignment.td_lambda, assignment.search.margin_weight
+        samples = encode(records, game, evaluator.encoder, *targets)
+        return Harvest(records, [(part, game.name) for part in samples], *new.tolist())
 
     def _ask(self, inputs: Inputs) -> np.ndarray:
-        outputs, version = self._device(_predict, inputs)
-        if version != self._actor.version:
+        outputs, version = self._device(_predict, self._game.name, inputs)
+        if version != self.actor.version:
             self._evaluator.forget()
-            self._actor.version = version
+            self.actor.version = version
         return outputs
 
 
 def load_network(memory: Memory, assignment: Assignment) -> None:
     """On a device. Calls may overtake one another."""
-    model = assignment.model
+    model, precision = assignment.model, assignment.selfplay.precision
     with _loading:
-        if "network" not in memory:
-            layout = model.bind(load_game(assignment.game))[0].layout
-            network = Predictor(model.network, layout, model.weights, assignment.selfplay.precision)
-            memory.update(network=network, merger=Merger(network), version=assignment.version)
+        if "networks" not in memory:
+            layouts = {name: model.bind(load_game(name))[0].layout for name in assignment.boards}
+            networks = {
+                name: Predictor(model.network, layout, model.weights, precision)
+                for name, layout in layouts.items()
+            }
+            mergers = {name: Merger(network) for name, network in networks.items()}
+            memory.update(networks=networks, mergers=mergers, version=assignment.version)
         elif memory["version"] < assignment.version:
-            memory["network"].set_weights(model.weights)
+            for network in memory["networks"].values():
+                network.set_weights(model.weights)
             memory["version"] = assignment.version
 
 
-def _predict(memory: Memory, inputs: Inputs) -> tuple[np.ndarray, int]:
+def _predict(memory: Memory, board: str, inputs: Inputs) -> tuple[np.ndarray, int]:
     version = memory["version"]  # read first: the weights are at least this new
-    return memory["merger"].submit(inputs).result(), version
+    return memory["mergers"][board].submit(inputs).result(), version

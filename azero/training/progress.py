@@ -10,6 +10,7 @@ import numpy as np
 from azero.evaluation import Evaluation
 from azero.game import Game, side
 from azero.records import GameRecord
+from azero.registry import load_game
 from azero.runs.checkpoints import Counters
 from azero.selfplay import SelfPlaySettings
 
@@ -27,8 +28,8 @@ class Progress:
 class Meter:
     """Means and rates over the time since they were last read."""
 
-    def __init__(self, game: Game, selfplay: SelfPlaySettings, counters: Counters) -> None:
-        self._game, self._resign_below = game, selfplay.resign_below
+    def __init__(self, selfplay: SelfPlaySettings, counters: Counters) -> None:
+        self._resign_below = selfplay.resign_below
         self._earlier = dataclasses.replace(counters)
         self._values: dict[str, list[float]] = defaultdict(list)
 
@@ -42,7 +43,7 @@ class Meter:
             self._values["cut_off_share"].append(record.returns is None)
             self._values["weights_age"].append(version - record.version)
             if self._resign_below > -1 and record.ending == "finished":
-                wrong = wrong_resignation(self._game, record, self._resign_below)
+                wrong = wrong_resignation(load_game(record.game), record, self._resign_below)
                 self._values["wrong_resignation_share"] += [] if wrong is None else [wrong]
 
     def read(self, counters: Counters) -> dict[str, float]:

@@ -68,7 +68,8 @@ class Trainer:
         if checkpoint:
             self._learner.restore(arrays, self.counters.steps)
         forgotten, files = self._games.newest(config.replay.window(self._games.positions or 1))
-        self._replay = ReplayBuffer(game, encoder, config.replay, forgotten)
+        margin_weight = config.search.margin_weight
+        self._replay = ReplayBuffer(game, encoder, config.replay, forgotten, margin_weight)
         for records in files:
             self._replay.add(records)
         self._rng = np.random.default_rng([*seed, 2])
@@ -76,7 +77,7 @@ class Trainer:
         config.save(run.config)  # only now is it known to work
         self._evaluator = LadderEvaluator(game, config.evaluation, run.evaluation)
         self._metrics = MetricsLog(run)
-        self._meter = Meter(game, config.selfplay, self.counters)
+        self._meter = Meter(config.selfplay, self.counters)
         self._recent: dict[str, float] = {}
         self.evaluation: Evaluation | None = None
         self._due: dict[str, float] = {}
@@ -128,8 +129,8 @@ class Trainer:
                 self.counters.stale_positions,
             )
         self._games.add(records)
-        for part in harvest.samples:
-            self._replay.write(part)
+        for samples, board in harvest.samples:
+            self._replay.write(samples, board)
         if records and self.counters.games == self._before.games:
             self._due["report"] = 0  # show the first games before the first step compiles
         self._meter.add_games(records, self.counters.version)

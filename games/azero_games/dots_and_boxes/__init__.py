@@ -4,19 +4,49 @@ import re
 import string
 from collections.abc import Mapping
 
+import numpy as np
+import pyspiel
+
 from azero.game import Game, Heuristic, State
-from azero_games.dots_and_boxes.encoder import DotsAndBoxesEncoder
+from azero_games.dots_and_boxes.board import board_of
+from azero_games.dots_and_boxes.encoders import ChainsEncoder, CoinsEncoder
+from azero_games.dots_and_boxes.players import Easy, Expert, Hard, Medium, Perfect, Position
+
+_CARELESS_SHARE = 0.03  # of casual moves, so that self-play also meets early sacrifices
+
+
+def box_lead(state: State) -> int:
+    """Player 0's. OpenSpiel draws each box with its owner's number."""
+    text = str(state)
+    return text.count("1") - text.count("2")
 
 
 class DotsAndBoxes(Game):
     family = "dots_and_boxes"
-    encoders = (DotsAndBoxesEncoder,)
+    encoders = (ChainsEncoder, CoinsEncoder)
     limits = {"num_rows": (1, 25), "num_cols": (1, 25)}
+    players = {"easy": Easy, "medium": Medium, "hard": Hard, "expert": Expert, "perfect": Perfect}
+    ladder = ("random", "easy", "medium", "hard", "expert")
     opening_moves = 2
 
+    def __init__(self, spiel: pyspiel.Game, name: str) -> None:
+        super().__init__(spiel, name)
+        self._board = board_of(spiel)
+
+    def margin(self, state: State) -> float:
+        return box_lead(state) / self._board.boxes
+
+    def ownership(self, state: State) -> np.ndarray:
+        return self._board.owners(state)
+
+    def casual_action(self, state: State, rng: np.random.Generator) -> int:
+        if rng.random() < _CARELESS_SHARE:
+            return self.random_action(state, rng)
+        lines = Position(self._board, state).plain_moves()
+        return int(lines[rng.integers(len(lines))])
+
     def heuristics(self) -> Mapping[str, Heuristic]:
-        # OpenSpiel draws each box with its owner's number.
-        return {"boxes": lambda state: (text := str(state)).count("1") - text.count("2")}
+        return {"boxes": box_lead}
 
     def draw(self, state: State) -> str:
         letters = "   ".join(string.ascii_lowercase[: self.parameters["num_cols"] + 1])
