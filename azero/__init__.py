@@ -10,8 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from azero.api.benchmarks import bench
+    from azero.api.data import data_info, export_data, generate_data
+    from azero.api.fitting import fit, validate
     from azero.api.games import check_game, games
     from azero.api.matches import match
+    from azero.api.models import create_model, list_models, show_model
     from azero.api.suites import suite
     from azero.api.terminal import play
     from azero.api.tournaments import rate
@@ -34,15 +37,23 @@ _HOMES = {
     "UserError": "errors",
     "bench": "api.benchmarks",
     "check_game": "api.games",
+    "create_model": "api.models",
+    "data_info": "api.data",
+    "export_data": "api.data",
+    "fit": "api.fitting",
     "games": "api.games",
+    "generate_data": "api.data",
     "grid_symmetries": "encoder",
+    "list_models": "api.models",
     "load_games": "records",
     "load_plugin": "plugins.catalogue",
     "match": "api.matches",
     "play": "api.terminal",
     "rate": "api.tournaments",
+    "show_model": "api.models",
     "suite": "api.suites",
     "train": "api.training",
+    "validate": "api.fitting",
 }
 __all__ = [
     "Encoder",
@@ -55,15 +66,23 @@ __all__ = [
     "UserError",
     "bench",
     "check_game",
+    "create_model",
+    "data_info",
+    "export_data",
+    "fit",
     "games",
+    "generate_data",
     "grid_symmetries",
+    "list_models",
     "load_games",
     "load_plugin",
     "match",
     "play",
     "rate",
+    "show_model",
     "suite",
     "train",
+    "validate",
 ]
 
 

@@ -1,13 +1,14 @@
 """A run's settings: where they come from, and which may change when it resumes."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
 import tomli_w
 from pydantic import Field, model_validator
 
+from azero.data.stream import FitSettings
 from azero.defaults import derived_settings
 from azero.errors import UserError
 from azero.evaluation import EvaluationSettings
@@ -61,6 +62,7 @@ class Config(Settings):
     selfplay: SelfPlaySettings = SelfPlaySettings()
     replay: ReplaySettings = ReplaySettings()
     learner: LearnerSettings = LearnerSettings()
+    fit: FitSettings = FitSettings()
     checkpoints: CheckpointSettings = CheckpointSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
     recovery: RecoverySettings = RecoverySettings()
@@ -131,15 +133,16 @@ def _validate(values: Values, game: Game) -> Config:
     network = config.network.model_copy(
         update={"encoder": game.encoder_class(config.network.encoder).name}
     )
-    selfplay = config.selfplay.model_copy(update={"boards": _boards(config.selfplay.boards, game)})
+    boards = other_boards(config.selfplay.boards, game, "selfplay.boards")
+    selfplay = config.selfplay.model_copy(update={"boards": boards})
     # The network's values mean what they meant in training, so the endings must too.
     play = config.play.model_copy(update={"margin_weight": config.search.margin_weight})
     return config.model_copy(update={"network": network, "selfplay": selfplay, "play": play})
 
 
-def _boards(names: tuple[str, ...], game: Game) -> tuple[str, ...]:
+def other_boards(names: Iterable[str], game: Game, setting: str) -> tuple[str, ...]:
     """By their shortest names, and each once."""
     boards = dict.fromkeys(load_game(name) for name in names)
     if other := next((board for board in boards if board.family != game.family), None):
-        raise UserError(f"bad setting selfplay.boards: {other.name} is no board of {game.family}")
+        raise UserError(f"bad {setting}: {other.name} is no board of {game.family}")
     return tuple(dict.fromkeys(board.name for board in boards if board.name != game.name))

@@ -1,8 +1,10 @@
 """Writing files so that a crash loses nothing, and reading text as people save it."""
 
 import codecs
+import contextlib
 import json
 import os
+import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -36,6 +38,28 @@ def make_folder(path: Path) -> None:
     except OSError as error:
         reason = "it is a file" if path.is_file() else error.strerror
         raise UserError(f"cannot write to the folder {path}: {reason}. Choose another.") from None
+
+
+def check_new_folder(path: Path) -> None:
+    """Refuses a folder with anything in it but hidden files."""
+    if path.is_dir() and any(not entry.name.startswith(".") for entry in path.iterdir()):
+        raise UserError(f"{path} is not empty: choose a new --out")
+
+
+@contextlib.contextmanager
+def assembled(path: Path) -> Iterator[Path]:
+    """A place to fill, whose contents move to the new folder `path` only if that succeeds."""
+    check_new_folder(path)
+    make_folder(path)
+    staged = path / f".{os.getpid()}{PARTIAL}"
+    staged.mkdir()
+    try:
+        yield staged
+        check_new_folder(path)
+        for entry in staged.iterdir():
+            entry.rename(path / entry.name)
+    finally:
+        shutil.rmtree(staged)
 
 
 def read_text(path: Path) -> str:

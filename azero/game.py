@@ -71,8 +71,9 @@ class Game:
         folders = dict.fromkeys(Path(m.__file__ or "").parent for m in modules if m.__package__)
         return [path for folder in folders for path in sorted(folder.glob(pattern))]
 
-    def models(self) -> list[Path]:
-        return self.files("pretrained*.safetensors")
+    @classmethod
+    def shipped_models(cls) -> list[Path]:
+        return cls.files("pretrained*.safetensors")
 
     def all_encoders(self) -> list[type[Encoder]]:
         generic = [GenericEncoder] if self.spiel.get_type().provides_observation_tensor else []

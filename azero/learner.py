@@ -121,7 +121,7 @@ class Learner:
         if settings.next_policy_weight:
             loss = jax.vmap(policy_loss)(outputs.next_logits, *batch.next_policy)
             losses["next_policy_loss"] = loss.mean()
-        if outputs.margin_logit is not None:
+        if outputs.margin_logit is not None and outputs.ownership_logits is not None:
             margin, *owners = batch.scores
             losses["margin_loss"] = jax.vmap(value_loss)(outputs.margin_logit, margin).mean()
             loss = jax.vmap(ownership_loss)(outputs.ownership_logits, *owners)

@@ -78,9 +78,12 @@ class RulePlayer(SerialPlayer):
         """In ascending order."""
 
     def move(self, state: State, rng: np.random.Generator) -> int:
-        moves = self.best_moves(state)
-        return int(moves[rng.integers(len(moves))])
+        return _pick(self.best_moves(state), rng)
 
     def advise(self, states: Sequence[State], rngs: Sequence[np.random.Generator]) -> list[Advice]:
         best = zip(map(self.best_moves, states), rngs, strict=True)
-        return [Advice.among(int(moves[rng.integers(len(moves))]), moves) for moves, rng in best]
+        return [Advice.among(_pick(moves, rng), moves) for moves, rng in best]
+
+
+def _pick(moves: Sequence[int], rng: np.random.Generator) -> int:
+    return moves[int(rng.integers(len(moves)))]

@@ -1,8 +1,9 @@
 """Games and test positions as plain data. M is the number of moves in a game, chance's included."""
 
+import dataclasses
 import io
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from azero.files import check_version, write_atomically
 from azero.ragged import Ragged
 
 GAMES_FORMAT = 1
+_SMALLEST_TARGET = 1e-4  # smaller probabilities are not stored
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,35 @@ class GameRecord:
             zero_sum(value),
             ending,
         )
+
+    def teaching(
+        self, targets: Mapping[int, tuple[np.ndarray, np.ndarray]], values: Mapping[int, float]
+    ) -> "GameRecord":
+        """With those actions and their probabilities, and player 0's values, at those moves."""
+        lengths, actions = np.zeros(len(self.actions), np.int64), [np.zeros(0, np.int32)]
+        policy, searched = [np.zeros(0)], np.full(len(self.actions), np.nan, np.float16)
+        for move in sorted(targets.keys() & range(len(self.actions))):
+            legal, shares = targets[move]
+            kept = shares >= min(_SMALLEST_TARGET, shares.max())
+            actions.append(legal[kept])
+            policy.append(shares[kept])
+            lengths[move] = len(actions[-1])
+        for move in values.keys() & range(len(self.actions)):
+            searched[move] = values[move]
+        offsets = np.cumulative_sum(lengths, include_initial=True)
+        return dataclasses.replace(
+            self,
+            targets=Ragged(np.concatenate(actions, dtype=np.int32), offsets),
+            policy=np.concatenate(policy).astype(np.float16),
+            values=searched,
+        )
+
+    def only(self, moves: np.ndarray) -> "GameRecord":
+        """Without the policy targets of the moves that are False in [M]."""
+        kept = moves[self.targets.rows]
+        offsets = np.cumulative_sum(self.targets.lengths * moves, include_initial=True)
+        targets = Ragged(self.targets.items[kept], offsets)
+        return dataclasses.replace(self, targets=targets, policy=self.policy[kept])
 
     @property
     def positions(self) -> int:

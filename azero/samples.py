@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from azero.encoder import Encoder
-from azero.game import Game
+from azero.game import Game, State
 from azero.records import GameRecord
 
 _GAMES_AT_ONCE = 256  # bounds the states alive while games are encoded
@@ -63,6 +63,18 @@ def encode(
         yield _samples_of(some, game, encoder, td_lambda, margin_weight)
 
 
+def taught_states(record: GameRecord, game: Game) -> tuple[list[State], State]:
+    """The states whose moves have a policy target, and the last state."""
+    states, state = [], game.initial_state(record.start)
+    for action, taught in zip(
+        record.actions.tolist(), record.targets.lengths.tolist(), strict=True
+    ):
+        if taught:
+            states.append(state.clone())
+        state.apply_action(action)
+    return states, state
+
+
 def _samples_of(
     records: Sequence[GameRecord],
     game: Game,
@@ -76,11 +88,8 @@ def _samples_of(
     owners = np.zeros((len(records), encoder.places.shape[1] if scored else 0), np.int8)
     for number, record in enumerate(records):
         taught = record.targets.lengths > 0
-        state = game.initial_state(record.start)
-        for action, teaches in zip(record.actions.tolist(), taught.tolist(), strict=True):
-            if teaches:
-                states.append(state.clone())
-            state.apply_action(action)
+        own, state = taught_states(record, game)
+        states += own
         played_out = record.ending == "finished" and state.is_terminal()
         final = game.utility(state, margin_weight) if played_out and margin_weight else None
         if played_out and scored:

@@ -1,20 +1,18 @@
 """An actor: plays a batch of games against itself, and returns them as they finish."""
 
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from pydantic import Field
 
 from azero.game import Game, State, side
 from azero.nets.settings import Precision
-from azero.ragged import Ragged
-from azero.records import GameRecord, zero_sum
+from azero.records import GameRecord
 from azero.search import Evaluator, Search, SearchResult, SearchSettings
 from azero.search.settings import MAX_SIMULATIONS
 from azero.settings import Settings
 
-_SMALLEST_TARGET = 1e-4  # smaller probabilities are not stored
 _OBVIOUS_SHARE = 1 / 4
 _TRIES_FOR_A_WIN, _SHORTEST_ENDING = 4, 16
 
@@ -163,8 +161,7 @@ class Actor:
         episode.searched += 1
         episode.values[move] = sign * result.value
         if episode.full_search:
-            kept = result.policy >= min(_SMALLEST_TARGET, result.policy.max())
-            episode.targets[move] = result.actions[kept], result.policy[kept]
+            episode.targets[move] = result.actions, result.policy
             episode.versions[move] = self.version
 
         if settings.reuse_subtree:
@@ -192,20 +189,5 @@ class Actor:
             if self.version - version > self._settings.max_age:
                 del episode.targets[move]
                 self.stale += 1
-        values = np.full(len(actions), np.nan, np.float16)
-        values[list(episode.values)] = list(episode.values.values())
-        none = np.zeros(0, np.int32), np.zeros(0)
-        moves, policies = zip(
-            *(episode.targets.get(m, none) for m in range(len(actions))), strict=True
-        )
-        offsets = np.cumsum([0, *map(len, moves)])
-        return GameRecord(
-            self._game.name,
-            np.array(actions, np.int32),
-            Ragged(np.concatenate(moves), offsets),
-            np.concatenate(policies).astype(np.float16),
-            values,
-            zero_sum(value),
-            ending,
-            version=episode.version,
-        )
+        record = GameRecord.of_moves(self._game.name, actions, value, ending)
+        return replace(record.teaching(episode.targets, episode.values), version=episode.version)

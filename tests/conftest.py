@@ -37,6 +37,7 @@ class Reply(NamedTuple):
 @pytest.fixture(autouse=True)
 def _in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("AZERO_MODELS", str(tmp_path / "named"))
 
 
 @pytest.fixture

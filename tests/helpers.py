@@ -9,10 +9,12 @@ from pathlib import Path
 import numpy as np
 
 import azero
+from azero.data.store import Dataset
 from azero.files import read_json_log
 from azero.nets.model import Model
 from azero.nets.settings import NetworkSettings
 from azero.ragged import Ragged
+from azero.registry import load_game
 from azero.search import SearchSettings
 
 TINY = {
@@ -120,3 +122,21 @@ def wait_until(condition, seconds=180):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.05)
     return found
+
+
+def dots(rows, columns):
+    return load_game(f"dots_and_boxes(num_rows={rows},num_cols={columns})")
+
+
+def drawn(picture):
+    """The game of Dots and Boxes in a picture of +, - and |, and its state. Rows go in first."""
+    rows = picture.split("\n")
+    game = dots(len(rows) // 2, len(rows[0]) // 2)
+    marks = "".join(row[1::2] for row in rows[::2]) + "".join(row[::2] for row in rows[1::2])
+    assert len(marks) == game.spiel.num_distinct_actions()
+    return game, game.replay([action for action, mark in enumerate(marks) if mark != " "])
+
+
+def records_in(dataset, split="all"):
+    data = Dataset(dataset)
+    return [record for shard in data.shards(split) for record in data.read(shard)]

@@ -70,7 +70,7 @@ def games() -> GamesResult:
             continue
         encoders = list(dict.fromkeys(encoder.name for encoder in game.all_encoders()))
         facts = game.spiel.num_distinct_actions(), game.has_chance, encoders
-        result.playable.append(PlayableGame(name, *facts, bool(game.models()), game.origin))
+        result.playable.append(PlayableGame(name, *facts, bool(game.shipped_models()), game.origin))
     return result
 
 

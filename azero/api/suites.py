@@ -15,6 +15,8 @@ from azero.records import Problem
 from azero.registry import load_game
 from azero.suites import load_suite
 
+SMALL_SUITE = 20  # positions
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -24,7 +26,7 @@ class Answer:
     solved: bool
     move: str  # in the game's notation, or why there is none
     good: list[str]
-    board: str  # drawn only if it is not solved
+    board: str  # drawn if it is not solved, or if the suite is small
 
 
 @dataclass(frozen=True)
@@ -61,12 +63,13 @@ def suite(
     specs = {game: parse_player(str(player), game) for game in by_game}
 
     answers: dict[int, Answer] = {}
+    small = len(problems) <= SMALL_SUITE
     for game, indices in by_game.items():
         with specs[game].build(game) as built:
             for start in range(0, len(indices), built.batch):
                 batch = indices[start : start + built.batch]
                 rngs = [np.random.default_rng([seed, index]) for index in batch]
-                answered = _answer(built, [problems[index] for index in batch], rngs)
+                answered = _answer(built, [problems[index] for index in batch], rngs, small)
                 answers.update(zip(batch, answered, strict=True))
                 report(len(answers), len(problems))
 
@@ -79,7 +82,10 @@ def suite(
 
 
 def _answer(
-    player: Player, problems: list[tuple[Problem, State]], rngs: list[np.random.Generator]
+    player: Player,
+    problems: list[tuple[Problem, State]],
+    rngs: list[np.random.Generator],
+    draw_all: bool,
 ) -> list[Answer]:
     game, reason = player.game, ""
     try:
@@ -93,7 +99,7 @@ def _answer(
         good = [game.format_action(state, good) for good in problem.good]
         board = (
             ""
-            if solved
+            if solved and not draw_all
             else f"{game.draw(state)}\n{game.side_name(state.current_player())} to move"
         )
         answers.append(Answer(problem.id, problem.group, action, solved, move, good, board))

@@ -9,12 +9,14 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from azero.cli import evaluate, games, tools, train
+from azero.cli import data, evaluate, fitting, games, models, tools, train
 from azero.errors import RunError, UserError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     train.train,
+    fitting.fit,
+    fitting.validate,
     evaluate.match,
     evaluate.rate,
     evaluate.suite,
@@ -22,6 +24,8 @@ for command in (
     tools.bench,
 ):
     app.command()(command)
+app.add_typer(data.app, name="data")
+app.add_typer(models.app, name="models")
 app.add_typer(games.app, name="games")
 
 

@@ -17,7 +17,6 @@ from azero.cli.output import (
     print_table,
     printable,
 )
-from azero.errors import UserError
 
 
 def match(
@@ -40,10 +39,7 @@ def match(
     as_json: options.Json = False,
 ) -> None:
     """Play a match, and report it from the first player's side."""
-    try:
-        elo0, elo1 = (0, 0) if sprt is None else map(float, sprt.split(","))
-    except ValueError:
-        raise UserError(f"bad --sprt {sprt!r}: give two Elo differences, such as 0,30") from None
+    bounds = options.pair("sprt", sprt, "two Elo differences, such as 0,30")
     with only_results_on_stdout(), counting("games") as report:
         result = azero.match(
             game,
@@ -52,7 +48,7 @@ def match(
             games=games,
             seed=seed,
             opening=opening,
-            sprt=None if sprt is None else (elo0, elo1),
+            sprt=bounds,
             save=save,
             workers=workers,
             address=address,
@@ -159,14 +155,19 @@ def suite(
     plugins: options.Plugins = None,
     as_json: options.Json = False,
 ) -> None:
-    """Test a player on positions whose good moves are known."""
+    """Test a player on positions whose good moves are known. Those of a small suite are drawn."""
     with counting("positions") as report:
         result = azero.suite(name, player, seed=seed, report=report)
     if as_json:
         return print_json(result)
+    from azero.api.suites import SMALL_SUITE
+
+    small = result.total <= SMALL_SUITE
     for answer in result.positions:
-        if failures and not answer.solved:
-            print(f"{printable(answer.id)}\n{answer.board}")
+        if (failures and not answer.solved) or (small and not failures):
+            print(
+                f"{printable(answer.id)}: {'solved' if answer.solved else 'FAILED'}\n{answer.board}"
+            )
             print(f"played {printable(answer.move)}; good: {', '.join(answer.good)}\n")
     tallies = [*result.groups.items(), ("total", result)]
     rows = [(k, t.total, t.solved, f"{t.share:.1%}", f"{1 - t.share:.1%}") for k, t in tallies]

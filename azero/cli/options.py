@@ -1,15 +1,32 @@
 """Arguments that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 import azero
+from azero.errors import UserError
 
 PLAYER_HELP = (
-    "NAME or NAME:key=value,...: a run, a model file or pretrained (sims=N); random, mcts:sims=N, "
-    "alphabeta:depth=N or perfect; or one of the game's own."
+    "NAME or NAME:key=value,...: a run, a model file, a listed model or pretrained (sims=N); "
+    "random, mcts:sims=N, alphabeta:depth=N or perfect; or one of the game's own."
 )
+
+
+def pair(flag: str, text: str | None, meaning: str) -> tuple[float, float] | None:
+    """Two numbers with a comma between them."""
+    if text is None:
+        return None
+    try:
+        first, second = map(float, text.split(","))
+    except ValueError:
+        raise UserError(f"bad --{flag} {text!r}: give {meaning}") from None
+    return first, second
+
+
+def plugin_flags(plugins: list[str] | None) -> list[str]:
+    return [word for name in plugins or [] for word in ("--plugin", name)]
 
 
 def _load_plugins(plugins: list[str] | None) -> list[str] | None:
@@ -20,6 +37,11 @@ def _load_plugins(plugins: list[str] | None) -> list[str] | None:
 
 Game = Annotated[str, Argument(help='An OpenSpiel game string, such as "go(board_size=9)".')]
 Player = Annotated[str, Argument(help=PLAYER_HELP)]
+Model = Annotated[str, Argument(help="A run, a model file, a listed model, or pretrained.")]
+Dataset = Annotated[Path, Argument(help="A data set's folder.")]
+Time = Annotated[str | None, Option(help="Stop this call after, say, 90s, 10m or 2h.")]
+Steps = Annotated[int | None, Option(help="Stop this call after this many steps.")]
+Init = Annotated[str | None, Option(help="Start from the weights of this model or run.")]
 Seed = Annotated[int, Option(help="All randomness comes from it.")]
 Opening = Annotated[
     int | None, Option(help="Random moves in each opening.  [default: the game's own]")

@@ -5,7 +5,8 @@ import dataclasses
 import json
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from rich.console import Console
@@ -29,6 +30,17 @@ def print_table(
     for row in cells:
         padded = (f"{cell:{'<' if n in text else '>'}{widths[n]}}" for n, cell in enumerate(row))
         print("  ".join(padded).rstrip())
+
+
+def print_facts(facts: Mapping[str, object]) -> None:
+    """Leaves out those that are None or empty."""
+    rows = [(k.replace("_", " "), fact) for k, fact in facts.items() if fact not in (None, "")]
+    print_table(list(map(str, rows[0])), rows[1:], text=(0, 1))
+
+
+def as_path(path: Path) -> str:
+    """So that it cannot be taken for a player's name."""
+    return str(path) if path.parent != Path() else f"./{path}"
 
 
 def printable(text: str) -> str:

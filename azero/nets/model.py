@@ -30,6 +30,7 @@ class Model:
     weights: Weights
     play: SearchSettings  # the default search when it plays
     provenance: dict[str, Any] = field(default_factory=dict)  # its recipe and compute
+    description: str = ""
 
     @classmethod
     def untrained(
@@ -75,6 +76,7 @@ class Model:
             "play": self.play.model_dump(),
             "sha256": self.digest,
             "provenance": self.provenance,
+            "description": self.description,
         }
         # safetensors scrambles an array that is not contiguous.
         arrays = {name: np.ascontiguousarray(array) for name, array in self.weights.items()}
@@ -98,6 +100,7 @@ class Model:
                 weights,
                 SearchSettings(**description["play"]),
                 description["provenance"],
+                str(description.get("description", "")),
             )
             intact = model.digest == description["sha256"]
         except OSError as error:

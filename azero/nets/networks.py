@@ -16,6 +16,7 @@ from azero.errors import UserError
 from azero.graphs import Graphs
 from azero.nets.convolution import MAX_SIDE, transform_kernel
 from azero.nets.graph_network import GraphNetwork
+from azero.nets.image_networks import ConvLSTM, Plain, Tower
 from azero.nets.layers import (
     POLICIES,
     Conv,
@@ -83,23 +84,32 @@ class MLP(nnx.Module):
 def _architecture(settings: NetworkSettings, layout: Layout) -> Callable[[], nnx.Module]:
     board, graph = len(layout.shape) == 3, layout.graph
     on_graph = graph is not None and bool(graph.node_slots or graph.edge_slots)
+    picture = board and not on_graph and not layout.global_slots
     fits = {  # the best first
+        "convlstm": picture and layout.frames > 1,
         "hybrid": board and graph is not None,
         "gnn": graph is not None,
         "resnet": board and not on_graph,
         "mlp": bool(layout.shape) and not on_graph,
+        "tower": picture,
+        "plain": picture,
     }
     possible = [name for name in fits if fits[name]]
     name = possible[0] if settings.architecture == "auto" else settings.architecture
     if name not in possible:
         kind = "a graph" if graph else "a board" if board else "flat"
+        if name == "convlstm" and picture:
+            kind += " without past positions"
+        elif name in ("convlstm", "tower", "plain") and board and layout.global_slots:
+            kind += " with moves that have no cell"
         raise UserError(
             f"the output of the encoder {settings.encoder!r} is {kind}: use "
             f"network.architecture = {' or '.join(map(repr, possible))}, not {name!r}"
         )
     if name in ("hybrid", "gnn"):
         return lambda: GraphNetwork(settings, layout, hybrid=name == "hybrid")
-    return lambda: (ResNet if name == "resnet" else MLP)(settings, layout)
+    kinds = {"resnet": ResNet, "mlp": MLP, "tower": Tower, "plain": Plain, "convlstm": ConvLSTM}
+    return lambda: kinds[name](settings, layout)
 
 
 Weights = dict[str, np.ndarray]  # by path, such as "blocks.0.out.kernel"

@@ -5,17 +5,18 @@ from pydantic import Field, model_validator
 from azero.settings import Settings
 
 Precision = Literal["float32", "bfloat16"]
+Architecture = Literal["auto", "resnet", "mlp", "gnn", "hybrid", "tower", "plain", "convlstm"]
 
 
 class NetworkSettings(Settings):
-    architecture: Literal["auto", "resnet", "mlp", "gnn", "hybrid"] = "auto"
-    """`auto` follows the encoder: a board, a flat input, a graph, or a graph with a board."""
+    architecture: Architecture = "auto"
+    """`auto` follows the encoder: a board, its past, a flat input, a graph, or one with a board."""
     encoder: str = ""
     """The name of one of the game's encoders; empty for its default."""
     channels: int = Field(32, ge=4, le=1024)
     """The width of the trunk. An MLP's layers are four times as wide."""
     blocks: int = Field(3, ge=0, le=80)
-    """Residual blocks."""
+    """Residual blocks, or the layers of a `convlstm`. `plain` always has seven layers."""
     block: Literal["basic", "bottleneck"] = "basic"
     """Two 3x3 convolutions at full width, or at half width between two 1x1 convolutions."""
     pool_every: int = Field(2, ge=0)
@@ -28,9 +29,11 @@ class NetworkSettings(Settings):
     """Hybrid: the board's features are scaled by this, and the graph's by the rest, then joined."""
 
     @model_validator(mode="after")
-    def _heads_fit(self) -> Self:
+    def _sizes_fit(self) -> Self:
         if self.graph_layer == "gatv2" and self.channels % self.heads:
             raise ValueError("channels must be a multiple of heads")
+        if self.architecture == "convlstm" and not self.blocks:
+            raise ValueError("a convlstm needs at least one block")
         return self
 
     def pooling(self) -> list[bool]:

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import pyspiel
@@ -9,7 +10,7 @@ from pydantic import Field
 
 from azero.errors import UserError, unknown
 from azero.game import Game, State
-from azero.player import SerialPlayer
+from azero.player import Advice, RulePlayer, SerialPlayer
 from azero.players.minimax import Minimax, TooLarge
 from azero.search.settings import MAX_SIMULATIONS
 from azero.settings import Settings
@@ -20,9 +21,9 @@ _MAX_SOLVED_MOVES = 64
 _MAX_SOLVED_GAMES = 1e14
 
 
-class RandomPlayer(SerialPlayer):
-    def move(self, state: State, rng: np.random.Generator) -> int:
-        return self.game.random_action(state, rng)
+class RandomPlayer(RulePlayer):
+    def best_moves(self, state: State) -> Sequence[int]:
+        return self.game.legal_actions(state)
 
 
 class RolloutPlayer(SerialPlayer):
@@ -39,6 +40,12 @@ class RolloutPlayer(SerialPlayer):
         self._options = options
 
     def move(self, state: State, rng: np.random.Generator) -> int:
+        return self._search(state, rng).action
+
+    def advise(self, states: Sequence[State], rngs: Sequence[np.random.Generator]) -> list[Advice]:
+        return list(map(self._search, states, rngs))
+
+    def _search(self, state: State, rng: np.random.Generator) -> Advice:
         spiel, options = self.game.spiel, self._options
         rollout_seed, tree_seed = rng.integers(2**31, size=2).tolist()
         bot = pyspiel.MCTSBot(
@@ -52,14 +59,18 @@ class RolloutPlayer(SerialPlayer):
             verbose=False,
         )
         root, legal = bot.mcts_search(state), self.game.legal_actions(state)
-        if (best := root.best_child().action) in legal:
-            return best
-        # OpenSpiel's choice is one that this game forbids.
-        visits = {child.action: child.explore_count for child in root.children}
-        return max(legal, key=lambda action: visits.get(action, 0))
+        explored = {child.action: child.explore_count for child in root.children}
+        best, visits = root.best_child(), np.array([explored.get(a, 0) for a in legal], float)
+        # OpenSpiel's choice may be one that this game forbids.
+        action = best.action if best.action in legal else legal[visits.argmax()]
+        if root.outcome or not visits.any():  # a proof makes the visits meaningless
+            visits = np.equal(legal, action).astype(float)
+        mean = best.total_reward / max(best.explore_count, 1)
+        value = best.outcome[state.current_player()] if best.outcome else mean
+        return Advice(action, np.array(legal), visits / visits.sum(), value / spiel.max_utility())
 
 
-class AlphaBetaPlayer(SerialPlayer):
+class AlphaBetaPlayer(RulePlayer):
     """Depth-limited alpha-beta. Without a heuristic, it sees only wins and losses."""
 
     batch = _SLOW_BATCH
@@ -79,8 +90,11 @@ class AlphaBetaPlayer(SerialPlayer):
     def move(self, state: State, rng: np.random.Generator) -> int:
         return Minimax(self.game, self._heuristic).choose(state, self._depth, rng)
 
+    def best_moves(self, state: State) -> Sequence[int]:
+        return Minimax(self.game, self._heuristic).best_moves(state, self._depth)
 
-class PerfectPlayer(SerialPlayer):
+
+class PerfectPlayer(RulePlayer):
     """Plays a random move among those that win soonest, draw, or lose latest."""
 
     def __init__(self, game: Game, options: Settings) -> None:
@@ -89,6 +103,9 @@ class PerfectPlayer(SerialPlayer):
 
     def move(self, state: State, rng: np.random.Generator) -> int:
         return self._solver.choose(state, math.inf, rng)
+
+    def best_moves(self, state: State) -> Sequence[int]:
+        return self._solver.best_moves(state, math.inf)
 
 
 @functools.cache

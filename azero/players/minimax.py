@@ -44,6 +44,10 @@ class Minimax:
                 best, best_action = score, action
         return best_action
 
+    def best_moves(self, state: State, depth: float) -> list[int]:
+        scores = self.scores(state, depth)
+        return [action for action, score in scores.items() if score == max(scores.values())]
+
     def scores(self, state: State, depth: float) -> dict[int, float]:
         """The exact score of each move, for the mover."""
         sign, actions = side(state.current_player()), self._game.legal_actions(state)

@@ -8,6 +8,7 @@ from azero.errors import UserError, unknown
 from azero.game import Game
 from azero.nets.model import Model
 from azero.player import Player
+from azero.players import library
 from azero.players.classical import AlphaBetaPlayer, PerfectPlayer, RandomPlayer, RolloutPlayer
 from azero.players.network import NetworkPlayer
 from azero.plugins.catalogue import game_classes
@@ -78,8 +79,7 @@ def parse_entrants(text: str, game: Game) -> list[PlayerSpec]:
 
 
 def load_model(name: str, game: Game) -> Model:
-    """A model for the game: `pretrained`, a file, a run's newest, or a checkpoint RUN@STEP."""
-    model = _pretrained(game) if name == "pretrained" else Model.load(_model_path(name, game))
+    model = Model.load(model_path(name, game))
     try:
         model.bind(game)
     except UserError as error:
@@ -87,16 +87,17 @@ def load_model(name: str, game: Game) -> Model:
     return model
 
 
-def _pretrained(game: Game) -> Model:
-    """The model for this very game if there is one, or else the one for another board."""
-    models = [Model.load(path) for path in game.models()]
-    if not models:
-        raise UserError(f"no pretrained model ships for {game.family}: train one with azero train")
-    return next((model for model in models if model.game == game.name), models[0])
-
-
-def _model_path(name: str, game: Game) -> Path:
-    path = Path(name).expanduser()
+def model_path(name: str, game: Game | None) -> Path:
+    """Of `pretrained`, a listed name, a file, a run's newest model, or a checkpoint RUN@STEP."""
+    if name == "pretrained":
+        return _pretrained(game)
+    path, listed = Path(name).expanduser(), library.listed()
+    if name in listed:
+        if RunFolder(path).model.exists():
+            raise UserError(
+                f"{name!r} is both a listed model and a run: write {listed[name]} or ./{name}"
+            )
+        return listed[name]
     run, _, step = str(path).rpartition("@")
     if not path.exists() and step.isdecimal() and Path(run).is_dir():
         path = RunFolder(Path(run)).checkpoint(int(step))
@@ -106,10 +107,21 @@ def _model_path(name: str, game: Game) -> Path:
         return RunFolder(path).model
     if name and (path.exists() or path.suffix or len(path.parts) > 1):
         return path
+    if game is None or name in FIXED or name in game.players:
+        raise unknown("model", name, ["pretrained", *listed])
     for family, cls in game_classes().items():
         if name in cls.players:
             raise UserError(f"the player {name!r} plays {family}, not {game.name}")
-    raise unknown("player", name, [*FIXED, *game.players, "pretrained"])
+    raise unknown("player", name, {*FIXED, *game.players, "pretrained", *listed})
+
+
+def _pretrained(game: Game | None) -> Path:
+    """The model for this very game if there is one, or else the one for another board."""
+    if game is None:
+        raise UserError("each game has its own pretrained model: name the GAME as well")
+    if not (paths := game.shipped_models()):
+        raise UserError(f"no pretrained model ships for {game.family}: train one with azero train")
+    return next((path for path in paths if Model.load(path).game == game.name), paths[0])
 
 
 def _split(text: str) -> tuple[str, dict[str, str]]:

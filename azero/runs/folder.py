@@ -12,6 +12,7 @@ import filelock
 from azero.errors import UserError
 from azero.files import PARTIAL, make_folder
 
+MANIFEST = "dataset.json"  # marks a data set
 _LOCK = ".lock"
 
 
@@ -27,6 +28,7 @@ class RunFolder:
         self.evaluation = path / "evaluation.jsonl"
         self.ratings = path / "ratings"
         self.identity = path / "identity"  # random: tells this run's mirror from any other's
+        self.dataset = path / "dataset.sha256"  # marks a fit, and names what it is fitted to
 
     @classmethod
     def fresh(cls, game: str, parent: Path = Path("runs")) -> "RunFolder":
@@ -55,10 +57,19 @@ class RunFolder:
 
     def check_usable(self) -> None:
         """A folder with other things in it is left alone."""
+        if (self.path / MANIFEST).exists():
+            raise UserError(f"{self.path} is a data set: choose another --out")
         if self.path.is_dir() and not self.config.exists():
             names = {path.name for path in self.path.iterdir() if path.suffix != PARTIAL}
             if names & {path.name for path in vars(self).values() if path != self.path}:
                 raise UserError(f"{self.path} holds files but no config.toml: choose another --out")
+
+    def check_self_play(self) -> None:
+        if self.dataset.exists():
+            raise UserError(
+                f"{self.path} is a fit: continue it by self-play with --init {self.path}, "
+                "and a new --out"
+            )
 
     def free_megabytes(self) -> int:
         return shutil.disk_usage(self.path).free // 10**6
@@ -88,13 +99,15 @@ class RunFolder:
 
 
 @contextlib.contextmanager
-def locked(folder: Path, rival: str) -> Iterator[None]:
+def locked(
+    folder: Path, rival: str, fix: str = "stop it, or choose another --out"
+) -> Iterator[None]:
     """The operating system frees the lock when its holder dies, however it dies."""
     make_folder(folder)
     try:
         lock = filelock.FileLock(folder / _LOCK).acquire(blocking=False)
     except filelock.Timeout:
-        raise UserError(f"{rival} is using {folder}: stop it, or choose another --out") from None
+        raise UserError(f"{rival} is using {folder}: {fix}") from None
     with lock:
         yield
 

@@ -33,6 +33,7 @@ class Fork:
         source = RunFolder(Path(path).expanduser())
         if not source.checkpoint_folders():
             raise UserError(f"{path} is not a run with checkpoints: give --fork RUN or RUN@STEP")
+        source.check_self_play()
         return cls(name, source, source.checkpoint(int(step or source.saved_steps())))
 
     def config(self) -> dict[str, Any]:

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from azero.config import StopSettings
 from azero.evaluation import Evaluation
 from azero.game import Game, side
 from azero.records import GameRecord
 from azero.registry import load_game
 from azero.runs.checkpoints import Counters
 from azero.selfplay import SelfPlaySettings
+from azero.training.clock import Clock
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,20 @@ class Progress:
     elapsed: float  # seconds of this call
     done: float | None  # the share of this call that is behind it, if it has a limit
     left: float | None  # seconds, if they can be told yet
+
+    @classmethod
+    def of(
+        cls,
+        counters: Counters,
+        recent: Mapping[str, float],
+        evaluation: Evaluation | None,
+        clock: Clock,
+        stop: StopSettings,
+    ) -> "Progress":
+        """A copy, as of now."""
+        left = clock.left(stop, recent.get("steps_per_second"))
+        counters, done = dataclasses.replace(counters), clock.done(stop)
+        return cls(counters, dict(recent), evaluation, clock.elapsed, done, left)
 
 
 class Meter:
@@ -46,10 +62,10 @@ class Meter:
                 wrong = wrong_resignation(load_game(record.game), record, self._resign_below)
                 self._values["wrong_resignation_share"] += [] if wrong is None else [wrong]
 
-    def read(self, counters: Counters) -> dict[str, float]:
+    def read(self, counters: Counters, rates: Sequence[str]) -> dict[str, float]:
         means = {name: float(np.mean(values)) for name, values in self._values.items() if values}
         seconds = max(counters.seconds - self._earlier.seconds, 1e-9)
-        for name in ("games", "positions", "simulations", "steps"):
+        for name in rates:
             gained = getattr(counters, name) - getattr(self._earlier, name)
             means[f"{name}_per_second"] = gained / seconds
         self._values.clear()

@@ -4,9 +4,7 @@ import dataclasses
 import functools
 import logging
 import threading
-import time
 from collections.abc import Callable
-from importlib.metadata import version
 
 import numpy as np
 
@@ -24,12 +22,12 @@ from azero.runs.folder import RunFolder
 from azero.runs.games import GameStore
 from azero.runs.metrics import MetricsLog
 from azero.training.actors import Actors, assign
+from azero.training.clock import LOG_SECONDS, REPORT_SECONDS, Clock, provenance, with_history
 from azero.training.progress import Meter, Progress
 
 log = logging.getLogger(__name__)
 
-_REPORT_SECONDS, _LOG_SECONDS, _FLUSH_SECONDS, _WARNING_SECONDS = 0.5, 5.0, 30.0, 600.0
-_STEADY_STEPS = 100  # before these, compilation would spoil an estimate of the time left
+_FLUSH_SECONDS, _WARNING_SECONDS = 30.0, 600.0
 _PUBLISHED = "published."  # marks the published weights in a checkpoint's arrays
 
 
@@ -46,12 +44,11 @@ class Trainer:
         checkpoint = newest_checkpoint(run)
         self.counters = checkpoint.counters if checkpoint else Counters()
         self._count_games()  # a crash may have left games that are newer than the checkpoint
-        self._before, self._started = dataclasses.replace(self.counters), started
-        self._cpu_started = time.process_time()
+        self._clock = Clock(self.counters, started)
         self._compilations = -compilations()  # the workers' are added as they come
 
         model = checkpoint.model if checkpoint else model
-        model = _with_history(model, config)
+        model = with_history(model, config)
         arrays = checkpoint.arrays if checkpoint else {}
         weights = {name: arrays.get(_PUBLISHED + name, w) for name, w in model.weights.items()}
         self._published = dataclasses.replace(
@@ -80,7 +77,6 @@ class Trainer:
         self._meter = Meter(config.selfplay, self.counters)
         self._recent: dict[str, float] = {}
         self.evaluation: Evaluation | None = None
-        self._due: dict[str, float] = {}
 
     def train(
         self, stop: StopSettings, interrupt: threading.Event, report: Callable[[Progress], None]
@@ -90,18 +86,20 @@ class Trainer:
         self._metrics.write("start", self.counters.steps, start)
         try:
             self._save()
-            while (self._done(stop) or 0) < 1 and not interrupt.is_set():
+            while (self._clock.done(stop) or 0) < 1 and not interrupt.is_set():
                 self._play()
-                if self._is_due("report", _REPORT_SECONDS):
+                if self._clock.is_due("report", REPORT_SECONDS):
                     report(self._progress(stop))
                 if self._steps_owed() >= 1:
                     self._learn()
                 self._evaluate()
-                if self._is_due("save", self._config.checkpoints.interval(self.counters.seconds)):
+                if self._clock.is_due(
+                    "save", self._config.checkpoints.interval(self.counters.seconds)
+                ):
                     self._save()
-                if self._is_due("flush", _FLUSH_SECONDS):
+                if self._clock.is_due("flush", _FLUSH_SECONDS):
                     self._games.flush()
-                if self._is_due("log", _LOG_SECONDS):
+                if self._clock.is_due("log", LOG_SECONDS):
                     self._log()
                     self._check_disk()
             self._save()
@@ -122,7 +120,7 @@ class Trainer:
         self.counters.simulations += harvest.simulations
         self.counters.stale_positions += harvest.stale_positions
         self._compilations += harvest.compilations if self._pool.workers else 0
-        if harvest.stale_positions and self._is_due("stale", _WARNING_SECONDS):
+        if harvest.stale_positions and self._clock.is_due("stale", _WARNING_SECONDS):
             log.warning(
                 "%d positions were too stale to train on: lower selfplay.games, or raise "
                 "selfplay.max_age",
@@ -131,8 +129,8 @@ class Trainer:
         self._games.add(records)
         for samples, board in harvest.samples:
             self._replay.write(samples, board)
-        if records and self.counters.games == self._before.games:
-            self._due["report"] = 0  # show the first games before the first step compiles
+        if records and self.counters.games == self._clock.before.games:
+            self._clock.hasten("report")  # show the first games before the first step compiles
         self._meter.add_games(records, self.counters.version)
         self._count_games()
 
@@ -185,17 +183,13 @@ class Trainer:
 
     def _snapshot(self) -> Model:
         """The learner's weights as a model, with the recipe and compute behind them."""
-        self._count_time()
-        totals = dataclasses.asdict(self.counters)
-        del totals["samples_owed"]
-        config = self._config.model_dump(mode="json")
-        return self._published.with_weights(
-            self._learner.weights(), azero=version("azero"), config=config, **totals
-        )
+        self._clock.count(self._pool.cpu_seconds)
+        history = provenance(self._config, self.counters)
+        return self._published.with_weights(self._learner.weights(), **history)
 
     def _log(self) -> None:
-        self._count_time()
-        recent = self._meter.read(self.counters)
+        self._clock.count(self._pool.cpu_seconds)
+        recent = self._meter.read(self.counters, ("games", "positions", "simulations", "steps"))
         recent |= {"window": self._replay.window, "worker_restarts": self._pool.restarts}
         recent |= self._pool.census() | {"compilations": self._compilations + compilations()}
         self._recent |= recent
@@ -204,14 +198,7 @@ class Trainer:
         )
 
     def _progress(self, stop: StopSettings) -> Progress:
-        counters, elapsed = dataclasses.replace(self.counters), time.monotonic() - self._started
-        left = [stop.time - elapsed] if stop.time else []
-        under_way = counters.steps - self._before.steps > _STEADY_STEPS
-        if stop.steps and under_way and (rate := self._recent.get("steps_per_second")):
-            left.append((self._before.steps + stop.steps - counters.steps) / rate)
-        soonest = max(0.0, min(left)) if left else None
-        recent = dict(self._recent)
-        return Progress(counters, recent, self.evaluation, elapsed, self._done(stop), soonest)
+        return Progress.of(self.counters, self._recent, self.evaluation, self._clock, stop)
 
     def _steps_owed(self) -> float:
         owed = self.counters.samples_owed / self._config.learner.batch_size
@@ -222,29 +209,3 @@ class Trainer:
         new = max(0, games.positions - counters.positions)
         counters.samples_owed += new * self._config.learner.samples_per_position
         counters.games, counters.positions = games.games, games.positions
-
-    def _count_time(self) -> None:
-        spent = time.process_time() - self._cpu_started + self._pool.cpu_seconds
-        self.counters.cpu_seconds = self._before.cpu_seconds + spent
-        self.counters.seconds = self._before.seconds + time.monotonic() - self._started
-
-    def _done(self, stop: StopSettings) -> float | None:
-        used = time.monotonic() - self._started, self.counters.steps - self._before.steps
-        limits = zip(used, (stop.time, stop.steps), strict=True)
-        return max((min(1.0, amount / limit) for amount, limit in limits if limit), default=None)
-
-    def _is_due(self, chore: str, interval: float) -> bool:
-        now = time.monotonic()
-        if now < self._due.setdefault(chore, now + interval):
-            return False
-        self._due[chore] = now + interval
-        return True
-
-
-def _with_history(model: Model, config: Config) -> Model:
-    """Keeps the settings that made a checkpoint, when the run goes on with others."""
-    known = model.provenance
-    if known.get("steps") and known["config"] != config.model_dump(mode="json"):
-        stage = {"steps": known["steps"], "config": known["config"]}
-        return model.with_weights(model.weights, earlier=[*known.get("earlier", []), stage])
-    return model

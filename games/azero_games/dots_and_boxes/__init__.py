@@ -8,8 +8,10 @@ import numpy as np
 import pyspiel
 
 from azero.game import Game, Heuristic, State
+from azero_games.dots_and_boxes.berlekamp import berlekamp
 from azero_games.dots_and_boxes.board import board_of
 from azero_games.dots_and_boxes.encoders import ChainsEncoder, CoinsEncoder
+from azero_games.dots_and_boxes.images import GreyscaleEncoder, HistoryEncoder, PlanesEncoder
 from azero_games.dots_and_boxes.players import Easy, Expert, Hard, Medium, Perfect, Position
 
 _CARELESS_SHARE = 0.03  # of casual moves, so that self-play also meets early sacrifices
@@ -23,11 +25,12 @@ def box_lead(state: State) -> int:
 
 class DotsAndBoxes(Game):
     family = "dots_and_boxes"
-    encoders = (ChainsEncoder, CoinsEncoder)
+    encoders = (ChainsEncoder, CoinsEncoder, GreyscaleEncoder, PlanesEncoder, HistoryEncoder)
     limits = {"num_rows": (1, 25), "num_cols": (1, 25)}
     players = {"easy": Easy, "medium": Medium, "hard": Hard, "expert": Expert, "perfect": Perfect}
     ladder = ("random", "easy", "medium", "hard", "expert")
     opening_moves = 2
+    suites = {"berlekamp": berlekamp}
 
     def __init__(self, spiel: pyspiel.Game, name: str) -> None:
         super().__init__(spiel, name)

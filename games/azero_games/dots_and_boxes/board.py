@@ -28,7 +28,7 @@ class Board:
         self.sources = number[grid_symmetries(height, width)[:, pixels]]  # [S, L + X]
         self.images = np.argsort(self.sources, axis=1)  # [S, L + X] where each symmetry takes each
 
-        self.sides = number[boxes[:, None] + [-width, -1, 1, width]]  # [X, 4] a box's lines
+        self.sides = number[np.add.outer(boxes, [-width, -1, 1, width])]  # [X, 4] a box's lines
         self.ends = np.full((self.lines, 2), self.boxes, np.int32)  # [L, 2] a line's boxes
         own = np.arange(self.boxes)[:, None]
         self.ends[self.sides[:, :2], 1], self.ends[self.sides[:, 2:], 0] = own, own

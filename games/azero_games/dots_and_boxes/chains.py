@@ -118,7 +118,9 @@ def opening_costs(
 ) -> np.ndarray:
     """[L] the lines that greedy capturing draws after each open line, if none captures now."""
     costs = np.zeros(len(strings), np.int32)
-    for line in np.flatnonzero(strings):
+    for line in range(len(strings)):
+        if not strings[line]:
+            continue
         left, counts = strings.copy(), degrees.copy()
         _cut(line, left, counts, ends)
         for box in ends[line]:

@@ -69,7 +69,7 @@ class Medium(_BoardPlayer):
 
 
 class Hard(_BoardPlayer):
-    """It also captures the shortest run first, opens a two-chain in the middle, and double-deals."""
+    """It also takes the shortest run first, opens a two-chain in the middle, and double-deals."""
 
     def lines(self, position: Position) -> np.ndarray:
         if len(position.captures):

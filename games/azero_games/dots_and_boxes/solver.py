@@ -21,7 +21,9 @@ _UNKNOWN = -1
 _SLICE = 1 << 20  # positions between two chances for Ctrl-C
 
 ENTRY = np.dtype([("strings", "i8"), ("low", "i1"), ("high", "i1"), ("line", "i1")], align=True)
-MOVE = np.dtype([("rest", "i8"), ("taken", "i2"), ("offered", "i2"), ("line", "i2"), ("rank", "i2")])
+MOVE = np.dtype(
+    [("rest", "i8"), ("taken", "i2"), ("offered", "i2"), ("line", "i2"), ("rank", "i2")]
+)
 FRAME = np.dtype([(name, "i8") for name in ("strings", "bar", "boxes", "moves", "at", "stage")])
 
 
@@ -155,7 +157,7 @@ def _place(strings: int, table: np.ndarray) -> int:
     """The first of the two entries that may hold the position."""
     mixed = np.uint64(strings) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ mixed >> np.uint64(29)) * np.uint64(0xBF58476D1CE4E5B9)
-    return np.int64(mixed >> np.uint64(32)) & len(table) - 2
+    return int(np.int64(mixed >> np.uint64(32))) & len(table) - 2
 
 
 @kernel

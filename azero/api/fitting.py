@@ -1,0 +1,116 @@
+"""`azero fit` and `azero validate`."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+from azero.api.checks import check_range
+from azero.api.hardware import learner_threads
+from azero.api.preparation import interruptible, limits_of, prepare
+from azero.api.training_call import Report
+from azero.config import StopSettings, game_of, read_values
+from azero.data.accuracy import Accuracy, measure
+from azero.data.store import Dataset
+from azero.errors import UserError
+from azero.nets.runtime import limit_resources
+from azero.players.names import load_model
+from azero.registry import load_game
+from azero.runs.folder import RunFolder
+from azero.settings import flatten
+from azero.training.fitter import Fitter
+
+
+@dataclass(frozen=True)
+class FitResult:
+    game: str
+    run: Path
+    model: Path
+    steps: int  # these three are the fit's totals, through every resume
+    seconds: float
+    cpu_seconds: float
+    finished: bool  # its last epoch
+    validation: Accuracy | None
+    interrupted: bool
+
+
+def fit(
+    dataset: str | Path,
+    out: str | Path | None = None,
+    *,
+    init: str | Path | None = None,
+    config: str | Path | None = None,
+    epochs: float | None = None,
+    time: str | float | None = None,
+    steps: int | None = None,
+    seed: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    report: Report = lambda progress: None,
+) -> FitResult:
+    """Trains on a data set, or resumes the fit in `out`. Ctrl-C saves and returns.
+
+    `config` is a TOML file, and `settings` overrides it by dotted names. `epochs` is the length of
+    the whole fit, and `time` and `steps` limit this call.
+    """
+    started, stop = monotonic(), limits_of(time, steps) or StopSettings(time=0)
+    data = Dataset(dataset)
+    if not data.positions("train"):
+        raise UserError(f"{dataset} has no training positions: make one with more games")
+    data.verify()
+    asked = {"game": data.manifest.game} | (read_values(Path(config)) if config else {})
+    flags = {"seed": seed, "fit.epochs": epochs}
+    asked |= flatten(settings or {}) | {k: v for k, v in flags.items() if v is not None}
+    if game_of(asked).family != load_game(data.manifest.game).family:
+        raise UserError(f"{dataset} holds games of {data.manifest.game}, not of {asked['game']}")
+    if data.manifest.value != "search":
+        asked["search.margin_weight"] = data.margin_weight
+    run = RunFolder(Path(out).expanduser()) if out is not None else None
+    if run:
+        _check_folder(run, data)
+    resolved, model = prepare(asked, run, init, data.boards())
+
+    run = run or RunFolder.fresh(resolved.game)
+    limit_resources(learner_threads(resolved, 0, None))
+    with interruptible() as interrupt, run.writing():
+        fitter = Fitter(run, resolved, model, data, started)
+        fitter.fit(stop, interrupt, report)
+    totals = fitter.counters
+    return FitResult(
+        resolved.game,
+        run.path,
+        run.model,
+        totals.steps,
+        totals.seconds,
+        totals.cpu_seconds,
+        totals.steps >= fitter.total_steps,
+        fitter.accuracy,
+        interrupt.is_set(),
+    )
+
+
+def _check_folder(run: RunFolder, data: Dataset) -> None:
+    run.check_usable()
+    fix = f"choose a new --out, and add --init {run.path} to start from its model"
+    if run.dataset.exists() and run.dataset.read_bytes().strip() != data.digest.encode():
+        raise UserError(f"{run.path} is a fit to another data set: {fix}")
+    if not run.dataset.exists() and (run.checkpoint_folders() or run.model.exists()):
+        raise UserError(f"{run.path} is a self-play run: {fix}")
+
+
+def validate(
+    dataset: str | Path,
+    model: str | Path,
+    *,
+    split: str = "test",
+    positions: int | None = None,
+    report: Callable[[int, int], None] = lambda done, total: None,
+) -> Accuracy:
+    """Measures a model's bare policy and value on a split, or on about that many `positions`."""
+    data = Dataset(dataset)
+    if positions is not None:
+        check_range("positions", positions, 1)
+    data.verify()
+    loaded = load_model(str(model), load_game(data.manifest.game))
+    return measure(data, loaded, split, positions or math.inf, report)

@@ -1,0 +1,111 @@
+"""The `data` commands."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+import azero
+from azero.cli import options
+from azero.cli.output import counting, only_results_on_stdout, print_facts, print_json, print_table
+
+if TYPE_CHECKING:
+    from azero.api.data import DataInfo
+
+app = typer.Typer(rich_markup_mode=None, help="Make, inspect and export data sets for azero fit.")
+
+Out = Annotated[Path, Option(help="A new or empty folder.")]
+
+
+@app.command()
+def generate(
+    game: options.Game,
+    teacher: Annotated[str, Argument(help=f"Who labels the positions. {options.PLAYER_HELP}")],
+    out: Out,
+    games: Annotated[int, Option(help="Games to play.")] = 1000,
+    player: Annotated[str | None, Option(help="Who makes the moves.  [default: teacher]")] = None,
+    random_share: Annotated[float, Option(help="The share of moves made at random.")] = 0.1,
+    target: Annotated[
+        str, Option(metavar="one|all", help="The teacher's move, or all that it finds good.")
+    ] = "all",
+    stage: Annotated[
+        str | None,
+        Option(
+            metavar="MEAN,SD",
+            help="Label one position of each game, this far through it: 0.5,0.2 is about half-way.",
+        ),
+    ] = None,
+    value: Annotated[
+        str, Option(metavar="outcome|margin|search", help="The value target.")
+    ] = "outcome",
+    boards: Annotated[
+        list[str] | None, Option("--board", metavar="GAME", help="A further board. Repeatable.")
+    ] = None,
+    opening: Annotated[
+        int | None, Option(help="Up to this many random first moves.  [default: the game's own]")
+    ] = None,
+    seed: options.Seed = 0,
+    workers: options.Workers = None,
+    address: options.Address = None,
+    plugins: options.Plugins = None,
+    as_json: options.Json = False,
+) -> None:
+    """Play games, with a teacher's moves as targets. Ctrl-C keeps those so far."""
+    spread = options.pair("stage", stage, "a mean and a deviation, such as 0.5,0.2")
+    with only_results_on_stdout(), counting("games") as report:
+        result = azero.generate_data(
+            game,
+            teacher,
+            out,
+            games=games,
+            player=player,
+            random_share=random_share,
+            target=target,
+            stage=spread,
+            value=value,
+            boards=boards or (),
+            opening=opening,
+            seed=seed,
+            workers=workers,
+            address=address,
+            report=report,
+        )
+    print_json(result) if as_json else _print_info(result)
+    if result.interrupted:
+        raise typer.Exit(130)
+
+
+@app.command()
+def info(
+    dataset: options.Dataset, plugins: options.Plugins = None, as_json: options.Json = False
+) -> None:
+    """Check every file of a data set, and say what it holds."""
+    result = azero.data_info(dataset)
+    print_json(result) if as_json else _print_info(result)
+
+
+@app.command()
+def export(
+    dataset: options.Dataset,
+    out: Out,
+    encoder: Annotated[str, Option(help="For the inputs.  [default: the game's first]")] = "",
+    plugins: options.Plugins = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write a data set's inputs and targets as NumPy arrays."""
+    with only_results_on_stdout(), counting("positions") as report:
+        result = azero.export_data(dataset, out, encoder=encoder, report=report)
+    if as_json:
+        return print_json(result)
+    rows = [(result.out / name, shape) for name, shape in result.arrays.items()]
+    return print_table(["file", "shape"], rows, text=(0, 1))
+
+
+def _print_info(info: "DataInfo") -> None:
+    head = {"data set": f"{info.dataset} ({info.bytes / 1e6:,.1f} MB)", "game": info.game}
+    print_facts(head | {"value": info.value} | info.source)
+    sizes = {**(info.boards if len(info.boards) > 1 else {}), **info.splits, "total": info}
+    rows = [(k, f"{s.games:,}", f"{s.moves:,}", f"{s.positions:,}") for k, s in sizes.items()]
+    print()
+    print_table(["", "games", "moves", "positions"], rows)

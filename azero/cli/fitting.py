@@ -1,0 +1,93 @@
+"""The `fit` and `validate` commands."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+import azero
+from azero.cli import options
+from azero.cli.display import display
+from azero.cli.output import (
+    as_path,
+    clock,
+    counting,
+    only_results_on_stdout,
+    print_json,
+    print_table,
+)
+
+
+def fit(
+    dataset: options.Dataset,
+    out: Annotated[
+        Path | None,
+        Option(help="The fit's folder; an existing fit resumes.  [default: under runs/]"),
+    ] = None,
+    init: options.Init = None,
+    config: Annotated[Path | None, Option(help="A TOML file of settings.")] = None,
+    epochs: Annotated[
+        float | None, Option(help="The length of the whole fit.  [default: 4]")
+    ] = None,
+    time: options.Time = None,
+    steps: options.Steps = None,
+    seed: Annotated[int | None, Option(help="All randomness comes from it.")] = None,
+    overrides: options.Overrides = None,
+    plugins: options.Plugins = None,
+    as_json: options.Json = False,
+) -> None:
+    """Train a network on a data set. Ctrl-C saves and stops."""
+    from azero.settings import parse_overrides
+
+    settings = parse_overrides(overrides or [])
+    with only_results_on_stdout(), display() as report:
+        result = azero.fit(
+            dataset,
+            out,
+            init=init,
+            config=config,
+            epochs=epochs,
+            time=time,
+            steps=steps,
+            seed=seed,
+            settings=settings,
+            report=report,
+        )
+    if as_json:
+        print_json(result)
+    else:
+        data, run, extra = str(dataset), as_path(result.run), options.plugin_flags(plugins)
+        commands = [["validate", data, run], ["train", result.game, "--init", run]]
+        commands += [] if result.finished else [["fit", data, "--out", run]]
+        ending = "Done" if result.finished else "Saved before the last epoch's end"
+        score = f", {result.validation.top1:.1%} top-1 in validation" if result.validation else ""
+        print(f"\n{ending}: {result.steps:,} steps in {clock(result.seconds)}{score}.")
+        print(f"The model is {result.model}\n\nNext:")
+        print("\n".join(f"  azero {shlex.join([*words, *extra])}" for words in commands))
+    if result.interrupted:
+        raise typer.Exit(130)
+
+
+def validate(
+    dataset: options.Dataset,
+    model: options.Model,
+    split: Annotated[str, Option(metavar="train|validation|test|all", help="The games.")] = "test",
+    positions: Annotated[int | None, Option(help="Stop after about this many.")] = None,
+    plugins: options.Plugins = None,
+    as_json: options.Json = False,
+) -> None:
+    """Measure how well a model predicts a data set's moves and values."""
+    with only_results_on_stdout(), counting("positions") as report:
+        result = azero.validate(dataset, model, split=split, positions=positions, report=report)
+    if as_json:
+        return print_json(result)
+    error = "" if result.top1_error is None else f" ± {result.top1_error:.1%}"
+    rows = [("top-1", f"{result.top1:.1%}{error}", f"{result.uniform_top1:.1%} at random")]
+    rows += [(f"top-{n}", f"{result.top_n[n - 1]:.1%}", "") for n in (3, 5)]
+    rows += [("policy loss", f"{result.policy_loss:.3f}", "")]
+    if result.value_mse is not None:
+        rows += [("value MSE", f"{result.value_mse:.3f}", f"{result.constant_mse:.3f} if constant")]
+    print(f"{result.positions:,} positions of {result.games:,} games ({result.split})")
+    return print_table(rows[0], rows[1:], text=(0, 1, 2))

@@ -1,0 +1,1 @@
+"""Data sets: their files, their making, and their way to the learner."""

@@ -1,0 +1,104 @@
+"""How well a model predicts a data set's moves and values. Axes: N positions, K legal actions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from azero.data.store import Dataset
+from azero.data.stream import samples_in
+from azero.encoder import Encoder
+from azero.errors import UserError
+from azero.nets.model import Model
+from azero.nets.predictor import Predictor
+from azero.registry import load_game
+from azero.samples import Samples
+
+_TOP = 10  # guesses
+_AT_ONCE = 1024  # positions, which bounds the memory of their inputs
+_ROW = np.dtype([(name, "f4") for name in ("rank", "chance", "loss", "value", "target")])
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """A guess is right if no move has more of the target than it does."""
+
+    split: str
+    games: int
+    positions: int
+    top1: float
+    top1_error: float | None  # its standard error, with games as the independent units
+    top_n: list[float]  # the share where one of the first 1, 2, ... guesses is right
+    uniform_top1: float  # of a random guess
+    policy_loss: float
+    value_positions: int  # those with a value target, which the next two are over
+    value_mse: float | None
+    constant_mse: float | None  # of the best constant value
+
+
+def measure(
+    dataset: Dataset,
+    model: Model,
+    split: str,
+    limit: float = np.inf,
+    report: Callable[[int, int], None] = lambda done, total: None,
+) -> Accuracy:
+    """Over the split's first games, until they hold `limit` positions."""
+    if not (total := int(min(dataset.positions(split), limit))):
+        raise UserError(f"{dataset.path} has no {split} positions: choose another --split")
+    parts: list[np.ndarray] = []
+    lengths: list[int] = []
+    for shard in dataset.shards(split):
+        if (done := sum(lengths)) >= total:
+            break
+        records = [record for record in dataset.read(shard) if record.positions]
+        counts = [record.positions for record in records]
+        if not (records := records[: np.searchsorted(np.cumsum(counts), total - done) + 1]):
+            continue
+        lengths += counts[: len(records)]
+        encoder, _ = model.bind(load_game(shard.game))
+        predict = Predictor(model.network, encoder.layout, model.weights)
+        for samples in samples_in(dataset, records, encoder):
+            for start in range(0, len(samples.value), _AT_ONCE):
+                some = Samples(*(column[start : start + _AT_ONCE] for column in samples))
+                parts.append(_compare(some, encoder, predict))
+        report(min(sum(lengths), total), total)
+    return _summary(split, np.concatenate(parts), np.array(lengths))
+
+
+def _compare(samples: Samples, encoder: Encoder, predict: Predictor) -> np.ndarray:
+    """[N] _ROW."""
+    outputs, target = predict(encoder.inputs(samples.positions)), samples.policy.astype(np.float32)
+    legal = np.arange(target.shape[1]) < samples.counts[:, None]
+    logits = np.where(legal, np.take_along_axis(outputs, samples.slots, 1), -1e9)
+    right = target == target.max(1, keepdims=True)
+    guesses = np.argsort(-logits, 1, kind="stable")
+    logits -= logits.max(1, keepdims=True)
+    rows = np.empty(len(outputs), _ROW)
+    rows["rank"] = np.take_along_axis(right, guesses, 1).argmax(1)
+    rows["chance"] = right.sum(1) / samples.counts
+    rows["loss"] = (target * (np.log(np.exp(logits).sum(1, keepdims=True)) - logits)).sum(1)
+    rows["value"], rows["target"] = outputs[:, -1], samples.value
+    return rows
+
+
+def _summary(split: str, rows: np.ndarray, lengths: np.ndarray) -> Accuracy:
+    hits, games = rows["rank"] == 0, len(lengths)
+    excess = np.add.reduceat(hits - hits.mean(), np.cumsum(lengths) - lengths)
+    error = np.sqrt(games / (games - 1) * (excess**2).sum()) / len(rows) if games > 1 else None
+    valued = rows[~np.isnan(rows["target"])]
+    return Accuracy(
+        split,
+        games,
+        positions=len(rows),
+        top1=float(hits.mean()),
+        top1_error=None if error is None else float(error),
+        top_n=[float((rows["rank"] <= n).mean()) for n in range(_TOP)],
+        uniform_top1=float(rows["chance"].mean()),
+        policy_loss=float(rows["loss"].mean()),
+        value_positions=len(valued),
+        value_mse=float(((valued["value"] - valued["target"]) ** 2).mean())
+        if len(valued)
+        else None,
+        constant_mse=float(valued["target"].var()) if len(valued) else None,
+    )

@@ -1,0 +1,171 @@
+"""A data set on disk: files of games, and a manifest that lists them with their checksums."""
+
+import contextlib
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+import pydantic
+from pydantic import Field
+
+from azero.errors import UserError, unknown
+from azero.files import check_new_folder, check_version, read_text, write_atomically
+from azero.records import GameRecord, load_games, save_games
+from azero.runs.folder import MANIFEST, locked
+from azero.settings import Settings
+
+DATASET_FORMAT = 1
+
+Split = Literal["train", "validation", "test"]
+Value = Literal["outcome", "margin", "search"]
+SPLITS: dict[Split, int] = dict(zip(get_args(Split), (90, 2, 8), strict=True))  # percent of games
+
+_MOVES_PER_SHARD = 25_000
+
+
+class Shard(Settings):
+    file: str = Field(pattern=r"^[\w-]+\.npz$")
+    split: Split
+    game: str
+    games: int = Field(ge=1)
+    moves: int = Field(ge=0)
+    positions: int = Field(ge=0)  # the moves with a policy target
+    sha256: str
+
+
+class Manifest(Settings):
+    format: int = DATASET_FORMAT
+    game: str  # of a model that is fitted to it; its shards may be of other boards too
+    value: Value  # what the value target is
+    source: dict[str, Any]  # how it was made
+    shards: tuple[Shard, ...] = ()
+
+    def digest(self) -> str:
+        """Of the whole data set, wherever it lies."""
+        text = json.dumps(self.model_dump(mode="json"), sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()
+
+
+def split_of(record: GameRecord) -> Split:
+    """By the moves alone: so a game is whole in one split, and its copies are in the same."""
+    moves = record.start.encode() + record.actions.astype("<i4").tobytes()
+    lot = int.from_bytes(hashlib.sha256(moves).digest()[:8]) % 100
+    for split, percent in SPLITS.items():
+        if (lot := lot - percent) < 0:
+            return split
+    raise AssertionError("the splits must add up to 100")
+
+
+class Dataset:
+    def __init__(self, path: Path | str) -> None:
+        self.path = Path(path).expanduser()
+        file = self.path / MANIFEST
+        if not file.is_file():
+            raise UserError(f"{path} is not a data set: make one with azero data")
+        try:
+            values = json.loads(read_text(file))
+            check_version(file, values["format"], DATASET_FORMAT)
+            self.digest: str = values.pop("sha256")
+            self.manifest = Manifest.model_validate(values)
+        except (ValueError, KeyError, TypeError, RecursionError, pydantic.ValidationError):
+            raise self._damaged(MANIFEST) from None
+        if self.digest != self.manifest.digest():
+            raise self._damaged(MANIFEST)
+
+    @property
+    def td_lambda(self) -> float:
+        return 0.0 if self.manifest.value == "search" else 1.0
+
+    @property
+    def margin_weight(self) -> float:
+        return float(self.manifest.value == "margin")
+
+    def shards(self, split: str = "all") -> list[Shard]:
+        if split not in (*SPLITS, "all"):
+            raise unknown("split", split, [*SPLITS, "all"])
+        return [shard for shard in self.manifest.shards if split in (shard.split, "all")]
+
+    def positions(self, split: str = "all") -> int:
+        return sum(shard.positions for shard in self.shards(split))
+
+    def boards(self) -> list[str]:
+        return list(dict.fromkeys([self.manifest.game, *(shard.game for shard in self.shards())]))
+
+    def verify(self) -> None:
+        for shard in self.shards():
+            self._verify(shard)
+
+    def read(self, shard: Shard) -> list[GameRecord]:
+        return load_games(self._verify(shard))
+
+    def _verify(self, shard: Shard) -> Path:
+        path = self.path / shard.file
+        if not path.is_file():
+            raise self._damaged(shard.file, "missing")
+        if _checksum(path) != shard.sha256:
+            raise self._damaged(shard.file)
+        return path
+
+    def _damaged(self, file: str, fault: str = "damaged") -> UserError:
+        return UserError(f"{self.path / file} is {fault}: restore it, or make the data set again")
+
+
+class DatasetWriter:
+    """The folder is a valid data set at every moment, of the games in the shards so far."""
+
+    def __init__(self, path: Path, manifest: Manifest) -> None:
+        self._path, self._manifest = path, manifest
+        self._waiting: dict[tuple[Split, str], list[GameRecord]] = defaultdict(list)
+        self._moves: dict[tuple[Split, str], int] = defaultdict(int)
+
+    def add(self, records: Iterable[GameRecord]) -> None:
+        for record in records:
+            key = split_of(record), record.game
+            self._waiting[key].append(record)
+            self._moves[key] += len(record.actions)
+            if self._moves[key] >= _MOVES_PER_SHARD:
+                self._write(key)
+
+    def flush(self) -> None:
+        for key in list(self._waiting):
+            self._write(key)
+
+    def _write(self, key: tuple[Split, str]) -> None:
+        (split, game), records, shards = key, self._waiting[key], self._manifest.shards
+        path = self._path / f"{split}-{len(shards):06d}.npz"
+        save_games(path, records)
+        shard = Shard(
+            file=path.name,
+            split=split,
+            game=game,
+            games=len(records),
+            moves=sum(len(record.actions) for record in records),
+            positions=sum(record.positions for record in records),
+            sha256=_checksum(path),
+        )
+        manifest = self._manifest.model_copy(update={"shards": (*shards, shard)})
+        values = manifest.model_dump(mode="json") | {"sha256": manifest.digest()}
+        write_atomically(self._path / MANIFEST, json.dumps(values, indent=1).encode())
+        del self._waiting[key], self._moves[key]
+        self._manifest = manifest
+
+
+@contextlib.contextmanager
+def new_dataset(path: Path, manifest: Manifest) -> Iterator[DatasetWriter]:
+    """The games that were added are kept, also after an error or Ctrl-C."""
+    check_new_folder(path)
+    with locked(path, "another command"):
+        check_new_folder(path)
+        writer = DatasetWriter(path, manifest)
+        try:
+            yield writer
+        finally:
+            writer.flush()
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

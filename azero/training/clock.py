@@ -1,0 +1,70 @@
+"""The time and steps that one call to train or fit has used, and its periodic chores."""
+
+import dataclasses
+import time
+from importlib.metadata import version
+from typing import Any
+
+from azero.config import Config, StopSettings
+from azero.nets.model import Model
+from azero.runs.checkpoints import Counters
+
+REPORT_SECONDS, LOG_SECONDS = 0.5, 5.0
+_STEADY_STEPS = 100  # before these, compilation would spoil an estimate of the time left
+
+
+class Clock:
+    def __init__(self, counters: Counters, started: float) -> None:
+        """`started` is when the call began, on `time.monotonic`'s clock."""
+        self.before = dataclasses.replace(counters)
+        self._counters, self._started, self._cpu_started = counters, started, time.process_time()
+        self._due: dict[str, float] = {}
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._started
+
+    def count(self, workers_cpu_seconds: float = 0.0) -> None:
+        """Brings the counters' times up to date."""
+        spent = time.process_time() - self._cpu_started + workers_cpu_seconds
+        self._counters.cpu_seconds = self.before.cpu_seconds + spent
+        self._counters.seconds = self.before.seconds + self.elapsed
+
+    def done(self, stop: StopSettings) -> float | None:
+        """The share of the call that is behind it, if it has a limit."""
+        used = self.elapsed, self._counters.steps - self.before.steps
+        limits = zip(used, (stop.time, stop.steps), strict=True)
+        return max((min(1.0, amount / limit) for amount, limit in limits if limit), default=None)
+
+    def left(self, stop: StopSettings, steps_per_second: float | None) -> float | None:
+        """Seconds, if they can be told yet."""
+        left, steps = [stop.time - self.elapsed] * bool(stop.time), self._counters.steps
+        if stop.steps and steps - self.before.steps > _STEADY_STEPS and steps_per_second:
+            left.append((self.before.steps + stop.steps - steps) / steps_per_second)
+        return max(0.0, min(left)) if left else None
+
+    def is_due(self, chore: str, interval: float) -> bool:
+        now = time.monotonic()
+        if now < self._due.setdefault(chore, now + interval):
+            return False
+        self._due[chore] = now + interval
+        return True
+
+    def hasten(self, chore: str) -> None:
+        self._due[chore] = 0
+
+
+def provenance(config: Config, counters: Counters) -> dict[str, Any]:
+    """The recipe and compute behind a model."""
+    totals = dataclasses.asdict(counters)
+    del totals["samples_owed"]
+    return {"azero": version("azero"), "config": config.model_dump(mode="json"), **totals}
+
+
+def with_history(model: Model, config: Config) -> Model:
+    """Keeps the settings that made a checkpoint, when the run goes on with others."""
+    known = model.provenance
+    if known.get("steps") and known["config"] != config.model_dump(mode="json"):
+        stage = {"steps": known["steps"], "config": known["config"]}
+        return model.with_weights(model.weights, earlier=[*known.get("earlier", []), stage])
+    return model
