@@ -28,6 +28,8 @@ class SelfPlaySettings(Settings):
     """An actor starts with this many and adds one when one ends, so that learning starts soon."""
     opening_moves: int = Field(4, ge=0, le=1000)
     """A game starts with up to this many random moves, which are not trained on."""
+    opening_share: float = Field(0.0, ge=0, le=1)
+    """If above 0, it starts with up to this share of a random game instead, whatever the board."""
     restart_share: float = Field(0.0, ge=0, le=1)
     """The share of games that branch off an earlier game with one random move."""
     backward_versions: int = Field(0, ge=0)
@@ -107,6 +109,10 @@ class Actor:
         state = self._branch(rng) if rng.random() < settings.restart_share else None
         if state is None and self.version < settings.backward_versions:
             state = self._late_start(rng)
+        if state is None and settings.opening_share:
+            actions = self._game.random_game(rng, casual=True).history()
+            moves = int(rng.random() * settings.opening_share * len(actions))
+            state = self._after(actions[:moves], rng)
         if state is None:
             moves = int(rng.integers(settings.opening_moves + 1))
             state = self._game.random_opening(moves, rng, casual=True)
@@ -118,10 +124,7 @@ class Actor:
     def _branch(self, rng: np.random.Generator) -> State | None:
         if not self._branches:
             return None
-        state = self._after(self._branches.pop())
-        state.apply_action(self._game.random_action(state, rng))
-        self._game.roll(state, rng)
-        return None if state.is_terminal() else state
+        return self._after(self._branches.pop(), rng, stray=True)
 
     def _late_start(self, rng: np.random.Generator) -> State | None:
         """In a long game, results are rare and far from the first moves. Here one is near."""
@@ -132,15 +135,19 @@ class Actor:
                 break
         actions, share = end.history(), (self.version + 1) / self._settings.backward_versions
         left = 1 + int(rng.random() * max(_SHORTEST_ENDING, share * len(actions)))
-        state = self._after(actions[:-left])
-        game.roll(state, rng)
-        return None if state.is_terminal() else state
+        return self._after(actions[:-left], rng)
 
-    def _after(self, actions: list[int]) -> State:
+    def _after(
+        self, actions: list[int], rng: np.random.Generator, stray: bool = False
+    ) -> State | None:
+        """The state after them, and after one random move if `stray`; None if the game is over."""
         state = self._game.initial_state()
         for action in actions:
             state.apply_action(action)
-        return state
+        if stray:
+            state.apply_action(self._game.random_action(state, rng))
+        self._game.roll(state, rng)
+        return None if state.is_terminal() else state
 
     def _think(self, tree: int) -> None:
         episode, settings = self._episodes[tree], self._settings

@@ -39,7 +39,14 @@ def player_mistakes(name: str) -> dict[str, float]:
         return pons_mistakes(lambda states: player.choose(states, []))
 
 
-def train_for(cpu_seconds: float, out: Path, seed: int, settings: Mapping[str, Any]) -> None:
+def train_for(
+    cpu_seconds: float,
+    out: Path,
+    seed: int,
+    settings: Mapping[str, Any],
+    game: str = GAME,
+    init: Path | None = None,
+) -> None:
     """In this process. The clock starts at the first step, so that compilation is left out."""
     first_step: list[float] = []
 
@@ -51,7 +58,7 @@ def train_for(cpu_seconds: float, out: Path, seed: int, settings: Mapping[str, A
             signal.raise_signal(signal.SIGINT)
 
     settings = {"evaluation.share": 0, "stop.time": 0, **settings}
-    azero.train(GAME, out, seed=seed, workers=0, settings=settings, report=watch)
+    azero.train(game, out, seed=seed, workers=0, init=init, settings=settings, report=watch)
 
 
 def markdown(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:

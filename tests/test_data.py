@@ -61,7 +61,7 @@ def test_random_moves_are_played_but_never_taught(share, strays):
     for record, move, state, target in labelled("data"):
         (taught,) = target
         assert taught in easy.best_moves(state)
-        strayed += [record.actions[move] != taught] * (move < 30)
+        strayed += [record.actions[move] != taught] * int(move < 30)
     assert np.mean(strayed) == pytest.approx(strays, abs=0.06)
 
 

@@ -33,7 +33,7 @@ def inputs_of(name, game, states):
 @pytest.mark.parametrize("size", [(2, 2), (2, 3), (1, 3)])
 @pytest.mark.parametrize("encoder", ENCODERS)
 def test_every_encoder_keeps_the_contract(encoder, size):
-    found = findings(Trial(dots(*size), encoder, seed=0, moves=150))
+    found = findings(Trial(dots(*size), encoder, seed=0, moves=300))
     assert [f for f in found if f.status != "ok"] == []
     assert len(dots(*size).encoder(encoder).symmetries.slots) == (8 if size[0] == size[1] else 4)
 
@@ -189,7 +189,7 @@ def test_a_game_that_was_not_played_out_teaches_neither():
     samples = next(encode([played(game, [0, 3, 6, 7], "cut off")], game, game.encoder(), 1, 0.5))
     margin, places, ownership = batch_of(samples, np.arange(4), game.encoder()).scores
     assert np.isnan(margin).all()
-    assert ownership_loss(np.ones(8), places[0], ownership[0]) == 0
+    assert ownership_loss(np.ones(8, np.float32), places[0], ownership[0]) == 0
 
 
 @pytest.mark.parametrize("name", ["chains", "coins"])

@@ -84,16 +84,6 @@ def test_connect_four_planes(name):
     assert cells[11] == []
 
 
-def test_dots_and_boxes_sees_the_movers_lead():
-    game = load_game("dots_and_boxes")
-    state = game.replay([0, 2, 6, 7])  # the second player takes the top left box, and moves again
-    planes, slots = view(game, state)
-    assert planes[:2, :2, 2:7].argmax(-1).tolist() == [[4, 1], [1, 0]]
-    assert planes[0, 0, 7] == 0.25
-    assert view(game, state.child(5))[0][0, 0, 7] == -0.25
-    assert sorted(slots.values()) == np.flatnonzero(planes[..., :2]).tolist()
-
-
 def test_go_sees_komi_the_last_move_and_a_pass():
     game = load_game("go(board_size=5)")
     white, _ = view(game, game.replay([7]))

@@ -25,7 +25,6 @@ def test_a_fit_learns_its_teacher_and_self_play_goes_on_from_it(data, cli):
     result = cli("fit", data, "--out", "fit", *flags, "--json").json
     assert result["finished"]
     assert result["steps"] == -(-3 * azero.data_info(data).splits["train"].positions // 32)
-    assert metrics_of("fit", "train")[-1]["learning_rate"] < 0.5 * 0.003
     assert metrics_of("fit", "validation")[-1]["top1"] == result["validation"]["top1"]
     accuracy = cli("validate", data, result["model"], "--json").json
     assert accuracy["top1"] > 0.85 > 0.65 > accuracy["uniform_top1"]

@@ -132,6 +132,12 @@ def test_value_loss():
     assert losses == pytest.approx([-np.log(0.75), -np.log(0.25), 0])
 
 
+def test_learning_rate_falls_to_a_tenth_by_the_final_step():
+    settings = LearnerSettings(learning_rate=1, warmup_steps=0, decay_steps=0, final_step=600)
+    rates = [learning_rate(settings, jnp.float32(step)) for step in (0, 400, 500, 600, 9000)]
+    assert rates == pytest.approx([1, 1, 0.55, 0.1, 0.1], abs=1e-6)
+
+
 def test_learning_rate_warms_up_and_decays():
     settings = LearnerSettings(learning_rate=1, warmup_steps=9, decay_steps=100)
     rates = [learning_rate(settings, jnp.float32(step)) for step in (0, 300, 1500)]

@@ -166,14 +166,14 @@ def test_an_encoder_that_hides_the_mover_is_caught(cli):
     write("mine.py", ENCODER, " * (1 - 2 * movers[:, None])", "")
     lead = """
 import azero
-from azero_games.dots_and_boxes.encoder import DotsAndBoxesEncoder
+from azero_games.dots_and_boxes.encoders import ChainsEncoder
 
-class Lead(DotsAndBoxesEncoder):
+class Lead(ChainsEncoder):
     name = "lead"
 
     def observe(self, states):
         positions = super().observe(states)
-        positions[:, -1] *= [1 - 2 * state.current_player() for state in states]
+        positions[:, 12:] *= [[1 - 2 * state.current_player()] for state in states]
         return positions
 
 class Boxes(azero.Game):

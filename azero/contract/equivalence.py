@@ -44,7 +44,11 @@ def check_view(trial: Trial) -> str:
         return "the games are too short to tell"
     before, between, again = positions[np.transpose(rounds)]
     flips = (before == again) & (before != between)
-    if flips.any(1).mean() < 0.02:
+    # Where pieces come late, as boxes do, few rounds hold any. But each turn swaps their signs.
+    passing = np.flatnonzero((np.diff(movers) != 0) & (np.diff(games) == 0))
+    theirs = positions[passing] < 0
+    swapped = theirs.any() and (positions[passing + 1][theirs] > 0).all()
+    if flips.any(1).mean() < 0.02 and not swapped:
         raise Doubtful(
             f"nothing in {name}.observe changes with the mover. Unless both players have the same "
             "pieces and goal, swap the sides for player 1, or add who moves."

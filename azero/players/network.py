@@ -26,6 +26,7 @@ class NetworkPlayer(Player):
         sims: int | None = Field(None, ge=0, le=MAX_SIMULATIONS)
         algorithm: Literal["gumbel", "puct"] | None = None
         cpuct: float | None = Field(None, gt=0)
+        prior_temperature: float | None = Field(None, ge=0.1, le=100)
         leaves: int | None = Field(None, ge=1, le=1024)
         solve: bool | None = None
 

@@ -150,7 +150,9 @@ class Search:
             self._scratch
         ):
             raise ValueError("a player must have from one to num_distinct_actions legal actions")
-        return legal, *self.evaluator.evaluate(states, legal)
+        logits, values = self.evaluator.evaluate(states, legal)
+        temperature = self.settings.prior_temperature
+        return legal, logits if temperature == 1 else logits / temperature, values
 
     def _chances(self, states: list[State]) -> tuple[Ragged, np.ndarray, np.ndarray]:
         outcomes = list(map(_outcomes, states))

@@ -25,7 +25,7 @@ def box_lead(state: State) -> int:
 
 class DotsAndBoxes(Game):
     family = "dots_and_boxes"
-    encoders = (ChainsEncoder, CoinsEncoder, GreyscaleEncoder, PlanesEncoder, HistoryEncoder)
+    encoders = (CoinsEncoder, ChainsEncoder, GreyscaleEncoder, PlanesEncoder, HistoryEncoder)
     limits = {"num_rows": (1, 25), "num_cols": (1, 25)}
     players = {"easy": Easy, "medium": Medium, "hard": Hard, "expert": Expert, "perfect": Perfect}
     ladder = ("random", "easy", "medium", "hard", "expert")
