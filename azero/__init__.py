@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from azero.api.data import data_info, export_data, generate_data
     from azero.api.fitting import fit, validate
     from azero.api.games import check_game, games
+    from azero.api.importing import import_data
     from azero.api.matches import match
     from azero.api.models import create_model, list_models, show_model
     from azero.api.suites import suite
@@ -44,6 +45,7 @@ _HOMES = {
     "games": "api.games",
     "generate_data": "api.data",
     "grid_symmetries": "encoder",
+    "import_data": "api.importing",
     "list_models": "api.models",
     "load_games": "records",
     "load_plugin": "plugins.catalogue",
@@ -73,6 +75,7 @@ __all__ = [
     "games",
     "generate_data",
     "grid_symmetries",
+    "import_data",
     "list_models",
     "load_games",
     "load_plugin",

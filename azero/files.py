@@ -7,7 +7,7 @@ import os
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from azero.errors import UserError
 
@@ -62,15 +62,25 @@ def assembled(path: Path) -> Iterator[Path]:
         shutil.rmtree(staged)
 
 
+def read_limited(file: IO[bytes]) -> bytes:
+    parts, size = [], 0
+    while size <= MAX_TEXT_BYTES and (part := file.read(1 << 16)):
+        parts.append(part)
+        size += len(part)
+    if size > MAX_TEXT_BYTES:
+        raise UserError(f"it is over the limit of {MAX_TEXT_BYTES >> 20} MB: split it")
+    return b"".join(parts)
+
+
 def read_text(path: Path) -> str:
     """A user's text file, whatever its byte-order mark and line endings."""
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_TEXT_BYTES + 1)
+            data = read_limited(file)
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}") from None
-    if len(data) > MAX_TEXT_BYTES:
-        raise UserError(f"{path} is over the limit of {MAX_TEXT_BYTES >> 20} MB: split it")
+    except UserError as error:
+        raise UserError(f"cannot read {path}: {error}") from None
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         text = data.decode("utf-16", errors="replace")
     else:

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, TypeAlias
+from typing import IO, TYPE_CHECKING, ClassVar, TypeAlias
 
 import numpy as np
 import pyspiel
@@ -18,7 +18,7 @@ from azero.ragged import Ragged
 
 if TYPE_CHECKING:
     from azero.player import Player
-    from azero.records import GameRecord, Problem
+    from azero.records import GameRecord, Imported, Problem
 
 State: TypeAlias = pyspiel.State
 Heuristic: TypeAlias = Callable[[State], float]  # an unfinished state's worth to player 0
@@ -55,6 +55,12 @@ class Game:
     """Readers of one line of a suite file, by the file's suffix."""
     record_suffix: ClassVar[str] = ".jsonl"
     """The suffix of the format that `write_record` writes."""
+    record_readers: ClassVar[Mapping[str, Callable[[IO[bytes]], Iterator["Imported | str"]]]] = {}
+    """By a file's suffix. A reader gives each game in the file, or else why it cannot."""
+    commands: ClassVar[Sequence[Callable[..., None]]] = ()
+    """Typer commands of its own, such as an engine protocol."""
+    stage_moves = 0
+    """The length of a stage in `validate`; 0 for a tenth of the data's typical game."""
 
     def __init__(self, spiel: pyspiel.Game, name: str) -> None:
         self.spiel = spiel
@@ -111,6 +117,14 @@ class Game:
         """`legal_actions` of each. A game that narrows them may have a faster way."""
         narrowed = type(self).legal_actions is not Game.legal_actions
         return Ragged.of(list(map(self.legal_actions if narrowed else State.legal_actions, states)))
+
+    def searched_actions(self, states: Sequence[State]) -> Ragged:
+        """Those that a search considers. A game may leave out legal ones that cannot be better."""
+        return self.all_legal_actions(states)
+
+    def reopen(self, state: State) -> State:
+        """A terminal state's position as one that can be played on, as real games sometimes are."""
+        raise UserError(f"{self.family} cannot go on after its end")
 
     def value(self, state: State) -> float:
         """Player 0's return in a terminal state, scaled to [-1, 1]."""

@@ -11,7 +11,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from pydantic import Field
 
 from azero.batches import Batch
-from azero.errors import RunError, UserError
+from azero.errors import RunError, UserError, unknown
 from azero.losses import ownership_loss, policy_loss, value_loss
 from azero.nets.networks import Network, Weights
 from azero.nets.runtime import cache_compilations
@@ -24,10 +24,14 @@ class LearnerSettings(Settings):
     """Training samples for each new position. Whichever side is ahead waits for the other."""
     batch_size: int = Field(128, ge=1, le=65_536)
     """Samples in a step."""
-    optimizer: Literal["muon", "adamw"] = "muon"
+    optimizer: Literal["muon", "adamw", "sgd"] = "muon"
     """Muon orthogonalises the updates of hidden layers, and leaves the rest to AdamW."""
     learning_rate: float = Field(3e-3, gt=0, le=10)
-    """The peak rate, on AdamW's scale for both optimisers."""
+    """The peak rate, on AdamW's scale for Muon too."""
+    momentum: float = Field(0.9, ge=0, lt=1)
+    """SGD's."""
+    frozen: tuple[str, ...] = ()
+    """Weights whose names start with one of these stay as they are."""
     warmup_steps: int = Field(50, ge=0)
     """The rate rises linearly over these steps."""
     decay_steps: int = Field(2000, ge=0)
@@ -35,7 +39,7 @@ class LearnerSettings(Settings):
     final_step: int = Field(0, ge=0)
     """Over the last third of the steps up to this one, the rate also falls to a tenth. 0 is off."""
     weight_decay: float = Field(0.02, ge=0, le=1)
-    """Decoupled, as in AdamW. Biases are exempt."""
+    """Decoupled as in AdamW, except for SGD. Biases are exempt."""
     gradient_clip: float = Field(5.0, gt=0)
     """The largest global norm of a gradient."""
     value_weight: float = Field(1.0, ge=0)
@@ -68,6 +72,9 @@ class Learner:
     def __init__(self, network: Network, weights: Weights, settings: LearnerSettings) -> None:
         cache_compilations()
         self.steps = 0
+        for prefix in settings.frozen:
+            if not any(name.startswith(prefix) for name in weights):
+                raise unknown("learner.frozen", prefix, {n.split(".")[0] + "." for n in weights})
         self._network, self._settings = network, settings
         self._optimizer = _optimizer(settings)
         self._mesh = Mesh(np.array(_devices(settings)), "batch")
@@ -111,8 +118,12 @@ class Learner:
     def _initial(self, weights: Weights) -> TrainingState:
         return TrainingState(weights, weights, self._optimizer.init(weights))
 
+    def _frozen(self, weights: Weights) -> Weights:
+        return {name: w for name, w in weights.items() if name.startswith(self._settings.frozen)}
+
     def _loss(self, weights: Weights, batch: Any) -> tuple[jax.Array, dict[str, jax.Array]]:
         settings, network = self._settings, self._network.on(batch.shapes.layout)
+        weights = weights | jax.lax.stop_gradient(self._frozen(weights))
         outputs = network(network.prepare(weights, settings.precision), batch.inputs)
         losses = {
             "policy_loss": jax.vmap(policy_loss)(outputs.logits, *batch.policy).mean(),
@@ -141,6 +152,7 @@ class Learner:
         weights = jax.tree.map(
             lambda weight, update: weight + rate * update, state.weights, updates
         )
+        weights |= self._frozen(state.weights)
         # Early on, the average is over the last tenth of the run.
         share = 1 / jnp.minimum(self._settings.average_steps, 1 + step / 10)
         average = jax.tree.map(lambda old, new: old + share * (new - old), state.average, weights)
@@ -187,6 +199,9 @@ def _optimizer(settings: LearnerSettings) -> optax.GradientTransformation:
             consistent_rms=0.2,
             muon_weight_dimension_numbers=matrices,
         )
+    elif settings.optimizer == "sgd":
+        decay = optax.add_decayed_weights(settings.weight_decay, kernels)
+        rule = optax.chain(decay, optax.sgd(1.0, settings.momentum))
     else:
         rule = optax.adamw(1.0, weight_decay=settings.weight_decay, mask=kernels)
     return optax.chain(optax.clip_by_global_norm(settings.gradient_clip), rule)

@@ -6,6 +6,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,7 +25,9 @@ class GameRecord:
     policy: np.ndarray  # float16 probabilities, in line with targets.items
     values: np.ndarray  # [M] float16: the search's value for player 0; NaN where none ran
     returns: tuple[float, float] | None  # in [-1, 1]; None if the game has no result
-    ending: str = "finished"  # or "resigned", "cut off", "forfeit: <reason>"
+    ending: str = (
+        "finished"  # or "resigned", "cut off", "forfeit: <reason>", "counted", "no result"
+    )
     start: str = ""  # a set-up position in the game's own notation
     version: int = 0  # the number of the weights that made the first searched move
 
@@ -81,6 +84,13 @@ class GameRecord:
         head = {"format": GAMES_FORMAT, "game": self.game, "players": list(names)}
         result = {"returns": self.returns, "ending": self.ending}
         return json.dumps({**head, "start": self.start, "actions": self.actions.tolist(), **result})
+
+
+class Imported(NamedTuple):
+    """A game from a user's file."""
+
+    record: GameRecord
+    moves: int  # as the file counts them
 
 
 @dataclass(frozen=True)

@@ -69,6 +69,8 @@ def taught_states(record: GameRecord, game: Game) -> tuple[list[State], State]:
     for action, taught in zip(
         record.actions.tolist(), record.targets.lengths.tolist(), strict=True
     ):
+        if state.is_terminal():
+            state = game.reopen(state)
         if taught:
             states.append(state.clone())
         state.apply_action(action)

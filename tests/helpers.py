@@ -7,15 +7,19 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import azero
 from azero.data.store import Dataset
+from azero.errors import UserError
 from azero.files import read_json_log
 from azero.nets.model import Model
 from azero.nets.settings import NetworkSettings
+from azero.players.engine import find_program
 from azero.ragged import Ragged
 from azero.registry import load_game
 from azero.search import SearchSettings
+from azero_games.go.setup import Setup
 
 TINY = {
     "network.channels": 8,
@@ -140,3 +144,22 @@ def drawn(picture):
 def records_in(dataset, split="all"):
     data = Dataset(dataset)
     return [record for shard in data.shards(split) for record in data.read(shard)]
+
+
+def go(size):
+    return load_game(f"go(board_size={size})")
+
+
+def go_position(picture, komi=7.5, mover=0):
+    """The game and the state in a picture of X, O and dots."""
+    rows = [row.split() for row in picture.strip().splitlines()][::-1]
+    black, white = (tuple(np.flatnonzero(np.array(rows) == stone).tolist()) for stone in "XO")
+    return go(len(rows)), Setup(len(rows), komi, black, white, mover).state()
+
+
+def needs(program):
+    try:
+        find_program(program, "")
+    except UserError:
+        return pytest.mark.skip(reason=f"{program} is not installed")
+    return lambda test: test

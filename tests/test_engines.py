@@ -7,20 +7,10 @@ import psutil
 import pytest
 
 import azero
-from azero.errors import UserError
-from azero.players.engine import find_program
-from helpers import wait_until
+from helpers import needs, wait_until
 
 GO = "go(board_size=5)"
 FAKE = shlex.join([sys.executable, str(Path(__file__).with_name("fake_engine.py"))])
-
-
-def needs(program):
-    try:
-        find_program(program, "")
-    except UserError:
-        return pytest.mark.skip(reason=f"{program} is not installed")
-    return lambda test: test
 
 
 def gone(pid):

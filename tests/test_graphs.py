@@ -165,7 +165,7 @@ def test_policies_move_with_their_nodes_and_edges(layout, layer):
     np.testing.assert_allclose(after, before[order], atol=1e-4)
 
 
-@pytest.mark.parametrize(("fusion", "board", "graph"), [(1, 1, 0), (0, 0, 1), (0.7, 1, 1)])
+@pytest.mark.parametrize(("fusion", "board", "graph"), [(0, 1, 0), (0.7, 1, 1)])
 def test_fusion_weighs_the_board_against_the_graph(fusion, board, graph):
     (_, network, weights), graphs = build(BOTH, fusion=fusion), random_graphs(BOTH, [(12, 24)])
     forward = jax.jit(lambda graphs: network(weights, graphs).logits[0, :6])

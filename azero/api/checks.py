@@ -1,8 +1,10 @@
 """Checks on the arguments that several commands share."""
 
 import math
+from pathlib import Path
 
 from azero.errors import UserError
+from azero.files import make_folder
 from azero.game import Game
 from azero.settings import parse_duration
 
@@ -15,6 +17,13 @@ def check_range(flag: str, value: float, least: float, most: float = math.inf) -
     if not least <= value <= most:
         allowed = f"at least {least}" if most == math.inf else f"from {least} to {most}"
         raise UserError(f"bad --{flag} {value}: it must be {allowed}")
+
+
+def check_new_file(flag: str, path: Path) -> None:
+    """Makes its folder, too."""
+    if path.exists():
+        raise UserError(f"{path} exists already: name a new file for --{flag}")
+    make_folder(path.parent)
 
 
 def check_workers(workers: int | None, address: str | None) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
-from azero.api.checks import check_range
+from azero.api.checks import check_new_file, check_range
 from azero.api.hardware import learner_threads
 from azero.api.preparation import interruptible, limits_of, prepare
 from azero.api.training_call import Report
@@ -15,6 +15,7 @@ from azero.config import StopSettings, game_of, read_values
 from azero.data.accuracy import Accuracy, measure
 from azero.data.store import Dataset
 from azero.errors import UserError
+from azero.files import write_atomically
 from azero.nets.runtime import limit_resources
 from azero.players.names import load_model
 from azero.registry import load_game
@@ -105,12 +106,23 @@ def validate(
     *,
     split: str = "test",
     positions: int | None = None,
+    plot: str | Path | None = None,
     report: Callable[[int, int], None] = lambda done, total: None,
 ) -> Accuracy:
-    """Measures a model's bare policy and value on a split, or on about that many `positions`."""
+    """Measures a model's bare policy and value on a split, or on about that many `positions`.
+
+    `plot` names a new PNG file, for the accuracy by stage and by the number of guesses.
+    """
     data = Dataset(dataset)
     if positions is not None:
         check_range("positions", positions, 1)
+    if plot is not None:
+        check_new_file("plot", Path(plot))
     data.verify()
     loaded = load_model(str(model), load_game(data.manifest.game))
-    return measure(data, loaded, split, positions or math.inf, report)
+    accuracy = measure(data, loaded, split, positions or math.inf, report)
+    if plot is not None:
+        from azero.data.plots import plot_accuracy  # Matplotlib is slow to import
+
+        write_atomically(Path(plot), plot_accuracy(accuracy, str(model)[-60:]))
+    return accuracy

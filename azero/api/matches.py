@@ -5,11 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from azero.api.checks import check_games, check_range, check_workers
+from azero.api.checks import check_games, check_new_file, check_range, check_workers
 from azero.arena import Outcome, Pairing, forfeits, pairs_of, play_on, write_games
 from azero.cluster import open_pool
 from azero.errors import UserError
-from azero.files import make_folder
 from azero.player import Player
 from azero.players.names import parse_player
 from azero.ratings.scores import Sprt, elo_of, score_interval
@@ -76,9 +75,7 @@ def match(
     players = parse_player(str(first), rules), parse_player(str(second), rules)
     pairing = Pairing(rules.name, players, seed, opening)
     if save is not None:
-        if Path(save).exists():
-            raise UserError(f"{save} exists already: name a new file for --save")
-        make_folder(Path(save).parent)
+        check_new_file("save", Path(save))
 
     outcomes: list[Outcome] = []
     interrupted, most = False, _SPRT_BATCH if test else Player.batch

@@ -41,9 +41,9 @@ def prepare(
     else:
         model = load_model(str(init), game)
         config = resolve(flatten({"network": model.network.model_dump()}) | asked, stored)
-        if config.network != model.network:
-            raise UserError(f"--init fixes the network as {model.network}: drop those settings")
         origin = {"sha256": model.digest, "game": model.game, **model.provenance}
+        if config.network != model.network:
+            model = model.grown(game, config.network, np.random.default_rng(config.seed))
         model = dataclasses.replace(model, provenance={"init": origin}, description="")
         saved = list(run.checkpoint_folders().values()) if run else []
         if saved and Model.load(RunFolder(saved[0]).model).digest != model.digest:

@@ -64,8 +64,21 @@ def main() -> NoReturn:
         _fail(f"{error.format_message().rstrip('.')} (see --help)", 2)
 
 
+def _add_games_commands() -> None:
+    """Only when they may be needed, since finding them imports every game."""
+    names = [command.callback.__name__ for command in app.registered_commands if command.callback]
+    own = {*names, *(group.name for group in app.registered_groups), "--version"}
+    if own.isdisjoint(sys.argv[1:2]):
+        from azero.plugins.catalogue import game_classes
+
+        for command in dict.fromkeys(c for cls in game_classes().values() for c in cls.commands):
+            if command.__name__ not in own:
+                app.command()(command)
+
+
 def _run() -> int | None:
     try:
+        _add_games_commands()
         return app(prog_name="azero", standalone_mode=False)
     except (Exception, SystemExit) as error:
         blame = sys.modules.get("azero.plugins.blame")  # if it is not there, no plug-in has run

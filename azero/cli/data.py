@@ -8,7 +8,15 @@ from typer import Argument, Option
 
 import azero
 from azero.cli import options
-from azero.cli.output import counting, only_results_on_stdout, print_facts, print_json, print_table
+from azero.cli.output import (
+    counting,
+    only_results_on_stdout,
+    plainly,
+    print_facts,
+    print_json,
+    print_table,
+    printable,
+)
 
 if TYPE_CHECKING:
     from azero.api.data import DataInfo
@@ -72,6 +80,32 @@ def generate(
             report=report,
         )
     print_json(result) if as_json else _print_info(result)
+    if result.interrupted:
+        raise typer.Exit(130)
+
+
+@app.command("import")
+def import_(
+    files: Annotated[list[Path], Argument(help="Game records, or folders or archives of them.")],
+    out: Out,
+    plugins: options.Plugins = None,
+    as_json: options.Json = False,
+) -> None:
+    """Make a data set of recorded games, and name each one that cannot be represented."""
+    show = plainly()
+    with only_results_on_stdout():
+        result = azero.import_data(files, out, report=lambda games: show(f"{games:,} games"))
+    if as_json:
+        print_json(result)
+    else:
+        for skipped in result.skipped:
+            print(f"skipped {printable(str(skipped))}")
+        if others := result.ignored:
+            print(f"ignored {len(others):,} other files, such as {printable(others[0])}")
+        print(
+            f"Imported {result.games:,} games with {result.moves:,} moves into {result.dataset}. "
+            f"{result.without_result:,} have no usable result."
+        )
     if result.interrupted:
         raise typer.Exit(130)
 

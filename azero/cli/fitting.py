@@ -75,12 +75,17 @@ def validate(
     model: options.Model,
     split: Annotated[str, Option(metavar="train|validation|test|all", help="The games.")] = "test",
     positions: Annotated[int | None, Option(help="Stop after about this many.")] = None,
+    plot: Annotated[
+        Path | None, Option(help="A new PNG file: accuracy by stage, and top-n.")
+    ] = None,
     plugins: options.Plugins = None,
     as_json: options.Json = False,
 ) -> None:
     """Measure how well a model predicts a data set's moves and values."""
     with only_results_on_stdout(), counting("positions") as report:
-        result = azero.validate(dataset, model, split=split, positions=positions, report=report)
+        result = azero.validate(
+            dataset, model, split=split, positions=positions, plot=plot, report=report
+        )
     if as_json:
         return print_json(result)
     error = "" if result.top1_error is None else f" ± {result.top1_error:.1%}"

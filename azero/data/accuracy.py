@@ -1,5 +1,6 @@
 """How well a model predicts a data set's moves and values. Axes: N positions, K legal actions."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -14,9 +15,16 @@ from azero.nets.predictor import Predictor
 from azero.registry import load_game
 from azero.samples import Samples
 
-_TOP = 10  # guesses
+_TOP, _STAGES = 30, 10
 _AT_ONCE = 1024  # positions, which bounds the memory of their inputs
 _ROW = np.dtype([(name, "f4") for name in ("rank", "chance", "loss", "value", "target")])
+
+
+@dataclass(frozen=True)
+class Stage:
+    first_move: int  # from 1; the last stage has no end
+    positions: int
+    top1: float | None
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,7 @@ class Accuracy:
     top1: float
     top1_error: float | None  # its standard error, with games as the independent units
     top_n: list[float]  # the share where one of the first 1, 2, ... guesses is right
+    stages: list[Stage]
     uniform_top1: float  # of a random guess
     policy_loss: float
     value_positions: int  # those with a value target, which the next two are over
@@ -47,23 +56,25 @@ def measure(
     if not (total := int(min(dataset.positions(split), limit))):
         raise UserError(f"{dataset.path} has no {split} positions: choose another --split")
     parts: list[np.ndarray] = []
-    lengths: list[int] = []
+    moves: list[np.ndarray] = []  # of each game, those that are targets
     for shard in dataset.shards(split):
-        if (done := sum(lengths)) >= total:
+        if (done := sum(map(len, parts))) >= total:
             break
         records = [record for record in dataset.read(shard) if record.positions]
         counts = [record.positions for record in records]
         if not (records := records[: np.searchsorted(np.cumsum(counts), total - done) + 1]):
             continue
-        lengths += counts[: len(records)]
+        moves += [np.flatnonzero(record.targets.lengths) for record in records]
         encoder, _ = model.bind(load_game(shard.game))
         predict = Predictor(model.network, encoder.layout, model.weights)
         for samples in samples_in(dataset, records, encoder):
             for start in range(0, len(samples.value), _AT_ONCE):
                 some = Samples(*(column[start : start + _AT_ONCE] for column in samples))
                 parts.append(_compare(some, encoder, predict))
-        report(min(sum(lengths), total), total)
-    return _summary(split, np.concatenate(parts), np.array(lengths))
+        report(min(sum(map(len, parts)), total), total)
+    typical = sum(s.moves for s in dataset.shards()) / sum(s.games for s in dataset.shards())
+    stage_moves = load_game(dataset.manifest.game).stage_moves or math.ceil(typical / _STAGES)
+    return _summary(split, np.concatenate(parts), moves, stage_moves)
 
 
 def _compare(samples: Samples, encoder: Encoder, predict: Predictor) -> np.ndarray:
@@ -82,8 +93,10 @@ def _compare(samples: Samples, encoder: Encoder, predict: Predictor) -> np.ndarr
     return rows
 
 
-def _summary(split: str, rows: np.ndarray, lengths: np.ndarray) -> Accuracy:
-    hits, games = rows["rank"] == 0, len(lengths)
+def _summary(split: str, rows: np.ndarray, moves: list[np.ndarray], stage_moves: int) -> Accuracy:
+    hits, games, lengths = rows["rank"] == 0, len(moves), np.array(list(map(len, moves)))
+    stage = np.minimum(np.concatenate(moves) // stage_moves, _STAGES - 1)
+    stages = [hits[stage == n] for n in range(_STAGES)]
     excess = np.add.reduceat(hits - hits.mean(), np.cumsum(lengths) - lengths)
     error = np.sqrt(games / (games - 1) * (excess**2).sum()) / len(rows) if games > 1 else None
     valued = rows[~np.isnan(rows["target"])]
@@ -94,6 +107,10 @@ def _summary(split: str, rows: np.ndarray, lengths: np.ndarray) -> Accuracy:
         top1=float(hits.mean()),
         top1_error=None if error is None else float(error),
         top_n=[float((rows["rank"] <= n).mean()) for n in range(_TOP)],
+        stages=[
+            Stage(1 + n * stage_moves, len(s), float(s.mean()) if len(s) else None)
+            for n, s in enumerate(stages)
+        ],
         uniform_top1=float(rows["chance"].mean()),
         policy_loss=float(rows["loss"].mean()),
         value_positions=len(valued),

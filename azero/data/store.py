@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -114,10 +114,14 @@ class Dataset:
 
 
 class DatasetWriter:
-    """The folder is a valid data set at every moment, of the games in the shards so far."""
+    """The folder is a valid data set at every moment, of the games in the shards so far.
+
+    If the manifest names no game, it gets the board with the most positions.
+    """
 
     def __init__(self, path: Path, manifest: Manifest) -> None:
         self._path, self._manifest = path, manifest
+        self._game, self._positions = manifest.game, Counter[str]()
         self._waiting: dict[tuple[Split, str], list[GameRecord]] = defaultdict(list)
         self._moves: dict[tuple[Split, str], int] = defaultdict(int)
 
@@ -146,7 +150,9 @@ class DatasetWriter:
             positions=sum(record.positions for record in records),
             sha256=_checksum(path),
         )
-        manifest = self._manifest.model_copy(update={"shards": (*shards, shard)})
+        self._positions[game] += shard.positions
+        main = self._game or self._positions.most_common(1)[0][0]
+        manifest = self._manifest.model_copy(update={"game": main, "shards": (*shards, shard)})
         values = manifest.model_dump(mode="json") | {"sha256": manifest.digest()}
         write_atomically(self._path / MANIFEST, json.dumps(values, indent=1).encode())
         del self._waiting[key], self._moves[key]

@@ -55,11 +55,11 @@ def transform_kernel(kernel: jax.Array, height: int, width: int) -> jax.Array:
     return jnp.matmul(both, kernel.reshape(9, -1)).reshape(-1, *kernel.shape[2:])
 
 
-def convolve(x: jax.Array, kernel: jax.Array) -> jax.Array:
+def convolve(x: jax.Array, kernel: jax.Array, stride: int = 1) -> jax.Array:
     """[H, W, B, I] -> [H, W, B, O], with zero padding. A plain kernel is applied directly."""
     if kernel.ndim == 4:
-        axes = ("HWNC", "HWIO", "HWNC")
-        return jax.lax.conv_general_dilated(x, kernel, (1, 1), "SAME", dimension_numbers=axes)
+        axes, strides = ("HWNC", "HWIO", "HWNC"), (stride, stride)
+        return jax.lax.conv_general_dilated(x, kernel, strides, "SAME", dimension_numbers=axes)
     height, width, batch, _ = x.shape
     rows, columns = _transforms(height), _transforms(width)
     u, v = len(rows.board), len(columns.board)

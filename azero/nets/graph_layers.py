@@ -13,6 +13,7 @@ from flax import nnx
 
 from azero.graphs import GraphLayout, Graphs
 from azero.nets.layers import Dense
+from azero.nets.settings import NetworkSettings
 
 
 class Edges(NamedTuple):
@@ -62,10 +63,30 @@ def pool_nodes(x: jax.Array, real: jax.Array) -> jax.Array:
     return jnp.concatenate([x.sum(1) / count, x.max(1)], -1)
 
 
+def on_cells(nodes: jax.Array, graphs: Graphs) -> tuple[jax.Array, jax.Array]:
+    """[B * N, C] -> each cell's node's features [B, H, W, C], and that node or the spare one."""
+    assert graphs.cell_nodes is not None
+    size, placed = len(nodes) // len(graphs), graphs.cell_nodes >= 0
+    first = size * jnp.arange(len(graphs))[:, None, None]
+    owners = first + jnp.where(placed, graphs.cell_nodes, size - 1)
+    return jnp.where(placed[..., None], nodes[owners], 0), owners
+
+
 def describe_edges(graph: jraph.GraphsTuple, relations: int) -> jax.Array:
     """[B * E, G + relations]: each edge's features, and its relation as one of so many."""
     features, kinds, _ = graph.edges
     return jnp.concatenate([features, jax.nn.one_hot(kinds, relations, dtype=features.dtype)], -1)
+
+
+class Convolution(nnx.Module):
+    """GCN (Kipf and Welling, 2017), which sees neither the edges' relations nor their features."""
+
+    def __init__(self, channels: int) -> None:
+        self.messages = Dense(channels, channels)
+
+    def __call__(self, graph: jraph.GraphsTuple) -> jax.Array:
+        convolve = jraph.GraphConvolution(self.messages, add_self_edges=True)
+        return convolve(graph).nodes.astype(graph.nodes.dtype)
 
 
 class RelationalConvolution(nnx.Module):
@@ -114,3 +135,13 @@ class GATv2(nnx.Module):
         edges = by_head(self.edge(describe_edges(graph, self.relations)))
         received = attend(graph._replace(nodes=nodes, edges=edges)).nodes
         return self.own(x) + received.reshape(x.shape)
+
+
+def graph_layer(
+    settings: NetworkSettings, layout: GraphLayout
+) -> Convolution | RelationalConvolution | GATv2:
+    if settings.graph_layer == "gatv2":
+        return GATv2(settings.channels, settings.heads, layout)
+    if settings.graph_layer == "gcn":
+        return Convolution(settings.channels)
+    return RelationalConvolution(settings.channels, layout)

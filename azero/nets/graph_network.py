@@ -11,10 +11,10 @@ from flax import nnx
 from azero.encoder import Layout
 from azero.graphs import GraphLayout, Graphs
 from azero.nets.graph_layers import (
-    GATv2,
-    RelationalConvolution,
     batched,
     describe_edges,
+    graph_layer,
+    on_cells,
     pool_nodes,
 )
 from azero.nets.layers import (
@@ -35,11 +35,7 @@ class GraphBlock(nnx.Module):
 
     def __init__(self, settings: NetworkSettings, layout: GraphLayout, pooled: bool) -> None:
         channels = settings.channels
-        self.layer = (
-            GATv2(channels, settings.heads, layout)
-            if settings.graph_layer == "gatv2"
-            else RelationalConvolution(channels, layout)
-        )
+        self.layer = graph_layer(settings, layout)
         self.pool = Dense(2 * channels, channels) if pooled else None
         self.out = Dense(channels, channels)
 
@@ -108,17 +104,13 @@ class GraphNetwork(nnx.Module):
 
         A cell's counterpart is its node, and a node's is the mean of its cells.
         """
-        assert graphs.planes is not None and graphs.cell_nodes is not None  # noqa: PT018
-        size = len(nodes) // len(graphs)
-        placed = graphs.cell_nodes >= 0
-        first = size * jnp.arange(len(graphs))[:, None, None]
-        owners = first + jnp.where(placed, graphs.cell_nodes, size - 1)  # else the spare node
-        from_nodes = jnp.where(placed[..., None], nodes[owners], 0)
+        assert graphs.planes is not None
+        from_nodes, owners = on_cells(nodes, graphs)
         if self.stem is None or self.blocks is None:
             return from_nodes, nodes, pooled
 
         def fuse(board: jax.Array, graph: jax.Array) -> jax.Array:
-            return jnp.concatenate([self.fusion * board, (1 - self.fusion) * graph], -1)
+            return jnp.concatenate([board, self.fusion * graph], -1)
 
         x = self.stem(jnp.moveaxis(graphs.planes, 0, 2))
         for block in self.blocks:

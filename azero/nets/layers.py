@@ -46,14 +46,14 @@ class Dense(nnx.Module):
 
 
 class Conv(nnx.Module):
-    """3x3, on [H, W, B, C]."""
+    """On [H, W, B, C]."""
 
-    def __init__(self, inputs: int, outputs: int) -> None:
-        self.kernel = nnx.Param(jnp.zeros((3, 3, inputs, outputs)))
+    def __init__(self, inputs: int, outputs: int, size: int = 3) -> None:
+        self.kernel = nnx.Param(jnp.zeros((size, size, inputs, outputs)))
         self.bias = nnx.Param(jnp.zeros(outputs))
 
-    def __call__(self, x: jax.Array) -> jax.Array:
-        return convolve(x, self.kernel[...]) + self.bias[...]
+    def __call__(self, x: jax.Array, stride: int = 1) -> jax.Array:
+        return convolve(x, self.kernel[...], stride) + self.bias[...]
 
 
 def _conv(inputs: int, outputs: int, size: int) -> Conv | Dense:

@@ -44,6 +44,18 @@ class Model:
     def with_weights(self, weights: Weights, **provenance: Any) -> "Model":
         return dataclasses.replace(self, weights=weights, provenance=self.provenance | provenance)
 
+    def grown(self, game: Game, network: NetworkSettings, rng: np.random.Generator) -> "Model":
+        """Within a network that has all of its layers and more, and sees at least the same."""
+        new = Model.untrained(game, network, self.play, rng)
+        own, others = ({(k, w.shape) for k, w in m.weights.items()} for m in (self, new))
+        encoder = game.encoder_class(self.network.encoder, self.encoder_version)
+        if not (own < others and issubclass(game.encoder_class(network.encoder), encoder)):
+            raise UserError(
+                f"--init fixes the network as {self.network}, to which only layers may be added: "
+                "drop those settings"
+            )
+        return dataclasses.replace(new, weights=new.weights | self.weights)
+
     def bind(self, game: Game) -> tuple[Encoder, Network]:
         """Its encoder and network for `game`, which may have another board size."""
         if game.family != self.game.partition("(")[0]:

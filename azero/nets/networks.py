@@ -15,6 +15,7 @@ from azero.encoder import Layout
 from azero.errors import UserError
 from azero.graphs import Graphs
 from azero.nets.convolution import MAX_SIDE, transform_kernel
+from azero.nets.dcnn import DCNN
 from azero.nets.graph_network import GraphNetwork
 from azero.nets.image_networks import ConvLSTM, Plain, Tower
 from azero.nets.layers import (
@@ -91,6 +92,7 @@ def _architecture(settings: NetworkSettings, layout: Layout) -> Callable[[], nnx
         "gnn": graph is not None,
         "resnet": board and not on_graph,
         "mlp": bool(layout.shape) and not on_graph,
+        "dcnn": board and not on_graph and bool(layout.cell_slots or settings.head == "pooled"),
         "tower": picture,
         "plain": picture,
     }
@@ -109,7 +111,7 @@ def _architecture(settings: NetworkSettings, layout: Layout) -> Callable[[], nnx
     if name in ("hybrid", "gnn"):
         return lambda: GraphNetwork(settings, layout, hybrid=name == "hybrid")
     kinds = {"resnet": ResNet, "mlp": MLP, "tower": Tower, "plain": Plain, "convlstm": ConvLSTM}
-    return lambda: kinds[name](settings, layout)
+    return lambda: (kinds | {"dcnn": DCNN})[name](settings, layout)
 
 
 Weights = dict[str, np.ndarray]  # by path, such as "blocks.0.out.kernel"
@@ -137,15 +139,17 @@ class Network:
             return jax.tree.map(lambda w: w.astype(precision), weights)
         if jax.default_backend() != "cpu" or max(self._board, default=0) > MAX_SIDE:
             return weights
+        if self._settings.stride > 1:
+            return weights
         return jax.tree.map(
-            lambda w: transform_kernel(w, *self._board) if w.ndim == 4 else w, weights
+            lambda w: transform_kernel(w, *self._board) if w.shape[:-2] == (3, 3) else w, weights
         )
 
     def __call__(self, weights: Weights, inputs: Any) -> Outputs:
         """With plain or prepared weights, and at their precision. The outputs are float32."""
         leaves = [weights[name] for name in self.shapes]
         module = nnx.merge(self._graph, jax.tree.unflatten(self._structure, leaves))
-        if isinstance(inputs, Graphs) and not isinstance(module, GraphNetwork):
+        if isinstance(inputs, Graphs) and not isinstance(module, GraphNetwork | DCNN):
             inputs = inputs.planes
         dtype = leaves[0].dtype
         inputs = jax.tree.map(lambda x: x if x.dtype == np.int32 else x.astype(dtype), inputs)

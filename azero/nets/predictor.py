@@ -58,9 +58,10 @@ class Predictor:
             done += size
         return np.concatenate([np.asarray(part) for part in parts])[: len(inputs)]
 
-    def compile(self) -> None:
-        """Compiles for every size now, rather than when each is first met."""
-        for size, bucket in itertools.product(self.buckets, BUCKETS):
+    def compile(self, most: float = np.inf) -> None:
+        """Compiles now for every batch of up to `most`, rather than when each is first met."""
+        sizes = self.buckets[: np.searchsorted(self.buckets, most) + 1]
+        for size, bucket in itertools.product(sizes, BUCKETS):
             self._forward(self._weights, trimmed(self._layout.blank(size), bucket))
 
     def _bucket(self, remaining: int) -> int:

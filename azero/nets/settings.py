@@ -1,11 +1,16 @@
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from azero.settings import Settings
 
 Precision = Literal["float32", "bfloat16"]
-Architecture = Literal["auto", "resnet", "mlp", "gnn", "hybrid", "tower", "plain", "convlstm"]
+Architecture = Literal[
+    "auto", "resnet", "mlp", "gnn", "hybrid", "dcnn", "tower", "plain", "convlstm"
+]
+Count = Annotated[int, Field(ge=1, le=80)]
+Filters = Annotated[int, Field(ge=1, le=1024)]
+Size = Literal[1, 3, 5, 7, 9]
 
 
 class NetworkSettings(Settings):
@@ -21,12 +26,20 @@ class NetworkSettings(Settings):
     """Two 3x3 convolutions at full width, or at half width between two 1x1 convolutions."""
     pool_every: int = Field(2, ge=0)
     """Every n-th block adds a bias pooled from the whole board or graph. 0 is never."""
-    graph_layer: Literal["rgcn", "gatv2"] = "rgcn"
-    """How a graph's blocks pass messages: by relational convolution, or by attention."""
+    graph_layer: Literal["rgcn", "gcn", "gatv2"] = "rgcn"
+    """How messages pass in a graph: by convolution with or without relations, or attention."""
     heads: int = Field(4, ge=1)
     """GATv2: attention heads, which share out the channels."""
     fusion: float = Field(0.7, ge=0, le=1)
-    """Hybrid: the board's features are scaled by this, and the graph's by the rest, then joined."""
+    """μ: the graph's features are scaled by this before they are joined with the board's."""
+    layers: tuple[tuple[Count, Filters, Size], ...] = Field(
+        ((8, 32, 3),), min_length=1, max_length=32
+    )
+    """DCNN: its convolutions, as runs of [count, filters, size]. `blocks` are its graph layers."""
+    head: Literal["points", "pooled"] = "points"
+    """DCNN: a move is predicted from its own cell, or from both branches after pooling."""
+    stride: int = Field(1, ge=1, le=2)
+    """DCNN: of every convolution. Only a pooled head allows 2."""
 
     @model_validator(mode="after")
     def _sizes_fit(self) -> Self:
@@ -34,6 +47,8 @@ class NetworkSettings(Settings):
             raise ValueError("channels must be a multiple of heads")
         if self.architecture == "convlstm" and not self.blocks:
             raise ValueError("a convlstm needs at least one block")
+        if self.stride > 1 and self.head != "pooled":
+            raise ValueError('a stride of 2 needs head = "pooled"')
         return self
 
     def pooling(self) -> list[bool]:

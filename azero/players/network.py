@@ -1,6 +1,8 @@
 """A model as a player."""
 
-from collections.abc import Sequence
+import math
+import time
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import numpy as np
@@ -14,6 +16,7 @@ from azero.search import Search, SearchResult, SearchSettings
 from azero.search.settings import MAX_SIMULATIONS
 from azero.settings import Settings
 
+_LEAVES_ALONE = 4  # in a batch, when there is only one position to search
 _MAX_NODES = 100_000  # over the trees searched at once, which bounds memory
 
 
@@ -39,7 +42,31 @@ class NetworkPlayer(Player):
         super().__init__(game, options)
         settings = options.search(model)
         trees = int(np.clip(_MAX_NODES // (settings.simulations + 1), 1, self.batch))
-        self._search = Search(game, NetworkEvaluator(game, model), settings, trees)
+        self._evaluator = NetworkEvaluator(game, model)
+        self._search = Search(game, self._evaluator, settings, trees)
+        leaves = options.leaves or max(settings.leaves, _LEAVES_ALONE)
+        self._alone = Search(game, self._evaluator, settings.model_copy(update={"leaves": leaves}))
+
+    def ponder(self, state: State, simulations: int | None = None) -> Iterator[Search]:
+        """Searches one position in tree 0, and pauses after each call to the network."""
+        self._alone.set_root(0, state)
+        self._alone.start(0, simulations=simulations)
+        while not self._alone.step():
+            yield self._alone
+
+    def think(self, state: State, seconds: float = math.inf) -> SearchResult:
+        """Its usual search, unless the time is up first."""
+        deadline = time.monotonic() + seconds
+        for _ in self.ponder(state):
+            if time.monotonic() >= deadline:
+                break
+        return self._alone.result(0)
+
+    def warm_up(self, state: State) -> None:
+        """Compiles what `think` needs."""
+        self._evaluator.network.compile(most=self._alone.settings.leaves)
+        for search in self.ponder(state, 2):
+            search.result(0)
 
     def analyse(self, states: Sequence[State]) -> list[SearchResult]:
         results = self._search.run(states)

@@ -1,24 +1,19 @@
 """Pictures of ratings, as PNG bytes."""
 
-import io
 from collections.abc import Mapping, Sequence
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from azero.figures import png, style
 from azero.ratings.som import SelfOrganisingMap
 from azero.ratings.table import Rating
 
-# Names are plain text, even with dollar signs in them.
-_style = matplotlib.rc_context(
-    {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
-)
 _LONGEST_LABEL = 36
 
 
-@_style
+@style
 def plot_elo(ratings: Sequence[Rating], game: str, anchor: str) -> bytes:
     """Each run's Elo against its training time; without a run, each player's Elo."""
     curves = any(rating.run for rating in ratings)
@@ -37,7 +32,7 @@ def plot_elo(ratings: Sequence[Rating], game: str, anchor: str) -> bytes:
         axes.set_yticks(range(len(ratings)), [_label(rating.player) for rating in ratings])
         axes.set(xlabel=scale, ylim=(len(ratings) - 0.5, -0.5))
         axes.grid(axis="x", alpha=0.3)
-    return _png(figure)
+    return png(figure)
 
 
 def _draw_curves(axes: Axes, ratings: Sequence[Rating]) -> None:
@@ -66,7 +61,7 @@ def _draw_curves(axes: Axes, ratings: Sequence[Rating]) -> None:
         )
 
 
-@_style
+@style
 def plot_clusters(som: SelfOrganisingMap, groups: Mapping[int, Sequence[str]]) -> bytes:
     """The map's grid. Each neuron lists its players, and is coloured by its mean win rate."""
     rows, columns = som.grid.max(0) + 1
@@ -81,14 +76,8 @@ def plot_clusters(som: SelfOrganisingMap, groups: Mapping[int, Sequence[str]]) -
     axes.set_axis_off()
     axes.set_title("Players with like win rates against the field", loc="left")
     figure.colorbar(mesh, label="Mean win rate")
-    return _png(figure)
+    return png(figure)
 
 
 def _label(name: str) -> str:
     return name if len(name) <= _LONGEST_LABEL else "…" + name[1 - _LONGEST_LABEL :]
-
-
-def _png(figure: Figure) -> bytes:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=130)
-    return buffer.getvalue()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from azero.game import Game, State, draw_outcomes
+from azero.game import Game, State, draw_outcomes, side
 from azero.ragged import Ragged
 from azero.search.evaluator import Evaluator
 from azero.search.selection import conclude, rule_of, select_leaves
@@ -25,6 +25,15 @@ class SearchResult(NamedTuple):
     visits: np.ndarray  # [A] including those of a reused subtree
     value: float  # for the mover
     proven: bool
+
+
+class Line(NamedTuple):
+    """A move at the root, and the most visited moves after it."""
+
+    actions: list[int]
+    visits: int
+    value: float  # for the root's mover
+    prior: float
 
 
 class Search:
@@ -91,7 +100,8 @@ class Search:
         if root.is_terminal() or root.is_chance_node():
             raise ValueError("only a state with a player to move can be searched")
         nodes, edges, *_ = forest.trees[tree].item()
-        count = int(forest.nodes["count"][tree, 0]) if nodes else len(self.game.legal_actions(root))
+        count = int(forest.nodes["count"][tree, 0]) if nodes else 0
+        count = count or len(self.game.searched_actions([root]).items)
         forest.reserve_root(count)
         root_edges = forest.root_edges[tree, :count]
         root_edges["visits"] = 0
@@ -130,6 +140,29 @@ class Search:
         visits = edges["visits"].copy()
         return SearchResult(int(actions[best]), actions, policy, visits, value, proven)
 
+    def lines(self, tree: int, most: int) -> list[Line]:
+        """The visited moves so far: the one that it would play, and then by their visits."""
+        nodes, edges = self._forest.nodes[tree], self._forest.edges[tree]
+
+        def onward(edge: np.void) -> list[int]:
+            actions = [int(edge["action"])]
+            while edge["child"] != NONE and (node := nodes[edge["child"]])["count"]:
+                own = edges[node["first"] : node["first"] + node["count"]]
+                if not (edge := own[own["visits"].argmax()])["visits"]:
+                    break
+                actions.append(int(edge["action"]))
+            return actions
+
+        best, sign = self.result(tree).action, side(self.root(tree).current_player())
+        visited = [edge for edge in edges[: nodes[0]["count"]] if edge["visits"]]
+        visited.sort(key=lambda edge: (edge["action"] != best, -edge["visits"]))
+        return [
+            Line(
+                onward(edge), int(edge["visits"]), sign * float(edge["value"]), float(edge["prior"])
+            )
+            for edge in visited[:most]
+        ]
+
     def _tables(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         forest = self._forest
         return forest.trees, forest.nodes, forest.edges, forest.root_edges
@@ -143,7 +176,7 @@ class Search:
         self._attach(leaves, players, states, self._decisions)
 
     def _decisions(self, states: list[State]) -> tuple[Ragged, np.ndarray, np.ndarray]:
-        legal = self.game.all_legal_actions(states)
+        legal = self.game.searched_actions(states)
         if not states:
             return legal, np.zeros(0, np.float32), np.zeros(0, np.float32)
         if self.game.origin and not 0 < legal.lengths.min() <= legal.lengths.max() <= len(

@@ -89,7 +89,8 @@ class Fitter:
         model.save(self._run.model)
         if validate and config.fit.validation_positions and dataset.positions("validation"):
             self.accuracy = measure(dataset, model, "validation", config.fit.validation_positions)
-            self._metrics.write("validation", self.counters.steps, vars(self.accuracy))
+            figures = {k: v for k, v in vars(self.accuracy).items() if not isinstance(v, list)}
+            self._metrics.write("validation", self.counters.steps, figures)
             self._recent["top1"] = self.accuracy.top1
 
     def _log(self) -> None:

@@ -5,14 +5,27 @@ from collections.abc import Hashable, Mapping, Sequence
 import numpy as np
 import pyspiel
 
-from azero.game import Game, Heuristic, State
+from azero.errors import UserError
+from azero.game import Game, Heuristic, State, side
 from azero.ragged import Ragged
 from azero.records import GameRecord
 from azero_games.go.board import COLUMNS, board_of, vertex
-from azero_games.go.encoder import GoEncoder
+from azero_games.go.encoders import (
+    BasicEncoder,
+    ElevenEncoder,
+    ElevenGraphEncoder,
+    RichEncoder,
+    RichGraphEncoder,
+    StonesEncoder,
+)
 from azero_games.go.engines import GnuGo, Gtp
+from azero_games.go.gtp import gtp
+from azero_games.go.scoring import area_of, black_lead
+from azero_games.go.setup import Setup, reopened, terms_of
 from azero_games.go.sgf import write_sgf
+from azero_games.go.sgf_import import read_sgf
 from azero_games.go.superko import without_repeats
+from azero_games.go.tactics import eyes_of
 
 
 def stone_lead(state: State) -> float:
@@ -23,7 +36,14 @@ def stone_lead(state: State) -> float:
 
 class Go(Game):
     family = "go"
-    encoders = (GoEncoder,)
+    encoders = (
+        BasicEncoder,
+        RichEncoder,
+        RichGraphEncoder,
+        StonesEncoder,
+        ElevenEncoder,
+        ElevenGraphEncoder,
+    )
     limits = {
         "board_size": (2, 19),
         "komi": (-361, 361),
@@ -34,6 +54,8 @@ class Go(Game):
     players = {"gtp": Gtp, "gnugo": GnuGo}
     opening_moves = 2
     record_suffix = ".sgf"
+    record_readers = {".sgf": read_sgf}
+    commands = (gtp,)
 
     def __init__(self, spiel: pyspiel.Game, name: str) -> None:
         super().__init__(spiel, name)
@@ -41,14 +63,55 @@ class Go(Game):
         self._setup, self._first_mover = board_of(start), start.current_player()
         self._size = len(self._setup)
         self._pass = self._size**2
+        self.stage_moves = max(1, self._pass // 10)
+
+    def initial_state(self, start: str = "") -> State:
+        if start and self._setup.any():
+            raise UserError(f"{self.name} has handicap stones, and cannot take a set-up position")
+        return Setup.parse(start, self._size).state() if start else super().initial_state()
+
+    def reopen(self, state: State) -> State:
+        return reopened(state)
 
     def legal_actions(self, state: State) -> list[int]:
         return self.all_legal_actions([state]).items.tolist()
 
     def all_legal_actions(self, states: Sequence[State]) -> Ragged:
+        return self._legal(states, Ragged.of(list(map(State.history, states))))
+
+    def searched_actions(self, states: Sequence[State]) -> Ragged:
+        """After a pass, a player who is ahead as the board stands passes too.
+
+        So a search refutes a pass that leaves dead stones on the board, whatever its priors are.
+        """
         moves = Ragged.of(list(map(State.history, states)))
+        legal, last = self._legal(states, moves), np.append(-1, moves.items)[moves.offsets[1:]]
+        if not len(passed := np.flatnonzero((last == self._pass) & (moves.lengths > 0))):
+            return legal
+        kept = np.ones(len(legal.items), bool)
+        for row in passed.tolist():
+            state, own = states[row], kept[legal.span(row)]
+            if state.move_number() == terms_of(state).laid:
+                own[-1] = len(own) == 1  # nobody played that pass, but OpenSpiel would count it
+            elif side(state.current_player()) * black_lead(state) > 0:
+                own[:-1] = False
+        return Ragged(legal.items[kept], np.append(0, kept.cumsum())[legal.offsets])
+
+    def _legal(self, states: Sequence[State], moves: Ragged) -> Ragged:
         actions = Ragged.of(list(map(State.legal_actions, states)))
         return Ragged(*without_repeats(self._setup, self._first_mover, *moves, *actions))
+
+    def margin(self, state: State) -> float:
+        return float(np.tanh(black_lead(state) / (2 * self._size)))
+
+    def ownership(self, state: State) -> np.ndarray:
+        return area_of(state)
+
+    def casual_action(self, state: State, rng: np.random.Generator) -> int:
+        """It fills no eye of its own, and passes only when nothing else is left."""
+        eyes = eyes_of(board_of(state).ravel(), self._size, 1 + state.current_player())
+        points = [point for point in self.legal_actions(state)[:-1] if not eyes[point]]
+        return points[rng.integers(len(points))] if points else self._pass
 
     def is_cut_off(self, state: State) -> bool:
         return bool(state.history()[-2:] != [self._pass] * 2)

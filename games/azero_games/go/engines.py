@@ -13,6 +13,7 @@ from azero.players.engine import (
     find_program,
 )
 from azero_games.go.board import board_of, vertex
+from azero_games.go.setup import terms_of
 
 
 class _GtpPlayer(EnginePlayer):
@@ -29,9 +30,8 @@ class _GtpPlayer(EnginePlayer):
         moves = handicap + [f"{'BW'[turn % 2]} {vertex(action, size)}" for turn, action in turns]
         if self._known is None or self._known != moves[: len(self._known)]:
             _command(process, "clear_board")
-            # OpenSpiel gives White a point for each handicap stone.
-            _command(process, f"komi {self.game.parameters['komi'] + len(handicap)}")
             self._known = []
+        _command(process, f"komi {terms_of(state).komi}")
         for move in moves[len(self._known) :]:
             _command(process, f"play {move}")
         colour = "BW"[state.current_player()]

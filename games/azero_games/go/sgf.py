@@ -2,27 +2,29 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 from sgfmill import sgf
 
 from azero.game import Game
 from azero.records import GameRecord
-from azero_games.go.board import board_of
+from azero_games.go.setup import Setup
 
 
 def write_sgf(game: Game, record: GameRecord, names: Sequence[str]) -> str:
-    size, start = game.parameters["board_size"], game.initial_state(record.start)
-    tree = sgf.Sgf_game(size)
+    start = game.initial_state(record.start)
+    setup = Setup.of(start, start.current_player())
+    size, tree = setup.size, sgf.Sgf_game(setup.size)
     root = tree.get_root()
-    properties = {"PB": names[0], "PW": names[1], "KM": game.parameters["komi"]}
+    properties = {"PB": names[0], "PW": names[1], "KM": setup.komi}
     for key, value in {**properties, "RU": "Tromp-Taylor", "RE": _result(record)}.items():
         root.set(key, value)
     if record.ending != "finished":
         root.set("GC", record.ending)
-    if handicap := [tuple(point) for point in np.argwhere(board_of(start)).tolist()]:
-        root.set("HA", len(handicap))
-        root.set_setup_stones(handicap, [])
-    for turn, action in enumerate(record.actions.tolist(), start.current_player()):
+    root.set_setup_stones(*([divmod(p, size) for p in side] for side in (setup.black, setup.white)))
+    if len(setup.black) > 1 and not setup.white and setup.mover:
+        root.set("HA", len(setup.black))
+    if setup.mover:
+        root.set("PL", "w")
+    for turn, action in enumerate(record.actions.tolist(), setup.mover):
         point = None if action == size * size else divmod(action, size)
         tree.extend_main_sequence().set_move("bw"[turn % 2], point)
     return str(tree.serialise().decode())
@@ -33,5 +35,5 @@ def _result(record: GameRecord) -> str:
         return "Void"
     if record.returns[0] == 0:
         return "0"
-    how = {"finished": "", "resigned": "R"}.get(record.ending, "F")
+    how = "F" if record.ending.startswith("forfeit") else "R" * (record.ending == "resigned")
     return f"{'B' if record.returns[0] > 0 else 'W'}+{how}"

@@ -1,0 +1,169 @@
+"""From SGF to games whose moves are targets."""
+
+import dataclasses
+import functools
+import re
+from collections.abc import Iterator
+from typing import IO, NamedTuple
+
+import numpy as np
+import pyspiel
+
+from azero.errors import UserError
+from azero.files import read_limited
+from azero.game import State, quiet_openspiel
+from azero.ragged import Ragged
+from azero.records import GameRecord, Imported
+from azero_games.go.board import fixed_handicap, most_fixed_stones, vertex
+from azero_games.go.setup import MAX_KOMI, Setup, reopened
+from azero_games.go.sgf_syntax import Node, main_lines
+
+MAX_MOVES = 10_000
+
+
+class MainLine(NamedTuple):
+    setup: Setup
+    moves: list[tuple[int, int]]  # the player and the action, after the set-up
+    written: int  # the moves in the file, which may include handicap stones
+    value: float | None  # for Black
+    ending: str
+
+
+def read_sgf(file: IO[bytes]) -> Iterator[Imported | str]:
+    """Each game, or why it cannot be represented."""
+    for nodes in main_lines(read_limited(file)):
+        try:
+            yield nodes if isinstance(nodes, str) else _imported(main_line(nodes))
+        except UserError as error:
+            yield str(error)
+
+
+def main_line(nodes: list[Node]) -> MainLine:
+    def field(name: str) -> str:
+        values = next((node[name] for node in nodes if node.get(name)), [b""])
+        return values[0].decode("ascii", "replace").strip()
+
+    if field("GM") not in ("", "1"):
+        raise UserError(f"it is not Go: it has GM[{field('GM')[:9]}]")
+    sides = set((field("SZ") or "19").replace(" ", "").split(":"))
+    if len(sides) > 1 or not re.fullmatch("0?[2-9]|1[0-9]", side := sides.pop()):
+        raise UserError(f"its board is SZ[{field('SZ')[:9]}], and must be a square from 2 to 19")
+    size = int(side)
+    stones, moves = _stones_and_moves(nodes, size)
+    written, handicap = (
+        len(moves),
+        int(field("HA")) if re.fullmatch("[0-9]{1,3}", field("HA")) else 0,
+    )
+    if handicap > 1 and not stones:
+        stones = dict.fromkeys(_handicap_stones(moves, handicap, size), 0)
+    black, white = (tuple(sorted(p for p in stones if stones[p] == side)) for side in (0, 1))
+    turn = field("PL").upper()[:1] or "BW"[handicap > 1]
+    komi, mover = _komi(field("KM")), moves[0][0] if moves else int(turn in "W2")
+    value, ending = _result(field("RE")) if komi is not None else (None, "no result")
+    return MainLine(Setup(size, komi or 0.0, black, white, mover), moves, written, value, ending)
+
+
+def _stones_and_moves(nodes: list[Node], size: int) -> tuple[dict[int, int], list[tuple[int, int]]]:
+    """Who has each set-up point, and the moves. Edits after the last one are left out."""
+    stones, moves, actions = dict[int, int](), list[tuple[int, int]](), _actions(size)
+    played = [number for number, node in enumerate(nodes, 1) if "B" in node or "W" in node]
+    for node in nodes[: played[-1]] if played else nodes:
+        for name in ("AE", "AB", "AW"):
+            for point in (p for value in node.get(name, ()) for p in _points(value, size)):
+                if moves:
+                    raise UserError(f"stones are added or removed after move {len(moves)}")
+                stones.pop(point, None)
+                if name != "AE":
+                    stones[point] = int(name == "AW")
+        for name in node:
+            for value in node[name] if name in ("B", "W") else ():
+                if (action := actions.get(value.strip().lower())) is None:
+                    text = value[:9].decode("ascii", "replace")
+                    raise UserError(f"move {len(moves) + 1}, {name}[{text}], is off the board")
+                moves.append((int(name == "W"), action))
+    if len(moves) > MAX_MOVES:
+        raise UserError(f"it is over the limit of {MAX_MOVES:,} moves")
+    return stones, moves
+
+
+@functools.cache
+def _actions(size: int) -> dict[bytes, int]:
+    """SGF counts rows from the top."""
+    passes = dict.fromkeys([b"", b"tt", b"pass"], size * size)
+    return passes | {bytes([97 + p % size, 96 + size - p // size]): p for p in range(size * size)}
+
+
+def _points(value: bytes, size: int) -> list[int]:
+    """One point, or a rectangle between two corners."""
+    corners = [_actions(size).get(text.strip().lower()) for text in value.split(b":", 1)]
+    if corners == [size * size]:
+        return []
+    places = [divmod(corner, size) for corner in corners if corner is not None and corner < size**2]
+    if len(places) < len(corners):
+        raise UserError(
+            f"the set-up stone [{value[:9].decode('ascii', 'replace')}] is off the board"
+        )
+    rows, columns = (range(min(ends), max(ends) + 1) for ends in zip(*places, strict=True))
+    return [row * size + column for row in rows for column in columns]
+
+
+def _handicap_stones(moves: list[tuple[int, int]], handicap: int, size: int) -> list[int]:
+    """Where none are set up: Black's first moves, which it removes, or the fixed points."""
+    placed = [n for n, (_, action) in enumerate(moves) if action < size * size][:handicap]
+    if len(placed) == handicap and not any(moves[n][0] for n in placed):
+        points = [moves[n][1] for n in placed]
+        del moves[: placed[-1] + 1]
+        return points
+    if moves and moves[0][0] and handicap <= most_fixed_stones(size):
+        return fixed_handicap(handicap, size)
+    return []
+
+
+def _komi(text: str) -> float | None:
+    """None if it is unreadable. Some servers write hundredths, and Chinese ones half of it."""
+    try:
+        komi = float(text.replace(",", ".") or 0)
+    except ValueError:
+        return None
+    komi = komi / 100 if abs(komi) >= 100 and komi % 25 == 0 else komi
+    komi = 2 * komi if komi % 0.5 == 0.25 else komi
+    return round(komi, 2) if abs(komi) <= MAX_KOMI else None
+
+
+def _result(text: str) -> tuple[float | None, str]:
+    """A loss on time or by forfeit says nothing of the board."""
+    if text.lower() in ("0", "draw", "jigo"):
+        return 0.0, "counted"
+    if found := re.fullmatch(r"([BW])\s*\+\s*(R.*|[0-9.,]*)", text.upper()):
+        return 1.0 if found[1] == "B" else -1.0, "resigned" if "R" in found[2] else "counted"
+    return None, "no result"
+
+
+def _imported(line: MainLine) -> Imported:
+    """A move out of turn gets a pass before it. That pass is no target, nor is a repetition."""
+    size, turn = line.setup.size, line.setup.mover
+    state, actions, taught = line.setup.state(), [], []
+
+    def play(state: State, action: int, is_target: bool) -> State:
+        state = reopened(state) if state.is_terminal() else state
+        state.apply_action(action)
+        actions.append(action)
+        taught.append(is_target and (action == size * size or not state.is_terminal()))
+        return state
+
+    with quiet_openspiel():
+        for number, (player, action) in enumerate(line.moves, line.written - len(line.moves) + 1):
+            if player != turn:
+                state = play(state, size * size, False)
+            try:
+                state, turn = play(state, action, True), 1 - player
+            except pyspiel.SpielError:
+                move = f"{'BW'[player]} {vertex(action, size)}"
+                raise UserError(f"move {number}, {move}, is suicide or is on a stone") from None
+    name = "go" if size == 19 else f"go(board_size={size})"
+    record = GameRecord.of_moves(name, actions, line.value, line.ending)
+    offsets = np.cumulative_sum(np.array(taught, np.int64), include_initial=True)
+    targets = Ragged(record.actions[np.array(taught, bool)], offsets)
+    policy = np.ones(len(targets.items), np.float16)
+    record = dataclasses.replace(record, targets=targets, policy=policy, start=str(line.setup))
+    return Imported(record, line.written)
