@@ -40,8 +40,8 @@ def record_of(text):
     "data",
     [
         CLEAN,
-        CLEAN.replace(b"(;GM", b"(GM"),
-        CLEAN.replace(b";W[gc]", b";W[gc];AE[cc]"),
+        CLEAN.replace(b"(;GM", b"(\r\nGM"),
+        CLEAN.replace(b";W[gc]", b";W[gc]AE[cc]"),
         *(
             GAME.format("表能ソ").encode(charset)
             for charset in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp932")

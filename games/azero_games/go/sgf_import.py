@@ -19,6 +19,7 @@ from azero_games.go.setup import MAX_KOMI, Setup, reopened
 from azero_games.go.sgf_syntax import Node, main_lines
 
 MAX_MOVES = 10_000
+_PLACING = {"B", "W", "AB", "AW", "AE"}
 
 
 class MainLine(NamedTuple):
@@ -66,21 +67,22 @@ def main_line(nodes: list[Node]) -> MainLine:
 def _stones_and_moves(nodes: list[Node], size: int) -> tuple[dict[int, int], list[tuple[int, int]]]:
     """Who has each set-up point, and the moves. Edits after the last one are left out."""
     stones, moves, actions = dict[int, int](), list[tuple[int, int]](), _actions(size)
-    played = [number for number, node in enumerate(nodes, 1) if "B" in node or "W" in node]
-    for node in nodes[: played[-1]] if played else nodes:
-        for name in ("AE", "AB", "AW"):
-            for point in (p for value in node.get(name, ()) for p in _points(value, size)):
-                if moves:
-                    raise UserError(f"stones are added or removed after move {len(moves)}")
+    edited_at = 0
+    for name, value in ((k, v) for node in nodes for k in node if k in _PLACING for v in node[k]):
+        if name in ("B", "W"):
+            if edited_at:
+                raise UserError(f"stones are added or removed after move {edited_at}")
+            if (action := actions.get(value.strip().lower())) is None:
+                text = value[:9].decode("ascii", "replace")
+                raise UserError(f"move {len(moves) + 1}, {name}[{text}], is off the board")
+            moves.append((int(name == "W"), action))
+        elif moves:
+            edited_at = len(moves)
+        else:
+            for point in _points(value, size):
                 stones.pop(point, None)
                 if name != "AE":
                     stones[point] = int(name == "AW")
-        for name in node:
-            for value in node[name] if name in ("B", "W") else ():
-                if (action := actions.get(value.strip().lower())) is None:
-                    text = value[:9].decode("ascii", "replace")
-                    raise UserError(f"move {len(moves) + 1}, {name}[{text}], is off the board")
-                moves.append((int(name == "W"), action))
     if len(moves) > MAX_MOVES:
         raise UserError(f"it is over the limit of {MAX_MOVES:,} moves")
     return stones, moves

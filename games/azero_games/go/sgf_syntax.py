@@ -12,7 +12,7 @@ Node = dict[str, list[bytes]]
 
 _START = re.compile(rb"\(\s*;")
 _ROOT = re.compile(rb"\(\s*;[^;()]{0,1000}?(?<![A-Z])(?:GM|FF|SZ)\s*\[[0-9: ]*\]")
-_NO_SEMICOLON = re.compile(rb"^\((?=[A-Z]{1,2}\[)", re.MULTILINE)  # as the Nihon Ki-in writes
+_NO_SEMICOLON = re.compile(rb"^\((?=\s*[A-Z]{1,2}\[)", re.MULTILINE)  # as the Nihon Ki-in writes
 _STRAY = re.compile(rb"\s*[^\s\[;()A-Za-z]")
 # In Shift JIS, and in GBK or Big5, the second byte of a character may look like ] or \.
 _DOUBLE_BYTES = (
