@@ -57,8 +57,6 @@ class Game:
     """The suffix of the format that `write_record` writes."""
     record_readers: ClassVar[Mapping[str, Callable[[IO[bytes]], Iterator["Imported | str"]]]] = {}
     """By a file's suffix. A reader gives each game in the file, or else why it cannot."""
-    commands: ClassVar[Sequence[Callable[..., None]]] = ()
-    """Typer commands of its own, such as an engine protocol."""
     stage_moves = 0
     """The length of a stage in `validate`; 0 for a tenth of the data's typical game."""
 

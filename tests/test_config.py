@@ -31,7 +31,7 @@ def test_overrides_beat_the_file_which_beats_the_recipe():
     config = resolve(read_values(Path("c.toml")) | parse_overrides(overrides))
     assert (config.network.channels, config.network.blocks) == (12, 1)
     assert (config.search.algorithm, config.stop.time) == ("puct", 120)
-    assert (config.selfplay.opening_moves, config.network.encoder) == (10, "stones")
+    assert (config.selfplay.opening_moves, config.network.encoder) == (4, "rich")
     assert (config.play.leaves, config.play.algorithm) == (4, "puct")
 
 

@@ -236,4 +236,4 @@ def test_boards_must_suit_the_run(refused):
     big = 'selfplay.boards=["dots_and_boxes(num_rows=99)"]'
     assert "from 1 to 25" in refused("train", "dots_and_boxes", "--set", big)
     flat = ["--set", "network.architecture=mlp", "--set", f'selfplay.boards=["{dots(3, 3).name}"]']
-    assert "do not fit" in refused("train", "dots_and_boxes", *flat)
+    assert "do not fit" in refused("train", "dots_and_boxes", "--set=network.encoder=chains", *flat)

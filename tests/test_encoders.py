@@ -23,8 +23,12 @@ SYMMETRIES = {
 }
 
 
+def planes_encoder(game):
+    return game.encoder("chains" * (game.family == "dots_and_boxes"))
+
+
 def view(game, state):
-    encoder = game.encoder()
+    encoder = planes_encoder(game)
     positions = encoder.observe([state])
     slots = encoder.slots(positions, legal_of(game, [state]))
     return encoder.inputs(positions)[0], dict(
@@ -35,7 +39,7 @@ def view(game, state):
 @pytest.mark.parametrize("name", SYMMETRIES)
 def test_shapes_and_slots(name):
     game = load_game(name)
-    encoder, states = game.encoder(), random_states(game, 20)
+    encoder, states = planes_encoder(game), random_states(game, 20)
     positions, legal = encoder.observe(states), legal_of(game, states)
     inputs, slots = encoder.inputs(positions), encoder.slots(positions, legal)
     assert (inputs.shape, inputs.dtype) == ((20, *encoder.layout.shape), np.float32)

@@ -135,7 +135,7 @@ def test_padding_keeps_gradients_finite_and_every_weight_learns(layout, layer):
     (_, network, weights), graphs = build(layout, layer), random_graphs(layout, [(9, 20), (1, 0)])
 
     def loss(weights):
-        return sum((output**2).sum() for output in network(weights, graphs))
+        return sum((output**2).sum() for output in jax.tree.leaves(network(weights, graphs)))
 
     for name, gradient in jax.jit(jax.grad(loss))(weights).items():
         assert np.isfinite(gradient).all(), name

@@ -36,7 +36,7 @@ def test_perfect_never_loses_at_tic_tac_toe(opponent):
 
 
 @pytest.mark.parametrize(
-    "game", ["connect_four", "go", "chess", "pig", "dots_and_boxes(num_rows=5)"]
+    "game", ["connect_four", "go", "chess", "pig", "dots_and_boxes(num_rows=9)"]
 )
 def test_perfect_is_refused_before_any_search(game, refused, monkeypatch):
     monkeypatch.delattr(Minimax, "value")

@@ -33,7 +33,7 @@ def test_self_play_that_has_stopped_ends_the_run(run, monkeypatch):
 
 
 def test_a_disk_that_fills_up_ends_the_run_saved(run, monkeypatch):
-    monkeypatch.setattr(trainer, "_LOG_SECONDS", 0)
+    monkeypatch.setattr(trainer, "LOG_SECONDS", 0)
     monkeypatch.setattr(RunFolder, "free_megabytes", lambda _: 7)
     with pytest.raises(RunError, match="nearly full, with 7 MB"):
         train_tiny("run", steps=10_000)

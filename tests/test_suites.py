@@ -30,7 +30,7 @@ def test_a_report_counts_by_group_and_draws_failures(cli):
     assert answers == [("é-1", 2, True), ("2", 0, True), ("c", 2, False)]
     report = cli("suite", "s.jsonl", "alphabeta:depth=1", "--failures").out
     assert report.startswith(
-        "c\n  a b c\n1 X X .\n2 O O .\n3 . . .\nX to move\nplayed c1; good: c3\n"
+        "c: FAILED\n  a b c\n1 X X .\n2 O O .\n3 . . .\nX to move\nplayed c1; good: c3\n"
     )
 
 

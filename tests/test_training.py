@@ -198,7 +198,7 @@ def test_init_starts_from_a_model_and_takes_its_network(run, refused):
     start = Model.load("next/checkpoints/000000000/model.safetensors")
     assert start.digest == start.provenance["init"]["sha256"] == Model.load(run.model).digest
     assert azero.train("tic_tac_toe", "next", steps=1, workers=0, init=run.model).steps == 2
-    assert "--init fixes" in refused("train", "tic_tac_toe", "--init=run", "--set=network.blocks=2")
+    assert "--init fixes" in refused("train", "tic_tac_toe", "--init=run", "--set=network.blocks=0")
     assert "plays tic_tac_toe" in refused("train", "connect_four", "--init=run")
 
 

@@ -4,7 +4,7 @@ import logging
 import os
 import signal
 import sys
-from importlib.metadata import version
+from importlib.metadata import entry_points, version
 from typing import Annotated, NoReturn
 
 import typer
@@ -65,15 +65,14 @@ def main() -> NoReturn:
 
 
 def _add_games_commands() -> None:
-    """Only when they may be needed, since finding them imports every game."""
-    names = [command.callback.__name__ for command in app.registered_commands if command.callback]
-    own = {*names, *(group.name for group in app.registered_groups), "--version"}
-    if own.isdisjoint(sys.argv[1:2]):
-        from azero.plugins.catalogue import game_classes
-
-        for command in dict.fromkeys(c for cls in game_classes().values() for c in cls.commands):
-            if command.__name__ not in own:
-                app.command()(command)
+    """A package registers a Typer command, such as an engine protocol, under `azero.commands`."""
+    taken = {c.name or getattr(c.callback, "__name__", "") for c in app.registered_commands}
+    for entry in entry_points(group="azero.commands"):
+        try:
+            if entry.name not in taken | {group.name for group in app.registered_groups}:
+                app.command(entry.name)(entry.load())
+        except Exception as error:
+            logging.getLogger("azero").warning("cannot load the command %s: %s", entry.name, error)
 
 
 def _run() -> int | None:

@@ -42,7 +42,7 @@ class Solver:
         self._sides = np.zeros(len(boxes), np.int64)  # a bit for each line; none for the ground
         np.bitwise_or.at(self._sides, self._ends, 1 << np.arange(len(self._lines))[:, None])
         self._sides[-1] = 0
-        bits = min(np.log2(max_nodes) + 1, 0.6 * len(self._lines) + 3, 26)
+        bits = min(np.log2(max_nodes) + 1, 0.6 * len(self._lines) + 3, 24)  # 512 MB at most
         self._table = np.zeros(2 << int(bits), ENTRY)
         self._history = np.zeros(len(self._lines), np.int64)  # of cut-offs, for each line
         self._frames = np.zeros(len(self._lines) + 1, FRAME)

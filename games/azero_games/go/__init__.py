@@ -19,7 +19,6 @@ from azero_games.go.encoders import (
     StonesEncoder,
 )
 from azero_games.go.engines import GnuGo, Gtp
-from azero_games.go.gtp import gtp
 from azero_games.go.scoring import area_of, black_lead
 from azero_games.go.setup import Setup, reopened, terms_of
 from azero_games.go.sgf import write_sgf
@@ -55,7 +54,6 @@ class Go(Game):
     opening_moves = 2
     record_suffix = ".sgf"
     record_readers = {".sgf": read_sgf}
-    commands = (gtp,)
 
     def __init__(self, spiel: pyspiel.Game, name: str) -> None:
         super().__init__(spiel, name)
