@@ -124,7 +124,7 @@ class Perfect(_BoardPlayer):
     def lines(self, position: Position) -> np.ndarray:
         if (count := position.strings.sum()) > MAX_SOLVED_LINES:
             raise UserError(
-                f"`perfect` solves positions with up to {MAX_SOLVED_LINES} open lines, and this "
-                f"one has {count}: use `expert`"
+                f"this position is too large for `perfect`, which solves up to {MAX_SOLVED_LINES} "
+                f"open lines, not {count}: use `expert`"
             )
         return np.array(Solver(self._board, position.strings).best_moves())
