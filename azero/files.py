@@ -15,6 +15,11 @@ PARTIAL = ".partial"  # the suffix of anything that is still being written
 MAX_TEXT_BYTES = 64 * 2**20
 
 
+def user_path(text: str | Path) -> Path:
+    """With ~ expanded. `Path.expanduser` raises for a user that does not exist."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111
+
+
 def write_atomically(path: Path, data: bytes) -> None:
     """After a crash, `path` holds either its old contents or all of `data`."""
     partial = path.with_name(path.name + PARTIAL)

@@ -182,6 +182,13 @@ def test_exported_arrays_match_the_games(data, encoder):
             assert array is None or np.array_equal(arrays[name][row], array[0])
 
 
+def test_boards_with_like_names_export_apart():
+    boards = [f"go(board_size=3,komi={komi})" for komi in (0.5, -0.5)]
+    info = azero.generate_data(boards[0], "random", "data", games=8, boards=boards[1:])
+    azero.export_data("data", "arrays")
+    assert sum(len(np.load(path)) for path in Path("arrays").rglob("value.npy")) == info.positions
+
+
 def test_an_export_that_cannot_fit_is_refused(data, refused, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda path: type("Usage", (), {"free": 1000}))
     assert "GB left" in refused("data", "export", "data", "--out", "arrays")
@@ -250,6 +257,7 @@ def test_nothing_is_overwritten(data, refused):
         (["--target", "best"], "one"),
         (["--value", "score"], "outcome"),
         (["--value", "search"], "gives no values"),
+        (["--value", "margin"], "has no margin"),
         (["--board", "go"], "no board of"),
         (["--player", "hard"], "plays dots_and_boxes"),
         (["--games", "0"], "from 1 to"),

@@ -237,3 +237,10 @@ def test_boards_must_suit_the_run(refused):
     assert "from 1 to 25" in refused("train", "dots_and_boxes", "--set", big)
     flat = ["--set", "network.architecture=mlp", "--set", f'selfplay.boards=["{dots(3, 3).name}"]']
     assert "do not fit" in refused("train", "dots_and_boxes", "--set=network.encoder=chains", *flat)
+
+
+def test_the_shipped_model_solves_berlekamps_problems_and_beats_hard():
+    assert azero.suite("berlekamp", "pretrained:sims=200").solved == 13
+    assert (
+        azero.match(dots(5, 5).name, "pretrained:sims=0", "hard", games=100, opening=0).score > 0.7
+    )

@@ -130,3 +130,38 @@ def test_intake():
 def test_memory():
     command("memory", ".", "tic_tac_toe", "--workers=0", "--steps=1")
     assert json.loads(Path("results.json").read_text())["1. learner"][-1] > 0
+
+
+@slow
+def test_dots_and_boxes():
+    Path("config.toml").write_text("""
+        seed = 0
+        solver.problems = ["3.13"]
+        pretrained = { board = "2x2", games = 2, matches = [["easy", 2]] }
+
+        [networks]
+        board = "2x2"
+        unseen = []
+        cpu_seconds = 0.1
+        bare_games = 2
+        search_games = 2
+        simulations = 2
+        variants.graph = { encoder = "coins", blocks = 0 }
+        variants.convolutional = { encoder = "chains", blocks = 0 }
+
+        [imitation]
+        board = "2x2"
+        games = 50
+        epochs = 1
+        network = { architecture = "tower", encoder = "planes", blocks = 0 }
+        cpu_seconds = [0.1]
+        selfplay = {}
+        match_games = 2
+        simulations = 2
+    """)
+    command("dots_and_boxes", "", "config.toml", "results.json")
+    results = json.loads(Path("results.json").read_text())
+    assert results["solver"]["3.13"]["agrees"]
+    assert results["networks"]["head to head"]["2x2"]["games"] == 2
+    assert results["imitation"]["self-play"][0]["search"]["games"] == 2
+    assert results["pretrained"]["easy, 2 simulations"]["games"] == 2

@@ -55,6 +55,19 @@ def test_a_fit_mixes_boards_and_plays_for_the_margin_that_it_learned(encoder):
     result = azero.fit("data", "fit", steps=8, settings=TINY | {"network.encoder": encoder})
     assert Model.load(result.model).play.margin_weight == 1
     assert azero.validate("data", "fit", split="all").games == 40
+    # Half of each board's games, whose lengths differ.
+    half = azero.data_info("data").positions // 2
+    assert azero.validate("data", "fit", split="all", positions=half).games in (20, 21, 22)
+
+
+def test_a_network_of_a_fixed_size_leaves_out_other_boards_and_resumes_on_its_own(cli):
+    azero.generate_data("dots_and_boxes", "easy", "data", games=20, boards=[dots(1, 3).name])
+    flat = {"network.architecture": "mlp", "network.encoder": "planes", "game": dots(1, 3).name}
+    azero.fit("data", "fit", steps=1, settings=TINY | flat)
+    reply = cli("fit", "data", "--out", "fit", "--steps", 1, "--json")
+    assert (reply.json["steps"], reply.json["game"]) == (2, dots(1, 3).name)
+    assert "does not fit dots_and_boxes:" in reply.err
+    assert azero.validate("data", "fit", split="all").games == 10
 
 
 def test_validation_agrees_with_a_plain_loop(data):
@@ -87,8 +100,15 @@ def test_fits_and_runs_do_not_mix(data, refused):
     azero.fit(data, "fit", steps=1, settings=TINY)
     train_tiny("run", steps=1)
     azero.generate_data(TTT.name, "random", "other", games=3)
+    Path("config.toml").write_text('game = "tic_tac_toe"  # mine')
     before = fingerprint(Path())
     assert "--init fit" in refused("train", TTT.name, "--out", "fit")
+    assert "overwrite your config" in refused("fit", data, "--out", ".")
+    assert "overwrite your config" in refused("train", "config.toml", "--out", ".")
+    assert "batch_size = 16" in refused("fit", data, "--out=fit", "--set=learner.batch_size=64")
+    assert "decides search.margin" in refused("fit", data, "--set=search.margin_weight=0.5")
+    assert "not a data set" in refused("fit", "~nobody-at-all/data")
+    assert "too long" in refused("validate", data, "m" * 300)
     assert "--init fit" in refused("train", TTT.name, "--fork", "fit")
     assert "self-play run" in refused("fit", data, "--out", "run")
     assert "another data set" in refused("fit", "other", "--out", "fit")

@@ -9,7 +9,7 @@ from flax import nnx
 from azero.encoder import Layout
 from azero.errors import UserError
 from azero.graphs import GraphLayout, Graphs, trimmed
-from azero.nets.graph_layers import GATv2, RelationalConvolution, batched
+from azero.nets.graph_layers import Convolution, GATv2, RelationalConvolution, batched
 from azero.nets.networks import Network
 from azero.nets.predictor import Merger, Predictor
 from azero.nets.runtime import compilations
@@ -207,3 +207,30 @@ def test_bfloat16_comes_close():
     (settings, _, weights), graphs = build(BOTH, "gatv2"), random_graphs(BOTH, [(12, 24)] * 4)
     exact, rough = (Predictor(settings, BOTH, weights, p)(graphs) for p in ("float32", "bfloat16"))
     assert 0 < np.abs(exact - rough).max() < 0.05 * np.abs(exact).max()
+
+
+def test_gcn_is_kipf_and_wellings_product():
+    ends = np.array([[0, 1, 1, 2, 1, 3], [1, 0, 2, 1, 3, 1]])
+    nodes, adjacency = np.random.default_rng(0).normal(size=(1, 5, 8)), np.eye(5)
+    adjacency[*ends] = 1
+    scale, layer = adjacency.sum(0) ** -0.5, randomised(Convolution(8))
+    expected = (scale[:, None] * adjacency * scale) @ dense(layer.messages, nodes[0])
+    got = layer(batched(Graphs.of(nodes, *ends), 1)[0])[:5]
+    assert np.asarray(got) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("head", ["points", "pooled"])
+def test_a_dcnn_hands_a_nodes_features_to_its_own_cells_unless_it_pools(head):
+    layout = Layout((2, 3, 2), 1, 1, ROOM._replace(node_slots=0, edge_slots=0))
+    _, network, weights = build(layout, architecture="dcnn", head=head, layers=[[1, 8, 5]])
+    graphs = dataclasses.replace(
+        random_graphs(layout, [(6, 0)]), cell_nodes=np.array([[[0, 0, 1], [2, 3, 0]]], np.int32)
+    )
+    nodes = graphs.nodes + 9 * (np.arange(12) == 0)[:, None].astype(np.float32)
+    before, after = (
+        network(weights, g).logits[0, :6]
+        for g in (graphs, dataclasses.replace(graphs, nodes=nodes))
+    )
+    assert np.flatnonzero(before != after).tolist() == (
+        [0, 1, 5] if head == "points" else [*range(6)]
+    )

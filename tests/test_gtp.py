@@ -110,6 +110,8 @@ def test_loadsgf():
     Path("a.sgf").write_text("(;SZ[3]KM[2]AB[aa];W[cc];B[bb])")
     replies = ask("loadsgf a.sgf 2; showboard; loadsgf a.sgf; undo; showboard")
     assert replies[1] == replies[4] == "= \n 3 X . .\n 2 . . .\n 1 . . O\n   A B C"
+    Path("b.sgf").write_text("(;SZ[9]KM[0.5]HA[2]AB[cg][gc])")
+    assert ask("loadsgf b.sgf; final_score")[1] == "= B+78.5"
 
 
 def test_clocks():

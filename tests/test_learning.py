@@ -186,3 +186,17 @@ def test_a_nan_stops_the_learner_and_spares_its_weights():
     with pytest.raises(RunError, match="NaN"):
         learner.step(lambda: batch._replace(inputs=batch.inputs * np.nan))
     np.testing.assert_equal(learner.arrays(), before)
+
+
+def test_the_window_holds_the_newest_positions_of_whichever_board():
+    small, large = load_game("connect_four(rows=4,columns=4)"), load_game("connect_four")
+    games = {board: taught(board, [0, 1, 2, 3, 0], 1) for board in (small, large)}
+    replay = buffer_of(large, [games[large]] * 10 + [games[small]] * 3, capacity=20)
+    rng = np.random.default_rng(0)
+
+    def small_share():
+        return np.mean([replay.sample(2, rng).inputs.shape[1] == 4 for _ in range(400)])
+
+    assert (replay.window, small_share()) == (20, pytest.approx(0.75, abs=0.06))
+    replay.add([games[small]])
+    assert (replay.window, small_share()) == (20, 1)

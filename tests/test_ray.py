@@ -181,3 +181,11 @@ def test_workers_play_the_same_match_as_one_process(tiny_run):
     subprocess.run(command, capture_output=True, check=True)
     azero.match(*arguments[1:4], games=30, save="local.jsonl")
     assert Path("ray.jsonl").read_text() == Path("local.jsonl").read_text()
+
+
+def test_workers_make_the_same_data_set_as_one_process():
+    arguments = ["data", "generate", "tic_tac_toe", "mcts:sims=20", "--games=300", "--out=ray"]
+    command = [sys.executable, "-m", "azero", *arguments, "--workers=2"]
+    subprocess.run(command, capture_output=True, check=True)
+    local = azero.generate_data(*arguments[2:4], "local", games=300)
+    assert azero.data_info("ray").sha256 == local.sha256

@@ -266,3 +266,11 @@ def test_a_node_with_very_many_outcomes_is_sampled_and_never_proven():
     (result,) = search.run([game.initial_state()])
     assert not result.proven
     assert 30 < search._forest.nodes["count"].max() <= 65
+
+
+def test_a_prior_temperature_flattens_the_policy():
+    game, evaluator = load_game("tic_tac_toe"), HashEvaluator()
+    settings = SearchSettings(simulations=0, prior_temperature=2)
+    (result,) = Search(game, evaluator, settings).run([game.initial_state()])
+    roots = np.sqrt(np.exp(evaluator.outputs([], 9)[0]))
+    assert result.policy == pytest.approx(roots / roots.sum(), abs=1e-5)

@@ -99,3 +99,31 @@ def test_games_start_near_their_end_at_first_and_ever_earlier():
 
     assert np.median(first_moves(0)) > 45 > 35 > np.median(first_moves(9)) > 0
     assert max(first_moves(10)) == 0
+
+
+def test_a_share_of_a_casual_game_opens_any_board():
+    for size, lines in [(2, 12), (4, 40)]:
+        name = f"dots_and_boxes(num_rows={size},num_cols={size})"
+        game, records = self_play(name, games=80, opening_share=0.5)
+        starts = [np.isnan(record.values).argmin() for record in records]
+        assert min(starts) < 0.1 * lines < 0.4 * lines < max(starts) < 0.5 * lines
+    # Random lines would hand over boxes long before half of them are drawn.
+    openings = [
+        game.replay(record.actions[:start].tolist())
+        for record, start in zip(records, starts, strict=True)
+    ]
+    assert np.mean([game.ownership(state).any() for state in openings]) < 0.15
+
+
+def test_obvious_moves_are_seldom_searched_in_full():
+    class Sure(HashEvaluator):
+        def outputs(self, history, count):
+            return np.float32(20) * (np.arange(count) == 0), np.float32(0)
+
+    game, search = load_game("go(board_size=9)"), SearchSettings(simulations=4, considered=1)
+    for bar, share in [(1, 1), (0.9, 0.25)]:
+        settings = SelfPlaySettings(games=8, max_moves=40, opening_moves=0, obvious_prior=bar)
+        records = Actor(game, Sure(), search, settings, np.random.default_rng(0)).play(500)
+        assert np.mean([record.positions / 40 for record in records]) == pytest.approx(
+            share, abs=0.07
+        )

@@ -216,6 +216,18 @@ def test_folders_archives_and_collections(cli):
     assert not Path("d.sgf").exists()
 
 
+def test_linked_folders_are_followed_and_a_damaged_header_is_reported():
+    for folder in ("in", "elsewhere"):
+        Path(folder).mkdir()
+    Path("in/more").symlink_to("../elsewhere")
+    Path("elsewhere/back").symlink_to("../in")
+    data = bytearray(tarred(dict.fromkeys(["a.sgf", "b.sgf", "c.sgf"], CLEAN), "w"))
+    data[2048] ^= 1
+    Path("elsewhere/bad.tar").write_bytes(data)
+    result = azero.import_data("in", "data")
+    assert (result.games, [skipped.file for skipped in result.skipped]) == (2, ["in/more/bad.tar"])
+
+
 def test_limits_on_size_nesting_and_expansion(refused, monkeypatch):
     for module in (files, sources):
         monkeypatch.setattr(module, "MAX_TEXT_BYTES", 2**20)

@@ -16,7 +16,8 @@ from azero.data.arrays import export
 from azero.data.store import SPLITS, Dataset, Manifest, Value, new_dataset
 from azero.data.teaching import Lesson, teach
 from azero.errors import UserError, unknown
-from azero.files import check_new_folder
+from azero.files import check_new_folder, user_path
+from azero.game import Game
 from azero.players.names import parse_player
 from azero.pool import Pool
 from azero.records import GameRecord
@@ -83,7 +84,7 @@ def generate_data(
     `outcome`, the `margin`, or that of the teacher's `search`. Games take turns among `game` and
     any further `boards`.
     """
-    rules, out = load_game(game), Path(out).expanduser()
+    rules, out = load_game(game), user_path(out)
     opening = check_games(rules, games, seed, opening)
     check_workers(workers, address)
     check_range("random-share", random_share, 0, 1)
@@ -93,6 +94,8 @@ def generate_data(
         raise unknown("--target", target, ("one", "all"))
     if value not in get_args(Value):
         raise unknown("--value", value, get_args(Value))
+    if value == "margin" and type(rules).margin is Game.margin:
+        raise UserError(f"{rules.family} has no margin: use --value outcome")
     check_new_folder(out)
     lessons = []
     for board in map(load_game, [rules.name, *other_boards(boards, rules, "--board")]):
@@ -177,6 +180,6 @@ def export_data(
     report: Report = lambda done, total: None,
 ) -> ExportResult:
     """Writes a data set's inputs and targets as `.npy` files, in the new folder `out`."""
-    data, out = Dataset(dataset), Path(out).expanduser()
+    data, out = Dataset(dataset), user_path(out)
     data.verify()
     return ExportResult(out, data.positions(), export(data, out, encoder, report))

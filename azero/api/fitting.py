@@ -1,5 +1,6 @@
 """`azero fit` and `azero validate`."""
 
+import logging
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -11,17 +12,20 @@ from azero.api.checks import check_new_file, check_range
 from azero.api.hardware import learner_threads
 from azero.api.preparation import interruptible, limits_of, prepare
 from azero.api.training_call import Report
-from azero.config import StopSettings, game_of, read_values
+from azero.config import StopSettings, Values, game_of, read_values
 from azero.data.accuracy import Accuracy, measure
 from azero.data.store import Dataset
 from azero.errors import UserError
-from azero.files import write_atomically
+from azero.files import user_path, write_atomically
+from azero.nets.model import Model
 from azero.nets.runtime import limit_resources
-from azero.players.names import load_model
+from azero.players.names import model_path
 from azero.registry import load_game
 from azero.runs.folder import RunFolder
 from azero.settings import flatten
 from azero.training.fitter import Fitter
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -57,20 +61,17 @@ def fit(
     """
     started, stop = monotonic(), limits_of(time, steps) or StopSettings(time=0)
     data = Dataset(dataset)
-    if not data.positions("train"):
-        raise UserError(f"{dataset} has no training positions: make one with more games")
     data.verify()
-    asked = {"game": data.manifest.game} | (read_values(Path(config)) if config else {})
-    flags = {"seed": seed, "fit.epochs": epochs}
-    asked |= flatten(settings or {}) | {k: v for k, v in flags.items() if v is not None}
-    if game_of(asked).family != load_game(data.manifest.game).family:
-        raise UserError(f"{dataset} holds games of {data.manifest.game}, not of {asked['game']}")
-    if data.manifest.value != "search":
-        asked["search.margin_weight"] = data.margin_weight
-    run = RunFolder(Path(out).expanduser()) if out is not None else None
+    run = RunFolder(user_path(out)) if out is not None else None
     if run:
         _check_folder(run, data)
-    resolved, model = prepare(asked, run, init, data.boards())
+    flags = {"seed": seed, "fit.epochs": epochs}
+    asked = (read_values(Path(config)) if config else {}) | flatten(settings or {})
+    asked |= {key: value for key, value in flags.items() if value is not None}
+    resolved, model = prepare(_suited(asked, data, run), run, init)
+    data = _playable(data, model)
+    if not data.positions("train"):
+        raise UserError(f"{dataset} has no training positions: make one with more games")
 
     run = run or RunFolder.fresh(resolved.game)
     limit_resources(learner_threads(resolved, 0, None))
@@ -89,6 +90,37 @@ def fit(
         fitter.accuracy,
         interrupt.is_set(),
     )
+
+
+def _suited(asked: Values, data: Dataset, run: RunFolder | None) -> Values:
+    """The settings, with those that the data set or the fit so far decides."""
+    stored = read_values(run.config) if run and run.checkpoint_folders() else {}
+    asked = {"game": stored.get("game", data.manifest.game)} | asked
+    if game_of(asked).family != load_game(data.manifest.game).family:
+        raise UserError(f"{data.path} holds games of {data.manifest.game}, not of {asked['game']}")
+    size = stored.get("learner.batch_size")
+    if size and asked.get("learner.batch_size", size) != size:
+        raise UserError(f"this fit has learner.batch_size = {size}, and cannot resume with another")
+    key, kind = "search.margin_weight", data.manifest.value
+    if kind != "search" and asked.setdefault(key, data.margin_weight) != data.margin_weight:
+        raise UserError(f"the data set's value is the {kind}, which decides {key}: drop that")
+    return asked
+
+
+def _playable(data: Dataset, model: Model) -> Dataset:
+    """Without the boards that a network of a fixed size does not fit."""
+    boards = []
+    for board in data.boards():
+        try:
+            model.bind(load_game(board))
+            boards.append(board)
+        except UserError as error:
+            refusal = error
+    if not boards:
+        raise refusal
+    if others := [board for board in data.boards() if board not in boards]:
+        log.warning("the network does not fit %s: those games are left out", ", ".join(others))
+    return data.only(boards)
 
 
 def _check_folder(run: RunFolder, data: Dataset) -> None:
@@ -119,8 +151,8 @@ def validate(
     if plot is not None:
         check_new_file("plot", Path(plot))
     data.verify()
-    loaded = load_model(str(model), load_game(data.manifest.game))
-    accuracy = measure(data, loaded, split, positions or math.inf, report)
+    loaded = Model.load(model_path(str(model), load_game(data.manifest.game)))
+    accuracy = measure(_playable(data, loaded), loaded, split, positions or math.inf, report)
     if plot is not None:
         from azero.data.plots import plot_accuracy  # Matplotlib is slow to import
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from azero.data.sources import ARCHIVES, Ignored, Skipped, read_source
 from azero.data.store import Manifest, new_dataset
 from azero.errors import UserError
+from azero.files import user_path
 from azero.plugins.catalogue import game_classes
 
 
@@ -32,7 +33,7 @@ def import_data(
 
     A game that cannot be represented is listed in `skipped`. Ctrl-C keeps the games so far.
     """
-    paths = [Path(f).expanduser() for f in ([files] if isinstance(files, str | Path) else files)]
+    paths = [user_path(f) for f in ([files] if isinstance(files, str | Path) else files)]
     readers = {k: v for cls in game_classes().values() for k, v in cls.record_readers.items()}
     kinds = f"name {' or '.join(readers)} files, or folders or archives of them"
     for path in paths:
@@ -44,7 +45,7 @@ def import_data(
     games = moves = positions = without_result = 0
     skipped, ignored, interrupted = list[Skipped](), list[str](), False
     manifest = Manifest(game="", value="outcome", source={"files": [path.name for path in paths]})
-    with new_dataset(out := Path(out).expanduser(), manifest) as writer:
+    with new_dataset(out := user_path(out), manifest) as writer:
         try:
             for found in (found for path in paths for found in read_source(path, readers)):
                 if isinstance(found, Skipped):

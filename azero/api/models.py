@@ -97,6 +97,8 @@ def create_model(
     elif source is not None:
         model = Model.load(model_path(str(source), None))
     elif game is not None:
+        if "play.margin_weight" in asked:
+            asked["search.margin_weight"] = asked["play.margin_weight"]
         model = prepare({"game": game, "seed": seed, **asked}, None, None)[1]
         model = model.with_weights(model.weights, seed=seed)
     else:

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import signal
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from time import monotonic
 
@@ -28,9 +28,7 @@ def limits_of(time: str | float | None, steps: int | None) -> StopSettings | Non
     return StopSettings(time=0 if time is None else seconds_of(time), steps=steps or 0)
 
 
-def prepare(
-    asked: Values, run: RunFolder | None, init: str | Path | None, boards: Sequence[str] = ()
-) -> tuple[Config, Model]:
+def prepare(asked: Values, run: RunFolder | None, init: str | Path | None) -> tuple[Config, Model]:
     """Checks the settings before any is written. Returns the model to start from, too."""
     game = game_of(asked)
     stored = run.config if run and run.config.exists() else None
@@ -48,7 +46,7 @@ def prepare(
         saved = list(run.checkpoint_folders().values()) if run else []
         if saved and Model.load(RunFolder(saved[0]).model).digest != model.digest:
             raise UserError(f"this run did not start from {init}: drop --init to resume it")
-    for board in boards or config.selfplay.boards:
+    for board in config.selfplay.boards:
         model.bind(load_game(board))
     if config.evaluation.share:
         config.evaluation.opponents(game)

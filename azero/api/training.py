@@ -14,6 +14,7 @@ from azero.api.training_call import Call, Report, TrainResult
 from azero.cluster import own_address
 from azero.config import Values, game_of, read_values, resolve
 from azero.errors import UserError
+from azero.files import user_path
 from azero.runs.folder import RunFolder
 from azero.runs.fork import Fork, was_forked
 from azero.runs.mirror import Mirror
@@ -55,7 +56,7 @@ def train(
     workers, gpus = choose_hardware(workers, address, gpus)
     asked = read_values(Path(game)) if str(game).lower().endswith(".toml") else {"game": str(game)}
     asked |= flatten(settings or {}) | ({} if seed is None else {"seed": seed})
-    run = RunFolder(Path(out).expanduser()) if out is not None else None
+    run = RunFolder(user_path(out)) if out is not None else None
     if run:
         run.check_usable()
         run.check_self_play()

@@ -1,6 +1,7 @@
 """How well a model predicts a data set's moves and values. Axes: N positions, K legal actions."""
 
 import math
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -52,18 +53,22 @@ def measure(
     limit: float = np.inf,
     report: Callable[[int, int], None] = lambda done, total: None,
 ) -> Accuracy:
-    """Over the split's first games, until they hold `limit` positions."""
+    """Over the split's first games of each board, until they hold `limit` positions in all."""
     if not (total := int(min(dataset.positions(split), limit))):
         raise UserError(f"{dataset.path} has no {split} positions: choose another --split")
     parts: list[np.ndarray] = []
     moves: list[np.ndarray] = []  # of each game, those that are targets
+    wanted = Counter[str]()
     for shard in dataset.shards(split):
-        if (done := sum(map(len, parts))) >= total:
-            break
-        records = [record for record in dataset.read(shard) if record.positions]
-        counts = [record.positions for record in records]
-        if not (records := records[: np.searchsorted(np.cumsum(counts), total - done) + 1]):
+        wanted[shard.game] += shard.positions
+    wanted = Counter({k: math.ceil(n * total / wanted.total()) for k, n in wanted.items()})
+    for shard in dataset.shards(split):
+        if wanted[shard.game] <= 0 or not shard.positions:
             continue
+        records = [record for record in dataset.read(shard) if record.positions]
+        ends = np.cumsum([record.positions for record in records])
+        records = records[: np.searchsorted(ends, wanted[shard.game]) + 1]
+        wanted[shard.game] -= int(ends[len(records) - 1])
         moves += [np.flatnonzero(record.targets.lengths) for record in records]
         encoder, _ = model.bind(load_game(shard.game))
         predict = Predictor(model.network, encoder.layout, model.weights)

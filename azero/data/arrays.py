@@ -31,10 +31,11 @@ def export(
     """
     encoders = {board: load_game(board).encoder(encoder_name) for board in dataset.boards()}
     groups: dict[Path, list[Shard]] = {}
-    for board in encoders:
+    for number, board in enumerate(encoders, 1):
+        name = f"{number}-{slug(board)}" if len(encoders) > 1 else ""
         for split in SPLITS:
             if shards := [s for s in dataset.shards(split) if s.game == board and s.positions]:
-                groups[Path(slug(board) if len(encoders) > 1 else "", split)] = shards
+                groups[Path(name, split)] = shards
     with assembled(out) as staged:
         needed = sum(_bytes(dataset, shards, encoders) for shards in groups.values())
         if needed > (free := shutil.disk_usage(staged).free):

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO, Any, Self
 
 from azero.errors import UserError
 from azero.files import MAX_TEXT_BYTES, read_limited
@@ -58,20 +58,24 @@ class _Exhausted(Exception):
 
 def read_source(path: Path, readers: Mapping[str, Reader]) -> Iterator[Finding]:
     """Everything in a file or below a folder, in order. No fault in one file stops the others."""
-    for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-        if file.is_dir():
-            continue
+    waiting, seen = [path], set()
+    while waiting:
         try:
-            if not file.is_file():
-                raise OSError("it is not a plain file")
-            allowed = max(MAX_TEXT_BYTES, MAX_EXPANSION * file.stat().st_size)
-            with file.open("rb") as stream:
-                yield from _Walk(readers, allowed).file(str(file), file.name, stream, 0)
+            if (path := waiting.pop()).is_dir():
+                if path.resolve() not in seen:  # links may lead in a circle
+                    seen.add(path.resolve())
+                    waiting += sorted(path.iterdir(), reverse=True)
+            elif path.is_file():
+                allowed = max(MAX_TEXT_BYTES, MAX_EXPANSION * path.stat().st_size)
+                with path.open("rb") as stream:
+                    yield from _Walk(readers, allowed).file(str(path), path.name, stream, 0)
+            else:
+                yield Skipped(str(path), None, "it is not a plain file")
         except _Exhausted:
             reason = f"it unpacks to over {MAX_EXPANSION} times its size: unpack it yourself"
-            yield Skipped(str(file), None, reason)
+            yield Skipped(str(path), None, reason)
         except OSError as error:
-            yield Skipped(str(file), None, error.strerror or str(error))
+            yield Skipped(str(path), None, error.strerror or str(error))
 
 
 class _Walk:
@@ -110,19 +114,30 @@ class _Walk:
                     if not info.is_dir():
                         yield info.filename, _Lazy(archive, info)  # type: ignore[misc]
         else:
-            with tarfile.open(fileobj=stream, mode="r|") as tar:
+            with tarfile.open(fileobj=stream, mode="r|", tarinfo=_Header) as tar:
                 for entry in tar:
                     self.expect(entry.size)
                     if entry.isfile() and (member := tar.extractfile(entry)):
                         yield entry.name, member
                     elif not entry.isdir():
                         yield f"{entry.name} (a link)", io.BytesIO()
-                if tar.fileobj.tell() - tar.offset < tarfile.BLOCKSIZE:
-                    raise EOFError("it is cut short")
 
     def expect(self, size: int) -> None:
         if size > self.allowed:
             raise _Exhausted
+
+
+class _Header(tarfile.TarInfo):
+    """tarfile takes a damaged or missing header for the end of the archive."""
+
+    @classmethod
+    def fromtarfile(cls, tar: tarfile.TarFile) -> Self:
+        try:
+            return super().fromtarfile(tar)
+        except tarfile.HeaderError as error:
+            if type(error).__name__ == "EOFHeaderError":  # the true end
+                raise
+            raise tarfile.ReadError(f"{error} at byte {tar.offset:,}; the rest is lost") from None
 
 
 class _Lazy:

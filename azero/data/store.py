@@ -1,10 +1,11 @@
 """A data set on disk: files of games, and a manifest that lists them with their checksums."""
 
 import contextlib
+import copy
 import hashlib
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -12,7 +13,7 @@ import pydantic
 from pydantic import Field
 
 from azero.errors import UserError, unknown
-from azero.files import check_new_folder, check_version, read_text, write_atomically
+from azero.files import check_new_folder, check_version, read_text, user_path, write_atomically
 from azero.records import GameRecord, load_games, save_games
 from azero.runs.folder import MANIFEST, locked
 from azero.settings import Settings
@@ -61,7 +62,7 @@ def split_of(record: GameRecord) -> Split:
 
 class Dataset:
     def __init__(self, path: Path | str) -> None:
-        self.path = Path(path).expanduser()
+        self.path = user_path(path)
         file = self.path / MANIFEST
         if not file.is_file():
             raise UserError(f"{path} is not a data set: make one with azero data")
@@ -93,6 +94,13 @@ class Dataset:
 
     def boards(self) -> list[str]:
         return list(dict.fromkeys([self.manifest.game, *(shard.game for shard in self.shards())]))
+
+    def only(self, boards: Collection[str]) -> "Dataset":
+        """A view without the games of its other boards."""
+        view, shards = copy.copy(self), tuple(s for s in self.shards() if s.game in boards)
+        game = self.manifest.game if self.manifest.game in boards else next(iter(boards))
+        view.manifest = self.manifest.model_copy(update={"game": game, "shards": shards})
+        return view
 
     def verify(self) -> None:
         for shard in self.shards():

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from azero.errors import UserError, unknown
+from azero.files import user_path
 from azero.game import Game
 from azero.nets.model import Model
 from azero.player import Player
@@ -91,7 +92,9 @@ def model_path(name: str, game: Game | None) -> Path:
     """Of `pretrained`, a listed name, a file, a run's newest model, or a checkpoint RUN@STEP."""
     if name == "pretrained":
         return _pretrained(game)
-    path, listed = Path(name).expanduser(), library.listed()
+    path, listed = user_path(name), library.listed()
+    if any(len(part.encode(errors="replace")) > 255 for part in path.parts):
+        raise UserError(f"{name[:40]!r}... is too long for the name of a model or a file")
     if name in listed:
         if RunFolder(path).model.exists():
             raise UserError(

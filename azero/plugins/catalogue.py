@@ -17,6 +17,7 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 
 from azero.errors import UserError
+from azero.files import user_path
 from azero.game import Game
 from azero.generic import GenericEncoder
 from azero.plugins import blame
@@ -124,7 +125,7 @@ def _of_entry(entry: EntryPoint) -> Plugin:
 
 
 def _source_of(name: str) -> Source:
-    path = Path(name).expanduser().resolve()
+    path = user_path(name).resolve()
     path = path.parent if path.name == "__init__.py" else path
     if path.is_file() and path.suffix.lower() == ".py":
         return Source(f"azero_plugin_{zlib.crc32(os.fsencode(path)):08x}", path)

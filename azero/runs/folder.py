@@ -59,6 +59,9 @@ class RunFolder:
         """A folder with other things in it is left alone."""
         if (self.path / MANIFEST).exists():
             raise UserError(f"{self.path} is a data set: choose another --out")
+        unsaved = self.config.exists() and not self.checkpoint_folders()
+        if unsaved and not self.config.read_bytes().startswith(b"format = "):
+            raise UserError(f"a run would overwrite your {self.config}: choose another --out")
         if self.path.is_dir() and not self.config.exists():
             names = {path.name for path in self.path.iterdir() if path.suffix != PARTIAL}
             if names & {path.name for path in vars(self).values() if path != self.path}:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from azero.errors import UserError
-from azero.files import append_json, read_json_log
+from azero.files import append_json, read_json_log, user_path
 from azero.nets.model import Model
 from azero.runs.folder import RunFolder
 from azero.runs.games import shards_in
@@ -28,9 +28,9 @@ class Fork:
     def at(cls, name: str) -> "Fork":
         """From RUN@STEP, or from RUN for its newest checkpoint."""
         path, _, step = name.rpartition("@")
-        if Path(name).expanduser().exists() or not step.isdecimal():
+        if user_path(name).exists() or not step.isdecimal():
             path, step = name, ""
-        source = RunFolder(Path(path).expanduser())
+        source = RunFolder(user_path(path))
         if not source.checkpoint_folders():
             raise UserError(f"{path} is not a run with checkpoints: give --fork RUN or RUN@STEP")
         source.check_self_play()

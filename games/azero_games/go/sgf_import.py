@@ -28,6 +28,7 @@ class MainLine(NamedTuple):
     written: int  # the moves in the file, which may include handicap stones
     value: float | None  # for Black
     ending: str
+    handicap: int
 
 
 def read_sgf(file: IO[bytes]) -> Iterator[Imported | str]:
@@ -61,7 +62,14 @@ def main_line(nodes: list[Node]) -> MainLine:
     turn = field("PL").upper()[:1] or "BW"[handicap > 1]
     komi, mover = _komi(field("KM")), moves[0][0] if moves else int(turn in "W2")
     value, ending = _result(field("RE")) if komi is not None else (None, "no result")
-    return MainLine(Setup(size, komi or 0.0, black, white, mover), moves, written, value, ending)
+    return MainLine(
+        Setup(size, komi or 0.0, black, white, mover),
+        moves,
+        written,
+        value,
+        ending,
+        handicap if len(black) == handicap > 1 else 0,
+    )
 
 
 def _stones_and_moves(nodes: list[Node], size: int) -> tuple[dict[int, int], list[tuple[int, int]]]:

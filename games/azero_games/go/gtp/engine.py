@@ -96,7 +96,7 @@ class Engine:
             if isinstance(nodes, str):
                 raise UserError(nodes)
             line = main_line(nodes)
-            position = Position(line.setup)
+            position = Position(line.setup, handicap=line.handicap)
             for player, action in line.moves[: max(0, number - 1 - line.written + len(line.moves))]:
                 position = position.after(player, action)
             self._start(position)
