@@ -13,7 +13,7 @@ from azero.nets.model import Model
 from azero.registry import load_game
 from azero.runs.checkpoints import newest_checkpoint
 from azero.runs.folder import RunFolder
-from helpers import legal_of
+from helpers import legal_of, records_in
 
 
 @pytest.fixture
@@ -51,3 +51,12 @@ def test_a_run_resumes_with_its_config_state_and_metrics(run):
 
 def test_stored_results_are_not_played_again(run):
     assert azero.rate("tic_tac_toe", ["run:sims=2", "random"], games=2).new_games == 0
+
+
+def test_a_data_set_holds_the_games_that_it_held():
+    path, game = Path(__file__).parent / "samples/v1/dataset", load_game("go(board_size=5)")
+    assert azero.export_data(path, "arrays", encoder="stones").positions == 5
+    first, second = sorted(records_in(path), key=lambda record: record.start)
+    assert (first.actions.tolist(), second.actions.tolist()) == ([12, 17, 25], [12, 16])
+    assert game.initial_state(first.start).current_player() == 1
+    assert np.load("arrays/train/value.npy").tolist() == [-1, 1, -1, -1, 1]

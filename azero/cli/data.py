@@ -137,7 +137,7 @@ def export(
 
 
 def _print_info(info: "DataInfo") -> None:
-    head = {"data set": f"{info.dataset} ({info.bytes / 1e6:,.1f} MB)", "game": info.game}
+    head = {"data set": f"{info.dataset} ({info.bytes / 1e6:,.2f} MB)", "game": info.game}
     print_facts(head | {"value": info.value} | info.source)
     sizes = {**(info.boards if len(info.boards) > 1 else {}), **info.splits, "total": info}
     rows = [(k, f"{s.games:,}", f"{s.moves:,}", f"{s.positions:,}") for k, s in sizes.items()]
