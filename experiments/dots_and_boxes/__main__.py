@@ -6,11 +6,7 @@ Each study runs on one core, and replaces its own part of results.json.
 """
 
 import json
-import os
-import sys
-import tempfile
 import time
-import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -21,12 +17,12 @@ from azero.suites import load_suite
 from azero_games.dots_and_boxes import box_lead
 from azero_games.dots_and_boxes.board import board_of
 from azero_games.dots_and_boxes.solver import Solver
+from experiments import studies
 from experiments.common import train_for
+from experiments.studies import Config, run_studies
 
 HERE = Path(__file__).parent
 MARGINS = HERE.parents[1] / "tests" / "samples" / "berlekamp-margins.json"
-
-Config = dict[str, Any]
 
 
 def game_of(size: str) -> str:
@@ -34,10 +30,7 @@ def game_of(size: str) -> str:
 
 
 def match(size: str, first: str, second: str, games: int, opening: int = 0) -> dict[str, Any]:
-    result = azero.match(game_of(size), first, second, games=games, opening=opening)
-    counts = "games", "wins", "draws", "losses", "distinct_games", "score"
-    interval = [round(end, 3) for end in result.score_interval]
-    return {**{key: getattr(result, key) for key in counts}, "score_interval": interval}
+    return studies.match(game_of(size), first, second, games, opening=opening)
 
 
 def solver(config: Config, folder: Path, seed: int) -> dict[str, Any]:
@@ -107,21 +100,5 @@ def pretrained(config: Config, folder: Path, seed: int) -> dict[str, Any]:
     return results
 
 
-STUDIES = {study.__name__: study for study in (solver, networks, imitation, pretrained)}
-
-
-def main(
-    names: str = "", path: Path = HERE / "config.toml", out: Path = HERE / "results.json"
-) -> None:
-    os.environ["PJRT_NPROC"] = "1"
-    config = tomllib.loads(path.read_text())
-    for name in names.split(",") if names else STUDIES:
-        with tempfile.TemporaryDirectory() as folder:
-            result = STUDIES[name](config[name], Path(folder), config["seed"])
-        results = json.loads(out.read_text()) if out.exists() else {}
-        out.write_text(json.dumps(results | {name: result}, indent=1) + "\n")
-        print(name, json.dumps(result))
-
-
 if __name__ == "__main__":
-    main(*sys.argv[1:2], *map(Path, sys.argv[2:]))
+    run_studies(HERE, solver, networks, imitation, pretrained)
