@@ -14,12 +14,14 @@ if TYPE_CHECKING:
     from azero.api.fitting import fit, validate
     from azero.api.games import check_game, games
     from azero.api.importing import import_data
+    from azero.api.labelling import label_data
     from azero.api.matches import match
     from azero.api.models import create_model, list_models, show_model
     from azero.api.suites import suite
     from azero.api.terminal import play
     from azero.api.tournaments import rate
     from azero.api.training import train
+    from azero.api.tuning import tune
     from azero.encoder import Encoder, Layout, Symmetries, grid_symmetries
     from azero.errors import RunError, UserError
     from azero.game import Game
@@ -46,6 +48,7 @@ _HOMES = {
     "generate_data": "api.data",
     "grid_symmetries": "encoder",
     "import_data": "api.importing",
+    "label_data": "api.labelling",
     "list_models": "api.models",
     "load_games": "records",
     "load_plugin": "plugins.catalogue",
@@ -55,6 +58,7 @@ _HOMES = {
     "show_model": "api.models",
     "suite": "api.suites",
     "train": "api.training",
+    "tune": "api.tuning",
     "validate": "api.fitting",
 }
 __all__ = [
@@ -76,6 +80,7 @@ __all__ = [
     "generate_data",
     "grid_symmetries",
     "import_data",
+    "label_data",
     "list_models",
     "load_games",
     "load_plugin",
@@ -85,6 +90,7 @@ __all__ = [
     "show_model",
     "suite",
     "train",
+    "tune",
     "validate",
 ]
 

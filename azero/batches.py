@@ -68,7 +68,7 @@ def batch_of(
     followed = samples.followed[rows]
     positions = samples.positions[rows[:, None], symmetries.sources[turns]]
     return Batch(
-        trimmed(encoder.inputs(positions)),
+        trimmed(encoder.inputs(positions), encoder.layout.graph),
         policy(rows, np.ones(size, bool)),
         policy((rows + followed) % len(samples.value), followed),
         samples.value[rows],

@@ -24,6 +24,7 @@ class GraphLayout(NamedTuple):
     relations: int = 1  # kinds of edge
     node_slots: int = 0  # policy outputs of each node
     edge_slots: int = 0
+    fixed_nodes: bool = False  # every graph has all the nodes, so only edges are ever padding
 
 
 @dataclass(frozen=True)
@@ -90,15 +91,16 @@ class Graphs:
 Inputs: TypeAlias = np.ndarray | Graphs
 
 
-def trimmed(inputs: Inputs, bucket: float | None = None) -> Inputs:
+def trimmed(inputs: Inputs, room: GraphLayout | None, bucket: float | None = None) -> Inputs:
     """Graphs with only the padding of that bucket, or of the smallest one that holds them."""
-    if not isinstance(inputs, Graphs):
+    if room is None or not isinstance(inputs, Graphs):
         return inputs
-    nodes, edges = inputs.nodes.shape[1], inputs.senders.shape[1]
     if bucket is None:
-        share = max(inputs.n_node.max() / nodes, inputs.n_edge.max() / max(edges, 1))
+        share = 0 if room.fixed_nodes else inputs.n_node.max() / room.nodes
+        share = max(share, inputs.n_edge.max() / max(room.edges, 1))
         bucket = next(bucket for bucket in BUCKETS if bucket >= share)
-    nodes, edges = (int(np.ceil(bucket * size)) for size in (nodes, edges))
+    nodes, edges = (int(np.ceil(bucket * size)) for size in (room.nodes, room.edges))
+    nodes = room.nodes if room.fixed_nodes else nodes
     names = "edges", "senders", "receivers", "relations"
     cut = {name: getattr(inputs, name)[:, :edges] for name in names}
     return dataclasses.replace(inputs, nodes=inputs.nodes[:, :nodes], **cut)

@@ -15,6 +15,7 @@ from azero.ragged import Ragged
 
 GAMES_FORMAT = 1
 _SMALLEST_TARGET = 1e-4  # smaller probabilities are not stored
+RANDOM_PLAY, STRAYED = "random play", "strayed"  # endings of the games that `data label` makes up
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,15 @@ class GameRecord:
             values=searched,
         )
 
+    def imitating(self, moves: Sequence[bool]) -> "GameRecord":
+        """With its own moves as the targets, where [M] is True."""
+        taught = np.array(moves, bool)
+        offsets = np.cumulative_sum(taught, dtype=np.int64, include_initial=True)
+        policy = np.ones(offsets[-1], np.float16)
+        return dataclasses.replace(
+            self, targets=Ragged(self.actions[taught], offsets), policy=policy
+        )
+
     def only(self, moves: np.ndarray) -> "GameRecord":
         """Without the policy targets of the moves that are False in [M]."""
         kept = moves[self.targets.rows]
@@ -80,6 +90,11 @@ class GameRecord:
         """The number of moves with a policy target."""
         return int(np.count_nonzero(self.targets.lengths))
 
+    @property
+    def searched(self) -> bool:
+        """Whether any move has a search's value."""
+        return not np.isnan(self.values).all()
+
     def to_json(self, names: Sequence[str]) -> str:
         head = {"format": GAMES_FORMAT, "game": self.game, "players": list(names)}
         result = {"returns": self.returns, "ending": self.ending}
@@ -91,6 +106,8 @@ class Imported(NamedTuple):
 
     record: GameRecord
     moves: int  # as the file counts them
+    names: Sequence[str] = ("", "")  # of players 0 and 1, if the reader knows them
+    ratings: Sequence[int] = (0, 0)
 
 
 @dataclass(frozen=True)

@@ -122,7 +122,7 @@ def test_padding_and_batch_neighbours_change_no_output(layout, layer):
     together = forward(weights, graphs)
     assert np.ptp(together.value_logit) > 0.01
     for b, (size, kept) in enumerate(zip(sizes, (3, 12, 6, 3), strict=True)):
-        alone = trimmed(graphs[b : b + 1])
+        alone = trimmed(graphs[b : b + 1], layout.graph)
         assert alone.nodes.shape[1] == kept
         outputs, slots = forward(weights, alone), real_slots(layout, *size)
         assert outputs.logits.shape == (1, layout.slots)

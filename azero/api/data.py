@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 
-import numpy as np
-
 from azero.api.checks import check_games, check_range, check_workers
 from azero.cluster import open_pool
 from azero.config import other_boards
@@ -122,7 +120,7 @@ def generate_data(
         interrupted = True
     for ending, count in Counter(e for e in endings if e.startswith("forfeit")).items():
         log.warning("%d games have no result, after a %s", count, ending)
-    return _describe(Dataset(out), interrupted)
+    return describe(Dataset(out), interrupted)
 
 
 def _taught(pool: Pool, lessons: list[Lesson], games: int) -> Iterator[list[GameRecord]]:
@@ -142,7 +140,7 @@ def _check(records: list[GameRecord], endings: list[str], value: str, teacher: s
     endings += [record.ending for record in records]
     if [ending.startswith("forfeit") for ending in endings[-_FAILURES:]] == [True] * _FAILURES:
         raise UserError(f"{_FAILURES} games in a row ended in a {endings[-1]}")
-    if value == "search" and any(r.positions and np.isnan(r.values).all() for r in records):
+    if value == "search" and any(r.positions and not r.searched for r in records):
         raise UserError(f"{teacher} gives no values: use --value outcome, or a model or mcts")
 
 
@@ -150,10 +148,10 @@ def data_info(dataset: str | Path) -> DataInfo:
     """Checks every file of a data set, and says what it holds."""
     data = Dataset(dataset)
     data.verify()
-    return _describe(data)
+    return describe(data)
 
 
-def _describe(data: Dataset, interrupted: bool = False) -> DataInfo:
+def describe(data: Dataset, interrupted: bool = False) -> DataInfo:
     def size(split: str = "all", board: str = "") -> Size:
         shards = [shard for shard in data.shards(split) if board in ("", shard.game)]
         return Size(*(sum(getattr(s, key) for s in shards) for key in Size.__annotations__))

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from azero.api.checks import check_range
+from azero.data.filters import Filter, words_of
 from azero.data.sources import ARCHIVES, Ignored, Skipped, read_source
 from azero.data.store import Manifest, new_dataset
 from azero.errors import UserError
@@ -18,6 +20,7 @@ class ImportResult:
     moves: int  # as in the files
     positions: int  # the moves that are targets
     without_result: int  # games, which teach the policy alone
+    filtered: int  # games that were not asked for
     skipped: list[Skipped]
     ignored: list[str]  # files of other kinds
     interrupted: bool
@@ -27,12 +30,21 @@ def import_data(
     files: Sequence[str | Path] | str | Path,
     out: str | Path,
     *,
+    players: Sequence[str] = (),
+    min_rating: int = 0,
     report: Callable[[int], None] = lambda games: None,
 ) -> ImportResult:
     """Makes a data set of the game records in files, folders and archives.
 
     A game that cannot be represented is listed in `skipped`. Ctrl-C keeps the games so far.
+    `players` keeps only their games, and only their own moves as targets. `min_rating` is theirs,
+    or else both sides'.
     """
+    players = [players] if isinstance(players, str) else list(players)
+    check_range("min-rating", min_rating, 0)
+    if not all(map(words_of, players)):
+        raise UserError("--player needs a name, such as Carlsen")
+    wanted = Filter(players, min_rating)
     paths = [user_path(f) for f in ([files] if isinstance(files, str | Path) else files)]
     readers = {k: v for cls in game_classes().values() for k, v in cls.record_readers.items()}
     kinds = f"name {' or '.join(readers)} files, or folders or archives of them"
@@ -42,9 +54,10 @@ def import_data(
         if not path.is_dir() and path.suffix.lower() not in (*readers, *ARCHIVES):
             raise UserError(f"cannot tell what {path} is: {kinds}")
 
-    games = moves = positions = without_result = 0
+    games = moves = positions = without_result = filtered = 0
     skipped, ignored, interrupted = list[Skipped](), list[str](), False
-    manifest = Manifest(game="", value="outcome", source={"files": [path.name for path in paths]})
+    source = {"files": [path.name for path in paths]} | {k: v for k, v in vars(wanted).items() if v}
+    manifest = Manifest(game="", value="outcome", source=source)
     with new_dataset(out := user_path(out), manifest) as writer:
         try:
             for found in (found for path in paths for found in read_source(path, readers)):
@@ -52,16 +65,22 @@ def import_data(
                     skipped.append(found)
                 elif isinstance(found, Ignored):
                     ignored.append(found.file)
+                elif (record := wanted(found)) is None:
+                    filtered += 1
                 else:
-                    writer.add([found.record])
+                    writer.add([record])
                     games, moves = games + 1, moves + found.moves
-                    positions += found.record.positions
-                    without_result += found.record.returns is None
+                    positions += record.positions
+                    without_result += record.returns is None
                     report(games)
         except KeyboardInterrupt:
             if not games:
                 raise
             interrupted = True
+    if filtered and not games:
+        raise UserError(f"none of the {filtered:,} games passes --player and --min-rating")
     if not games:
         raise UserError(f"no game could be imported: {skipped[0] if skipped else kinds}")
-    return ImportResult(out, games, moves, positions, without_result, skipped, ignored, interrupted)
+    return ImportResult(
+        out, games, moves, positions, without_result, filtered, skipped, ignored, interrupted
+    )

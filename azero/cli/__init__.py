@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from azero.cli import data, evaluate, fitting, games, models, tools, train
+from azero.cli import data, evaluate, fitting, games, models, tools, train, tuning
 from azero.errors import RunError, UserError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -17,6 +17,7 @@ for command in (
     train.train,
     fitting.fit,
     fitting.validate,
+    tuning.tune,
     evaluate.match,
     evaluate.rate,
     evaluate.suite,

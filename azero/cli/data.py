@@ -88,13 +88,24 @@ def generate(
 def import_(
     files: Annotated[list[Path], Argument(help="Game records, or folders or archives of them.")],
     out: Out,
+    players: Annotated[
+        list[str] | None,
+        Option("--player", metavar="NAME", help="Learn only this player's moves. Repeatable."),
+    ] = None,
+    min_rating: Annotated[int, Option(help="Of that player, or else of both sides.")] = 0,
     plugins: options.Plugins = None,
     as_json: options.Json = False,
 ) -> None:
     """Make a data set of recorded games, and name each one that cannot be represented."""
     show = plainly()
     with only_results_on_stdout():
-        result = azero.import_data(files, out, report=lambda games: show(f"{games:,} games"))
+        result = azero.import_data(
+            files,
+            out,
+            players=players or (),
+            min_rating=min_rating,
+            report=lambda games: show(f"{games:,} games"),
+        )
     if as_json:
         print_json(result)
     else:
@@ -105,7 +116,49 @@ def import_(
         print(
             f"Imported {result.games:,} games with {result.moves:,} moves into {result.dataset}. "
             f"{result.without_result:,} have no usable result."
+            + (f" {result.filtered:,} others were filtered out." if result.filtered else "")
         )
+    if result.interrupted:
+        raise typer.Exit(130)
+
+
+@app.command()
+def label(
+    dataset: options.Dataset,
+    teacher: Annotated[str, Argument(help="A player with values: stockfish:depth=6,lines=3")],
+    out: Annotated[Path, Option(help="The new data set; an unfinished one resumes.")],
+    games: Annotated[int | None, Option(help="About this many games.  [default: all]")] = None,
+    per_game: Annotated[int, Option(help="Positions to label in each game.")] = 8,
+    random_share: Annotated[
+        float, Option(help="The share of games that random play replaces.")
+    ] = 0.5,
+    stray_share: Annotated[
+        float, Option(help="The share that leave the record for a few random moves.")
+    ] = 0.0,
+    split: Annotated[str, Option(metavar="train|validation|test|all", help="The games.")] = "all",
+    seed: options.Seed = 0,
+    workers: options.Workers = None,
+    address: options.Address = None,
+    plugins: options.Plugins = None,
+    as_json: options.Json = False,
+) -> None:
+    """Give game positions and random positions a teacher's policy and value."""
+    with only_results_on_stdout(), counting("games") as report:
+        result = azero.label_data(
+            dataset,
+            teacher,
+            out,
+            games=games,
+            per_game=per_game,
+            random_share=random_share,
+            stray_share=stray_share,
+            split=split,
+            seed=seed,
+            workers=workers,
+            address=address,
+            report=report,
+        )
+    print_json(result) if as_json else _print_info(result)
     if result.interrupted:
         raise typer.Exit(130)
 

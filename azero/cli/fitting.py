@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
@@ -18,6 +18,9 @@ from azero.cli.output import (
     print_json,
     print_table,
 )
+
+if TYPE_CHECKING:
+    from azero.data.accuracy import Accuracy
 
 
 def fit(
@@ -88,11 +91,25 @@ def validate(
         )
     if as_json:
         return print_json(result)
-    error = "" if result.top1_error is None else f" ± {result.top1_error:.1%}"
-    rows = [("top-1", f"{result.top1:.1%}{error}", f"{result.uniform_top1:.1%} at random")]
-    rows += [(f"top-{n}", f"{result.top_n[n - 1]:.1%}", "") for n in (3, 5)]
-    rows += [("policy loss", f"{result.policy_loss:.3f}", "")]
-    if result.value_mse is not None:
-        rows += [("value MSE", f"{result.value_mse:.3f}", f"{result.constant_mse:.3f} if constant")]
     print(f"{result.positions:,} positions of {result.games:,} games ({result.split})")
-    return print_table(rows[0], rows[1:], text=(0, 1, 2))
+    columns = {"model": result, **result.origins}
+    figures = zip(*map(_figures, columns.values()), strict=True)
+    baselines = {
+        "top-1 (Best Acc)": f"{result.uniform_top1:.1%} at random",
+        "top-3": "",
+        "top-5": "",
+        "in the target (Acc)": f"{result.uniform_in_target:.1%} at random",
+        "policy loss": "",
+        "value MSE": ""
+        if result.constant_mse is None
+        else f"{result.constant_mse:.3f} if constant",
+    }
+    rows = [(name, *row, baselines[name]) for name, row in zip(baselines, figures, strict=True)]
+    return print_table(["", *columns, "baseline"], rows, text=range(len(columns) + 2))
+
+
+def _figures(result: "Accuracy") -> list[str]:
+    error = "" if result.top1_error is None else f" ± {result.top1_error:.1%}"
+    shares = [f"{share:.1%}" for share in (result.top_n[2], result.top_n[4], result.in_target)]
+    value = "no targets" if result.value_mse is None else f"{result.value_mse:.3f}"
+    return [f"{result.top1:.1%}{error}", *shares, f"{result.policy_loss:.3f}", value]

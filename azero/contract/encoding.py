@@ -88,7 +88,8 @@ def _real_parts(graphs: Graphs, layout: Layout, name: str) -> dict[str, np.ndarr
     room, parts = layout.graph, dict(vars(graphs))
     assert room
     nodes, edges = graphs.n_node[:, None], graphs.n_edge[:, None]
-    fit = (nodes > 0) & (nodes <= room.nodes) & (edges >= 0) & (edges <= room.edges)
+    fewest = room.nodes if room.fixed_nodes else 1
+    fit = (nodes >= fewest) & (nodes <= room.nodes) & (edges >= 0) & (edges <= room.edges)
     require(fit.all(), f"{name}.inputs must keep n_node and n_edge within layout.graph")
     parts["nodes"] = np.where((np.arange(room.nodes) < nodes)[..., None], graphs.nodes, 0)
     real = np.arange(room.edges) < edges

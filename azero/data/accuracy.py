@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -13,12 +13,18 @@ from azero.encoder import Encoder
 from azero.errors import UserError
 from azero.nets.model import Model
 from azero.nets.predictor import Predictor
+from azero.records import RANDOM_PLAY, STRAYED
 from azero.registry import load_game
 from azero.samples import Samples
 
 _TOP, _STAGES = 30, 10
 _AT_ONCE = 1024  # positions, which bounds the memory of their inputs
-_ROW = np.dtype([(name, "f4") for name in ("rank", "chance", "loss", "value", "target")])
+_ROW = np.dtype(
+    [
+        (name, "f4")
+        for name in ("rank", "chance", "listed", "listed_chance", "loss", "value", "target")
+    ]
+)
 
 
 @dataclass(frozen=True)
@@ -40,10 +46,14 @@ class Accuracy:
     top_n: list[float]  # the share where one of the first 1, 2, ... guesses is right
     stages: list[Stage]
     uniform_top1: float  # of a random guess
+    in_target: float  # the share where the first guess has any of the target
+    uniform_in_target: float
     policy_loss: float
     value_positions: int  # those with a value target, which the next two are over
     value_mse: float | None
     constant_mse: float | None  # of the best constant value
+    # If the data set has both, the same for recorded games and for random play:
+    origins: dict[str, "Accuracy"] = field(default_factory=dict)
 
 
 def measure(
@@ -58,6 +68,7 @@ def measure(
         raise UserError(f"{dataset.path} has no {split} positions: choose another --split")
     parts: list[np.ndarray] = []
     moves: list[np.ndarray] = []  # of each game, those that are targets
+    origins: list[str] = []
     wanted = Counter[str]()
     for shard in dataset.shards(split):
         wanted[shard.game] += shard.positions
@@ -70,6 +81,7 @@ def measure(
         records = records[: np.searchsorted(ends, wanted[shard.game]) + 1]
         wanted[shard.game] -= int(ends[len(records) - 1])
         moves += [np.flatnonzero(record.targets.lengths) for record in records]
+        origins += [r.ending if r.ending in (RANDOM_PLAY, STRAYED) else "games" for r in records]
         encoder, _ = model.bind(load_game(shard.game))
         predict = Predictor(model.network, encoder.layout, model.weights)
         for samples in samples_in(dataset, records, encoder):
@@ -79,7 +91,14 @@ def measure(
         report(min(sum(map(len, parts)), total), total)
     typical = sum(s.moves for s in dataset.shards()) / sum(s.games for s in dataset.shards())
     stage_moves = load_game(dataset.manifest.game).stage_moves or math.ceil(typical / _STAGES)
-    return _summary(split, np.concatenate(parts), moves, stage_moves)
+    rows, kinds = np.concatenate(parts), np.repeat(origins, list(map(len, moves)))
+
+    def part(origin: str) -> Accuracy:
+        own = [each for each, kind in zip(moves, origins, strict=True) if kind == origin]
+        return _summary(split, rows[kinds == origin], own, stage_moves)
+
+    names = sorted(set(origins)) if len(set(origins)) > 1 else []
+    return replace(_summary(split, rows, moves, stage_moves), origins={n: part(n) for n in names})
 
 
 def _compare(samples: Samples, encoder: Encoder, predict: Predictor) -> np.ndarray:
@@ -89,10 +108,12 @@ def _compare(samples: Samples, encoder: Encoder, predict: Predictor) -> np.ndarr
     logits = np.where(legal, np.take_along_axis(outputs, samples.slots, 1), -1e9)
     right = target == target.max(1, keepdims=True)
     guesses = np.argsort(-logits, 1, kind="stable")
+    listed = np.take_along_axis(target > 0, guesses[:, :1], 1)[:, 0]
     logits -= logits.max(1, keepdims=True)
     rows = np.empty(len(outputs), _ROW)
     rows["rank"] = np.take_along_axis(right, guesses, 1).argmax(1)
     rows["chance"] = right.sum(1) / samples.counts
+    rows["listed"], rows["listed_chance"] = listed, (target > 0).sum(1) / samples.counts
     rows["loss"] = (target * (np.log(np.exp(logits).sum(1, keepdims=True)) - logits)).sum(1)
     rows["value"], rows["target"] = outputs[:, -1], samples.value
     return rows
@@ -117,6 +138,8 @@ def _summary(split: str, rows: np.ndarray, moves: list[np.ndarray], stage_moves:
             for n, s in enumerate(stages)
         ],
         uniform_top1=float(rows["chance"].mean()),
+        in_target=float(rows["listed"].mean()),
+        uniform_in_target=float(rows["listed_chance"].mean()),
         policy_loss=float(rows["loss"].mean()),
         value_positions=len(valued),
         value_mse=float(((valued["value"] - valued["target"]) ** 2).mean())

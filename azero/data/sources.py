@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import sys
 import tarfile
 import zipfile
 import zlib
@@ -16,6 +17,11 @@ from azero.errors import UserError
 from azero.files import MAX_TEXT_BYTES, read_limited
 from azero.records import Imported
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 MAX_EXPANSION = 100  # times a file's size, over all that is unpacked from it; and at least 64 MB
 MAX_LAYERS = 4  # of archives and compression: a .tar.gz is two
 
@@ -25,10 +31,12 @@ _COMPRESSIONS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
+    ".zst": zstd.open,
+    ".zstd": zstd.open,
 }
 _ALIASES = {".tgz": ".tar.gz", ".tbz2": ".tar.bz2", ".txz": ".tar.xz"}
 ARCHIVES = (".zip", ".tar", *_COMPRESSIONS, *_ALIASES)
-_DAMAGE = OSError, EOFError, RuntimeError, ValueError, zlib.error, lzma.LZMAError
+_DAMAGE = OSError, EOFError, RuntimeError, ValueError, zlib.error, lzma.LZMAError, zstd.ZstdError
 _BAD_FILE = UserError, tarfile.TarError, zipfile.BadZipFile, *_DAMAGE
 
 

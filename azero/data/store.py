@@ -44,6 +44,14 @@ class Manifest(Settings):
     source: dict[str, Any]  # how it was made
     shards: tuple[Shard, ...] = ()
 
+    def games(self, split: str = "all") -> Counter[tuple[str, str]]:
+        """By split and board."""
+        counts = Counter[tuple[str, str]]()
+        for shard in self.shards:
+            if split in (shard.split, "all"):
+                counts[shard.split, shard.game] += shard.games
+        return counts
+
     def digest(self) -> str:
         """Of the whole data set, wherever it lies."""
         text = json.dumps(self.model_dump(mode="json"), sort_keys=True)
@@ -128,7 +136,7 @@ class DatasetWriter:
     """
 
     def __init__(self, path: Path, manifest: Manifest) -> None:
-        self._path, self._manifest = path, manifest
+        self._path, self.manifest = path, manifest
         self._game, self._positions = manifest.game, Counter[str]()
         self._waiting: dict[tuple[Split, str], list[GameRecord]] = defaultdict(list)
         self._moves: dict[tuple[Split, str], int] = defaultdict(int)
@@ -146,7 +154,7 @@ class DatasetWriter:
             self._write(key)
 
     def _write(self, key: tuple[Split, str]) -> None:
-        (split, game), records, shards = key, self._waiting[key], self._manifest.shards
+        (split, game), records, shards = key, self._waiting[key], self.manifest.shards
         path = self._path / f"{split}-{len(shards):06d}.npz"
         save_games(path, records)
         shard = Shard(
@@ -160,11 +168,11 @@ class DatasetWriter:
         )
         self._positions[game] += shard.positions
         main = self._game or self._positions.most_common(1)[0][0]
-        manifest = self._manifest.model_copy(update={"game": main, "shards": (*shards, shard)})
+        manifest = self.manifest.model_copy(update={"game": main, "shards": (*shards, shard)})
         values = manifest.model_dump(mode="json") | {"sha256": manifest.digest()}
         write_atomically(self._path / MANIFEST, json.dumps(values, indent=1).encode())
         del self._waiting[key], self._moves[key]
-        self._manifest = manifest
+        self.manifest = manifest
 
 
 @contextlib.contextmanager
@@ -174,6 +182,25 @@ def new_dataset(path: Path, manifest: Manifest) -> Iterator[DatasetWriter]:
     with locked(path, "another command"):
         check_new_folder(path)
         writer = DatasetWriter(path, manifest)
+        try:
+            yield writer
+        finally:
+            writer.flush()
+
+
+@contextlib.contextmanager
+def continued_dataset(path: Path, manifest: Manifest) -> Iterator[DatasetWriter]:
+    """Like `new_dataset`, but one that was begun from the same source is added to."""
+    if not (path / MANIFEST).exists():
+        with new_dataset(path, manifest) as writer:
+            yield writer
+        return
+    with locked(path, "another command"):
+        (data := Dataset(path)).verify()
+        for key, value in manifest.source.items():
+            if (found := data.manifest.source.get(key)) != value:
+                raise UserError(f"{path} was made with {key} {found}, not {value}: use a new --out")
+        writer = DatasetWriter(path, data.manifest)
         try:
             yield writer
         finally:

@@ -29,6 +29,7 @@ from azero.nets.layers import (
     policy_head,
     pool_board,
 )
+from azero.nets.move_network import MoveNetwork
 from azero.nets.settings import NetworkSettings, Precision
 
 jax.tree_util.register_dataclass(Graphs)
@@ -86,7 +87,9 @@ def _architecture(settings: NetworkSettings, layout: Layout) -> Callable[[], nnx
     board, graph = len(layout.shape) == 3, layout.graph
     on_graph = graph is not None and bool(graph.node_slots or graph.edge_slots)
     picture = board and not on_graph and not layout.global_slots
+    on_edges = graph is not None and layout.slots == graph.edges * graph.edge_slots
     fits = {  # the best first
+        "moves": on_edges and graph is not None and graph.fixed_nodes and not layout.scored,
         "convlstm": picture and layout.frames > 1,
         "hybrid": board and graph is not None,
         "gnn": graph is not None,
@@ -108,10 +111,12 @@ def _architecture(settings: NetworkSettings, layout: Layout) -> Callable[[], nnx
             f"the output of the encoder {settings.encoder!r} is {kind}: use "
             f"network.architecture = {' or '.join(map(repr, possible))}, not {name!r}"
         )
+    if name == "moves" and settings.trunk == "board" and graph and layout.cells != graph.nodes:
+        raise UserError('network.trunk = "board" needs an encoder whose nodes are its cells')
     if name in ("hybrid", "gnn"):
         return lambda: GraphNetwork(settings, layout, hybrid=name == "hybrid")
     kinds = {"resnet": ResNet, "mlp": MLP, "tower": Tower, "plain": Plain, "convlstm": ConvLSTM}
-    return lambda: (kinds | {"dcnn": DCNN})[name](settings, layout)
+    return lambda: (kinds | {"dcnn": DCNN, "moves": MoveNetwork})[name](settings, layout)
 
 
 Weights = dict[str, np.ndarray]  # by path, such as "blocks.0.out.kernel"
@@ -149,7 +154,7 @@ class Network:
         """With plain or prepared weights, and at their precision. The outputs are float32."""
         leaves = [weights[name] for name in self.shapes]
         module = nnx.merge(self._graph, jax.tree.unflatten(self._structure, leaves))
-        if isinstance(inputs, Graphs) and not isinstance(module, GraphNetwork | DCNN):
+        if isinstance(inputs, Graphs) and not isinstance(module, GraphNetwork | DCNN | MoveNetwork):
             inputs = inputs.planes
         dtype = leaves[0].dtype
         inputs = jax.tree.map(lambda x: x if x.dtype == np.int32 else x.astype(dtype), inputs)

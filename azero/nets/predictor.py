@@ -54,7 +54,7 @@ class Predictor:
             chunk = inputs[done : done + size]
             if len(chunk) < size:
                 chunk = chunk[np.arange(size) % len(chunk)]
-            parts.append(self._forward(weights, trimmed(chunk)))
+            parts.append(self._forward(weights, trimmed(chunk, self._layout.graph)))
             done += size
         return np.concatenate([np.asarray(part) for part in parts])[: len(inputs)]
 
@@ -62,7 +62,8 @@ class Predictor:
         """Compiles now for every batch of up to `most`, rather than when each is first met."""
         sizes = self.buckets[: np.searchsorted(self.buckets, most) + 1]
         for size, bucket in itertools.product(sizes, BUCKETS):
-            self._forward(self._weights, trimmed(self._layout.blank(size), bucket))
+            blank = trimmed(self._layout.blank(size), self._layout.graph, bucket)
+            self._forward(self._weights, blank)
 
     def _bucket(self, remaining: int) -> int:
         padded = next((size for size in self.buckets if size >= remaining), self.buckets[-1])

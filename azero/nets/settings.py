@@ -6,7 +6,7 @@ from azero.settings import Settings
 
 Precision = Literal["float32", "bfloat16"]
 Architecture = Literal[
-    "auto", "resnet", "mlp", "gnn", "hybrid", "dcnn", "tower", "plain", "convlstm"
+    "auto", "resnet", "mlp", "gnn", "hybrid", "moves", "dcnn", "tower", "plain", "convlstm"
 ]
 Count = Annotated[int, Field(ge=1, le=80)]
 Filters = Annotated[int, Field(ge=1, le=1024)]
@@ -29,7 +29,7 @@ class NetworkSettings(Settings):
     graph_layer: Literal["rgcn", "gcn", "gatv2"] = "rgcn"
     """How messages pass in a graph: by convolution with or without relations, or attention."""
     heads: int = Field(4, ge=1)
-    """GATv2: attention heads, which share out the channels."""
+    """The heads of GATv2 and of `move_attention`, which share out the channels."""
     fusion: float = Field(0.7, ge=0, le=1)
     """μ: the graph's features are scaled by this before they are joined with the board's."""
     layers: tuple[tuple[Count, Filters, Size], ...] = Field(
@@ -40,10 +40,16 @@ class NetworkSettings(Settings):
     """DCNN: a move is predicted from its own cell, or from both branches after pooling."""
     stride: int = Field(1, ge=1, le=2)
     """DCNN: of every convolution. Only a pooled head allows 2."""
+    trunk: Literal["graph", "two graphs", "board"] = "graph"
+    """Moves: what embeds the nodes. `two graphs` gives the value a stack of its own."""
+    move_attention: int = Field(0, ge=0, le=16)
+    """Moves: layers of self-attention among the legal moves."""
+    value_from_moves: bool = False
+    """Moves: the value head reads the moves' embeddings as well as the nodes'."""
 
     @model_validator(mode="after")
     def _sizes_fit(self) -> Self:
-        if self.graph_layer == "gatv2" and self.channels % self.heads:
+        if (self.graph_layer == "gatv2" or self.move_attention) and self.channels % self.heads:
             raise ValueError("channels must be a multiple of heads")
         if self.architecture == "convlstm" and not self.blocks:
             raise ValueError("a convlstm needs at least one block")

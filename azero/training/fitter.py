@@ -89,7 +89,9 @@ class Fitter:
         model.save(self._run.model)
         if validate and config.fit.validation_positions and dataset.positions("validation"):
             self.accuracy = measure(dataset, model, "validation", config.fit.validation_positions)
-            figures = {k: v for k, v in vars(self.accuracy).items() if not isinstance(v, list)}
+            figures = {
+                k: v for k, v in vars(self.accuracy).items() if not isinstance(v, list | dict)
+            }
             self._metrics.write("validation", self.counters.steps, figures)
             self._recent["top1"] = self.accuracy.top1
 

@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 
-from azero.errors import UserError
 from azero.game import Game, Heuristic, State
 from azero.records import GameRecord
 from azero_games.chess.encoder import ChessEncoder
 from azero_games.chess.engines import Stockfish, Uci
 from azero_games.chess.epd import read_epd
-from azero_games.chess.notation import matching_actions, state_from_fen
+from azero_games.chess.graph import ArrayGraphEncoder, AttacksEncoder, GraphEncoder, TacticsEncoder
+from azero_games.chess.notation import action_named, reopened, state_from_fen
 from azero_games.chess.pgn import write_pgn
+from azero_games.chess.pgn_import import read_pgn
 
 _PAWNS = {"p": 1, "n": 3, "b": 3, "r": 5, "q": 9}
 
@@ -22,14 +23,18 @@ def material(state: State) -> float:
 
 class Chess(Game):
     family = "chess"
-    encoders = (ChessEncoder,)
+    encoders = (ChessEncoder, GraphEncoder, ArrayGraphEncoder, TacticsEncoder, AttacksEncoder)
     players = {"uci": Uci, "stockfish": Stockfish}
     ladder = ("random", "alphabeta:depth=1", "alphabeta:depth=2", "alphabeta:depth=3")
     problem_readers = {".epd": read_epd}
     record_suffix = ".pgn"
+    record_readers = {".pgn": read_pgn}
 
     def initial_state(self, start: str = "") -> State:
         return state_from_fen(self.spiel, start) if start else self.spiel.new_initial_state()
+
+    def reopen(self, state: State) -> State:
+        return reopened(state)
 
     def heuristics(self) -> Mapping[str, Heuristic]:
         return {"material": material}
@@ -44,13 +49,7 @@ class Chess(Game):
         return ("Black", "White")[player]
 
     def parse_action(self, state: State, text: str) -> int:
-        actions = matching_actions(state, text)
-        if len(actions) > 1:
-            choices = " or ".join(self.format_action(state, action) for action in actions)
-            raise UserError(f"{text!r} is ambiguous: write {choices}")
-        if not actions:
-            raise UserError(f"{text!r} is not a legal move here; write SAN (Nf3) or UCI (g1f3)")
-        return actions[0]
+        return action_named(state, text, state.legal_actions())
 
     def write_record(self, record: GameRecord, names: Sequence[str]) -> str:
         return write_pgn(self, record, names)

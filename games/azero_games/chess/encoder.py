@@ -4,11 +4,12 @@ import numpy as np
 import pyspiel
 
 from azero.encoder import Encoder, Layout, Symmetries
+from azero.graphs import Inputs
 from azero.kernels import kernel
 from azero.ragged import Ragged
+from azero_games.chess.actions import MOVE_KINDS
 
 WHITE = 1  # OpenSpiel's player number
-MOVE_KINDS = 73
 PLANES = 20
 # A position is 64 squares, rank by rank from the mover's side, and then these.
 CASTLING, CLOCK, REPETITIONS, SIZE = 64, 68, 69, 70
@@ -37,7 +38,7 @@ class ChessEncoder(Encoder):
 
     def __init__(self, spiel: pyspiel.Game) -> None:
         super().__init__(spiel)
-        self._slots = np.arange(self.layout.slots, dtype=np.int32)  # by action
+        self._slots = np.arange(ChessEncoder.layout.slots, dtype=np.int32)  # by action
         board = self._slots[: 64 * MOVE_KINDS].reshape(8, 8, MOVE_KINDS)
         board[:] = board.transpose(1, 0, 2).copy()  # actions go file by file
 
@@ -53,8 +54,8 @@ class ChessEncoder(Encoder):
                     positions[row, 40 + file] = EN_PASSANT
         return positions
 
-    def inputs(self, positions: np.ndarray) -> np.ndarray:
-        return _planes(positions).reshape(-1, *self.layout.shape)
+    def inputs(self, positions: np.ndarray) -> Inputs:
+        return planes_of(positions).reshape(-1, *self.layout.shape)
 
     def slots(self, positions: np.ndarray, legal: Ragged) -> np.ndarray:
         return self._slots[legal.items]
@@ -83,7 +84,7 @@ def _positions(tensors: np.ndarray, movers: np.ndarray) -> tuple[np.ndarray, np.
 
 
 @kernel
-def _planes(positions: np.ndarray) -> np.ndarray:
+def planes_of(positions: np.ndarray) -> np.ndarray:
     planes = np.zeros((len(positions), 64, PLANES), np.float32)
     for b in range(len(positions)):
         for square in range(64):

@@ -1,5 +1,6 @@
 """Opponents that speak the Universal Chess Interface."""
 
+import itertools
 import re
 from collections.abc import Mapping, Sequence
 
@@ -8,6 +9,7 @@ from pydantic import Field
 
 from azero.errors import UserError
 from azero.game import Game, State
+from azero.player import Advice
 from azero.players.engine import (
     CommandOptions,
     EngineOptions,
@@ -15,8 +17,14 @@ from azero.players.engine import (
     EngineProcess,
     find_program,
 )
+from azero_games.chess.notation import matching_actions
+from azero_games.chess.scores import mate_score, value_of
 
 _DEFAULT_MILLISECONDS = 50
+# As a teacher:
+_TEMPERATURE = 50  # centipawns lost, for a share that is e times smaller
+_LEAST_SHARE = 0.01  # of the best line's
+_DECAY = 0.7  # from each line to the next, so that even equal lines keep their order
 
 
 class _Limits(EngineOptions):
@@ -25,6 +33,7 @@ class _Limits(EngineOptions):
     movetime: int | None = Field(None, ge=1)  # milliseconds
     depth: int | None = Field(None, ge=1)
     nodes: int | None = Field(None, ge=1)
+    lines: int | None = Field(None, ge=1, le=10)  # MultiPV: the moves that it teaches
 
 
 class _UciPlayer(EnginePlayer):
@@ -39,7 +48,8 @@ class _UciPlayer(EnginePlayer):
         limits = options.model_dump(include={"movetime", "depth", "nodes"}, exclude_none=True)
         limits = limits or {"movetime": _DEFAULT_MILLISECONDS}
         self._go = " ".join(["go", *(f"{name} {limit}" for name, limit in limits.items())])
-        self._settings = settings
+        self._settings = {**settings, **({"MultiPV": options.lines} if options.lines else {})}
+        self._teaching, self._lines = False, dict[int, tuple[str, int]]()
         self._known: str | None = None  # the last position sent
 
     def greet(self, process: EngineProcess, rng: np.random.Generator) -> None:
@@ -55,6 +65,7 @@ class _UciPlayer(EnginePlayer):
             process.send(f"setoption name {name} value {value}")
 
     def ask(self, process: EngineProcess, state: State) -> str:
+        self._lines = {}
         start = state.start_fen()
         origin = "startpos" if start == str(self.game.initial_state()) else f"fen {start}"
         moves = [move.to_lan() for move in state.moves_history()]
@@ -68,8 +79,42 @@ class _UciPlayer(EnginePlayer):
         process.send(position)
         process.send(self._go)
         while (words := process.receive().split())[:1] != ["bestmove"]:
-            pass
+            if self._teaching and (line := _scored_line(words)):
+                self._lines[line[0]] = line[1:]
         return "".join(words[1:2])
+
+    def advise(self, states: Sequence[State], rngs: Sequence[np.random.Generator]) -> list[Advice]:
+        self._teaching = True
+        return [self._advice(state, rng) for state, rng in zip(states, rngs, strict=True)]
+
+    def _advice(self, state: State, rng: np.random.Generator) -> Advice:
+        """From the last report of each line. Each has a smaller share than the one before."""
+        best, scores = self.move(state, rng), dict[int, int]()
+        for _, (move, score) in sorted(self._lines.items()):
+            for action in matching_actions(state, move, state.legal_actions()):
+                scores.setdefault(action, score)
+        if best not in scores:
+            return Advice.among(best, [best])
+        scores = {best: scores[best]} | scores
+        losses = np.maximum(scores[best] - np.array(list(scores.values())), 0)
+        shares = np.exp(-losses / _TEMPERATURE).clip(_LEAST_SHARE) * _DECAY ** np.arange(
+            len(losses)
+        )
+        actions = np.array(list(scores), np.int32)
+        order = actions.argsort()
+        return Advice(best, actions[order], shares[order] / shares.sum(), value_of(scores[best]))
+
+
+def _scored_line(words: list[str]) -> tuple[int, str, int] | None:
+    """The number, first move and centipawns of an `info` line that has an exact score."""
+    after = dict(itertools.pairwise(words))
+    if words[:1] != ["info"] or after.keys() & {"string", "lowerbound", "upperbound"}:
+        return None
+    try:
+        score = int(after["cp"]) if "cp" in after else mate_score(int(after["mate"]))
+        return int(after.get("multipv", 1)), after["pv"], score
+    except (KeyError, ValueError):
+        return None
 
 
 class Uci(_UciPlayer):

@@ -1,17 +1,31 @@
 """FEN, SAN and UCI text. OpenSpiel trusts what it is given, so it is checked here first."""
 
+import functools
 import re
+from collections.abc import Sequence
+from typing import Any
 
+import numpy as np
 import pyspiel
 
 from azero.errors import UserError
 from azero.game import State, quiet_openspiel
+from azero_games.chess.actions import ACTIONS, CASTLE_LONG, CASTLE_SHORT
+from azero_games.chess.encoder import WHITE
+from azero_games.chess.tactics import SOURCE, TARGET, attacks_king, moves_of
 
 _FEN = re.compile(
     r"((?:[KQRBNPkqrbnp1-8]{1,8}/){7}[KQRBNPkqrbnp1-8]{1,8}) ([wb]) (-|[KQkq]{1,4}) (-|[a-h][36])"
     r"(?: (\d{1,4})(?: (\d{1,4}))?)?"
 )
-_MOVE = re.compile(r"([KQRBNP])?([a-h])?([1-8])?[-x:]?([a-h][1-8])=?([QRBNqrbn])?")
+_MOVE = re.compile(r"([KQRBNP])?([a-h])?([1-8])?[-x:]?([a-h][1-8])[=/]?([QRBNqrbn])?")
+_SYMBOLS = str.maketrans("♔♕♖♗♘♙♚♛♜♝♞♟\N{EN DASH}\N{MULTIPLICATION SIGN}", "KQRBNPKQRBNP-x")
+_TYPES = {
+    letter: getattr(pyspiel.chess, name)
+    for letter, name in zip(
+        [*"KQRBNP", ""], ["KING", "QUEEN", "ROOK", "BISHOP", "KNIGHT", "PAWN", "EMPTY"], strict=True
+    )
+}
 _CASTLING = {"K": "e1K h1R", "Q": "e1K a1R", "k": "e8k h8r", "q": "e8k a8r"}
 
 
@@ -23,7 +37,7 @@ def state_from_fen(spiel: pyspiel.Game, fen: str) -> State:
     if not fields:
         raise bad("expected the board, the side to move, castling and en passant")
     layout, mover, castling, passant, clock, number = fields.groups()
-    ranks = re.sub(r"\d", lambda gap: "." * int(gap[0]), layout).split("/")[::-1]
+    ranks = _ranks(layout)
     if any(len(rank) != 8 for rank in ranks):
         raise bad("a rank does not have 8 squares")
     board = {
@@ -33,6 +47,8 @@ def state_from_fen(spiel: pyspiel.Game, fen: str) -> State:
     }
     if layout.count("K") != 1 or layout.count("k") != 1:
         raise bad("each side needs one king")
+    if max(sum(map(side, layout)) for side in (str.isupper, str.islower)) > 16:
+        raise bad("a side has over 16 pieces")
     if "p" in (ranks[0] + ranks[7]).lower():
         raise bad("a pawn is on the first or last rank")
     for right in castling.strip("-"):
@@ -50,7 +66,7 @@ def state_from_fen(spiel: pyspiel.Game, fen: str) -> State:
             )
     except pyspiel.SpielError:
         raise bad("OpenSpiel cannot set it up") from None
-    if any(board[uci(state, action)[2:4]] in "Kk" for action in state.legal_actions()):
+    if attacks_king(_board(layout, mover)):
         raise bad("the side that is not to move is in check")
     return state
 
@@ -59,20 +75,87 @@ def uci(state: State, action: int) -> str:
     return str(pyspiel.chess.action_to_move(action, state.board()).to_lan())
 
 
-def matching_actions(state: State, text: str) -> list[int]:
-    """The legal moves that fit SAN, long algebraic or UCI text: one, if the text is good."""
-    text = text.strip().removesuffix("e.p.").rstrip("+#!? ")
-    sans = {action: state.action_to_string(action).rstrip("+#") for action in state.legal_actions()}
-    if (castle := text.upper().replace("0", "O")) in ("O-O", "O-O-O"):
-        return [action for action, san in sans.items() if san == castle]
-    if not (move := _MOVE.fullmatch(text)):
-        return []
+def reopened(state: State) -> State:
+    """The position without its past, and without a full fifty-move clock.
+
+    Where neither side can mate, it is still terminal: see `playable`.
+    """
+    *position, clock, number = str(state).split()
+    fen = " ".join([*position, clock if int(clock) < 100 else "0", number])
+    return state.get_game().new_initial_state(fen)
+
+
+def playable(state: State) -> list[int]:
+    """The moves that the rules of chess allow, also where OpenSpiel has declared a draw."""
+    if legal := state.legal_actions() or reopened(state).legal_actions():
+        return list(legal)
+    boards = _board(*str(state).split()[:2])[None]
+    moves, (count,) = moves_of(boards, np.array([-1]), np.zeros((1, 2), np.uint8))
+    return sorted(ACTIONS[moves[0, :count, SOURCE], moves[0, :count, TARGET], 0].tolist())
+
+
+def _board(layout: str, mover: str) -> np.ndarray:
+    """As the kernels take it."""
+    pieces = "".join(_ranks(layout) if mover == "w" else _ranks(layout.swapcase())[::-1])
+    return np.array(["pnbrqk.KQRBNP".index(piece) - 6 for piece in pieces], np.int8)
+
+
+def _ranks(layout: str) -> list[str]:
+    """From the first to the eighth, with a dot for each empty square."""
+    return re.sub(r"\d", lambda gap: "." * int(gap[0]), layout).split("/")[::-1]
+
+
+def matching_actions(state: State, text: str, legal: Sequence[int]) -> list[int]:
+    """Those that fit SAN, long algebraic or UCI text: one, if the text is good."""
+    mover = state.current_player()
+    white = mover == WHITE if mover >= 0 else " w " in str(state)
+    actions, pieces, squares = _meaning(text, white)
+    board, found = state.board(), []
+    for action in actions.intersection(legal):
+        move = pyspiel.chess.action_to_move(action, board)
+        if not pieces or (
+            (move.piece.type, move.promotion_type) in pieces
+            and (action < CASTLE_LONG or squares.fullmatch(move.to_lan()))
+        ):
+            found.append(action)
+    return sorted(found)
+
+
+@functools.lru_cache(1 << 15)
+def _meaning(text: str, white: bool) -> tuple[frozenset[int], set[tuple[Any, Any]], re.Pattern]:
+    """The actions that fit its squares, each piece and promotion that fits, and its UCI's form."""
+    text = re.sub(r"\s*e\.?p\.?", "", text.strip().translate(_SYMBOLS)).rstrip("+#!?=/- ")
+    wing = {"OO": CASTLE_SHORT, "OOO": CASTLE_LONG}.get(re.sub("[0o]", "O", text.replace("-", "")))
+    if wing or not (move := _MOVE.fullmatch(text)):
+        return frozenset([wing] if wing else []), set(), _MOVE
     piece, file, rank, target, promotion = move.groups("")
-    piece = piece or ("" if file and rank else "P")
-    pattern = f"{file or '.'}{rank or '.'}{target}{promotion.lower()}"
-    return [
-        action
-        for action, san in sans.items()
-        if re.fullmatch(pattern, uci(state, action))
-        and piece in ("", "P" if san[0].islower() else san[0].replace("O", "K"))
-    ]
+    if not piece and not rank:
+        piece, file = "P", file or target[0]
+    squares = re.compile(f"{file or '.'}{rank or '.'}{target}")
+    names = [f + r for r in ("12345678" if white else "87654321") for f in "abcdefgh"]
+    sources = [n for n, name in enumerate(names) if squares.fullmatch(name + target)]
+    actions = ACTIONS[sources, names.index(target), "qrbn".index(promotion.lower())].tolist()
+    pieces = {(_TYPES[each], _TYPES[promotion.upper()]) for each in piece or "KQRBNP"}
+    return frozenset([*actions, CASTLE_LONG, CASTLE_SHORT]), pieces, squares
+
+
+def action_named(state: State, text: str, legal: Sequence[int]) -> int:
+    actions = matching_actions(state, text[:40], legal)
+    if len(actions) > 1:
+        choices = " or ".join(state.action_to_string(WHITE, action) for action in actions)
+        raise UserError(f"{text!r} is ambiguous: write {choices}")
+    if not actions:
+        raise UserError(f"{text[:40]!r} is not a legal move here; write SAN (Nf3) or UCI (g1f3)")
+    return actions[0]
+
+
+def play_on(state: State, text: str) -> tuple[State, int, bool]:
+    """Makes the move, also past an unclaimed draw, in this state or a reopened one.
+
+    Returns that state, the action, and whether OpenSpiel took it for a legal one.
+    """
+    if not (legal := state.legal_actions()):
+        legal = (state := reopened(state)).legal_actions()
+    action = action_named(state, text, legal or playable(state))
+    state.apply_action(action)
+    return state, action, bool(legal)

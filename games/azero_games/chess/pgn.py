@@ -20,14 +20,15 @@ def write_pgn(game: Game, record: GameRecord, names: Sequence[str]) -> str:
         tags["Variant"] = "Chess960"
     if record.start or "Variant" in tags:
         tags |= {"SetUp": "1", "FEN": str(state)}
-    if record.ending != "finished":
+    if record.ending not in ("finished", "counted", "no result"):
         tags["Termination"] = record.ending
     words: list[str] = []
     for action in actions:
-        white = state.current_player() == WHITE
-        if white or not words:
-            words.append(str(state).split()[-1] + ("." if white else "..."))
-        words.append(state.action_to_string(action))
+        state = game.reopen(state) if state.is_terminal() else state
+        _, mover, *_, number = str(state).split()
+        if mover == "w" or not words:
+            words.append(number + ("." if mover == "w" else "..."))
+        words.append(state.action_to_string(WHITE, action))
         state.apply_action(action)
     head = "".join(f'[{key} "{_escape(value)}"]\n' for key, value in tags.items())
     moves = textwrap.fill(" ".join([*words, result]), 79, break_on_hyphens=False)

@@ -6,13 +6,11 @@ import re
 from collections.abc import Iterator
 from typing import IO, NamedTuple
 
-import numpy as np
 import pyspiel
 
 from azero.errors import UserError
 from azero.files import read_limited
 from azero.game import State, quiet_openspiel
-from azero.ragged import Ragged
 from azero.records import GameRecord, Imported
 from azero_games.go.board import fixed_handicap, most_fixed_stones, vertex
 from azero_games.go.setup import MAX_KOMI, Setup, reopened
@@ -171,9 +169,5 @@ def _imported(line: MainLine) -> Imported:
                 move = f"{'BW'[player]} {vertex(action, size)}"
                 raise UserError(f"move {number}, {move}, is suicide or is on a stone") from None
     name = "go" if size == 19 else f"go(board_size={size})"
-    record = GameRecord.of_moves(name, actions, line.value, line.ending)
-    offsets = np.cumulative_sum(np.array(taught, np.int64), include_initial=True)
-    targets = Ragged(record.actions[np.array(taught, bool)], offsets)
-    policy = np.ones(len(targets.items), np.float16)
-    record = dataclasses.replace(record, targets=targets, policy=policy, start=str(line.setup))
-    return Imported(record, line.written)
+    record = GameRecord.of_moves(name, actions, line.value, line.ending).imitating(taught)
+    return Imported(dataclasses.replace(record, start=str(line.setup)), line.written)

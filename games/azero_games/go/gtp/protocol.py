@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import IO
 
 from azero.errors import RunError, UserError
+from azero_games.console import bounded_lines
 
 MAX_LINE = 8192  # bytes
 
@@ -72,14 +73,11 @@ def _call(
 
 def _read(source: IO[bytes], lines: "queue.SimpleQueue[list[str] | None]") -> None:
     """The words of each command, and then None. A line that is too long becomes the command #."""
-    source = getattr(source, "raw", source)  # a buffer's lock would hold up the interpreter's exit
-    while line := source.readline(MAX_LINE + 1):
-        text = re.sub(r"[\x00-\x08\x0a-\x1f\x7f\ufeff]", "", line.decode(errors="replace"))
+    for line, whole in bounded_lines(source, MAX_LINE):
+        text = re.sub(r"[\x00-\x08\x0a-\x1f\x7f\ufeff]", "", line)
         words = text.partition("#")[0].split()
-        if len(line) > MAX_LINE:
+        if not whole:
             words = [word for word in words[:1] if re.fullmatch("[0-9]{1,20}", word)] + ["#"]
-            while line and not line.endswith(b"\n"):
-                line = source.readline(MAX_LINE)
         if words:
             lines.put(words)
     lines.put(None)

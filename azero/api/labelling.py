@@ -1,0 +1,96 @@
+"""`azero data label`."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from azero.api.checks import check_range, check_workers
+from azero.api.data import DataInfo, Report, describe
+from azero.cluster import open_pool
+from azero.data.labelling import Labelling, label
+from azero.data.store import Dataset, Manifest, continued_dataset
+from azero.errors import RunError, UserError
+from azero.files import user_path
+from azero.player import Forfeit
+from azero.players.names import parse_player
+from azero.records import GameRecord
+from azero.registry import load_game
+
+_GAMES_PER_JOB = 64
+
+
+def label_data(
+    dataset: str | Path,
+    teacher: str | Path,
+    out: str | Path,
+    *,
+    games: int | None = None,
+    per_game: int = 8,
+    random_share: float = 0.5,
+    stray_share: float = 0.0,
+    split: str = "all",
+    seed: int = 0,
+    workers: int | None = None,
+    address: str | None = None,
+    report: Report = lambda done, total: None,
+) -> DataInfo:
+    """Has a teacher label `per_game` positions of each game. The same `out` resumes, or extends.
+
+    `random_share` of the games are replaced by random play of the same length, and `stray_share`
+    leave the record for a few random moves. Each stays in its split. Ctrl-C keeps those so far.
+    """
+    data, out = Dataset(dataset), user_path(out)
+    available = sum(shard.games for shard in data.shards(split))
+    check_range("games", 1 if games is None else games, 1)
+    check_range("per-game", per_game, 1, 10_000)
+    check_range("random-share", random_share, 0, 1)
+    check_range("stray-share", stray_share, 0, round(1 - random_share, 9))
+    check_range("seed", seed, 0)
+    check_workers(workers, address)
+    if not data.positions(split):
+        raise UserError(f"{dataset} has no {split} positions: choose another --split")
+    data.verify()
+    spec, *_ = [parse_player(str(teacher), load_game(board)) for board in data.boards()]
+    plan = Labelling(spec, per_game, random_share, stray_share, seed)
+    source: dict[str, Any] = vars(plan) | {"teacher": spec.identity}
+    source |= {"dataset": data.digest, "split": split}
+    manifest = Manifest(game=data.manifest.game, value="search", source=source)
+    share = min(1, (games or available) / available)
+    wanted = Counter({key: math.ceil(n * share) for key, n in data.manifest.games(split).items()})
+
+    interrupted = False
+    with continued_dataset(out, manifest) as writer:
+        had = writer.manifest.games()
+        done, jobs = (had & wanted).total(), _jobs(data, had, wanted)
+        try:
+            with open_pool(workers, address) as pool:
+                shared = pool.share(plan)
+                for records in pool.in_order(label, ((shared, some) for some in jobs)):
+                    if any(record.positions and not record.searched for record in records):
+                        raise UserError(
+                            f"{teacher} gives no values: use an engine, a model or mcts"
+                        )
+                    writer.add(records)
+                    report(done := done + len(records), wanted.total())
+        except Forfeit as reason:
+            raise RunError(
+                f"{reason}, twice in a row. The same command goes on from here"
+            ) from None
+        except KeyboardInterrupt:
+            if not done:
+                raise
+            interrupted = True
+    return describe(Dataset(out), interrupted)
+
+
+def _jobs(data: Dataset, had: Counter, wanted: Counter) -> Iterator[list[GameRecord]]:
+    """Of each split and board, the games from number `had` to number `wanted`."""
+    passed = Counter[tuple[str, str]]()
+    for shard in data.shards():
+        key = shard.split, shard.game
+        first, last = max(0, had[key] - passed[key]), min(shard.games, wanted[key] - passed[key])
+        passed[key] += shard.games
+        records = data.read(shard)[first:last] if first < last else []
+        yield from (records[n : n + _GAMES_PER_JOB] for n in range(0, len(records), _GAMES_PER_JOB))

@@ -1,0 +1,225 @@
+"""The conversation. A thread reads lines, and a search looks for new ones at every step."""
+
+import collections
+import math
+import queue
+import re
+import threading
+from collections.abc import Sequence
+from importlib.metadata import version
+from time import monotonic
+from typing import IO, Self
+
+import numpy as np
+
+from azero.errors import UserError
+from azero.game import State
+from azero.player import Forfeit
+from azero.players.names import parse_player
+from azero.players.network import NetworkPlayer
+from azero.ragged import Ragged
+from azero.registry import load_game
+from azero.search.search import Search
+from azero_games.chess import Chess
+from azero_games.chess.notation import playable, uci
+from azero_games.chess.scores import centipawns_of
+from azero_games.chess.uci.requests import Go, parse_position
+from azero_games.console import bounded_lines
+
+MAX_LINE = 65_536  # bytes
+MAX_NODES = 30_000  # which bounds the tree's memory
+_INFO_SECONDS = 0.5
+_END = ["#end"]  # of the input
+_SPINS = {  # the default, least and greatest
+    "Simulations": (0, 0, MAX_NODES),
+    "MultiPV": (1, 1, 256),
+    "Move Overhead": (30, 0, 5000),
+}
+
+
+class _Narrowed(Chess):
+    """For `searchmoves`."""
+
+    root, root_moves = 0, list[int]()  # its move number, and its moves if not all
+
+    def searched_actions(self, states: Sequence[State]) -> Ragged:
+        own = {self.root: sorted(set(self.root_moves))}
+        return Ragged.of([own.get(s.move_number()) or s.legal_actions() for s in states])
+
+
+class Engine:
+    def __init__(self, player: str, seed: int | None, out: IO[str]) -> None:
+        chess = load_game("chess")
+        spec, self._game = parse_player(player, chess), _Narrowed(chess.spiel, chess.name)
+        self._player, self._rng, self._out = (
+            spec.build(self._game),
+            np.random.default_rng(seed),
+            out,
+        )
+        self._options = {name: default for name, (default, _, _) in _SPINS.items()}
+        self._cap = getattr(spec.options, "sims", None)  # the user's own, which then always holds
+        self._state: State | None = self._game.initial_state()
+        self._lines: queue.SimpleQueue[tuple[float, list[str]]] = queue.SimpleQueue()
+        self._later: collections.deque[tuple[float, list[str]]] = collections.deque()
+        self._warm = self._stopped = False
+        self._started = 0.0  # when the search's clock began to run
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._player.close()
+
+    def serve(self, source: IO[bytes]) -> None:
+        """Until `quit`, or the end of the input."""
+        threading.Thread(target=self._read, args=[source], daemon=True).start()
+        while True:
+            arrived, (name, *words) = self._later.popleft() if self._later else self._lines.get()
+            if name in ("quit", *_END):
+                return
+            try:
+                self._obey(name, words, arrived)
+            except UserError as error:
+                self._complain(str(error))
+
+    def _obey(self, name: str, words: list[str], arrived: float) -> None:
+        match name:
+            case "uci":
+                self._send(f"id name azero {version('azero')}", "id author the azero developers")
+                for option, limits in _SPINS.items():
+                    self._send(
+                        "option name {} type spin default {} min {} max {}".format(option, *limits)
+                    )
+                self._send("option name Ponder type check default false", "uciok")
+                self._warm_up()
+            case "isready":
+                self._warm_up()
+                self._send("readyok")
+            case "setoption":
+                self._set_option(" ".join(words))
+            case "ucinewgame":
+                self._state = self._game.initial_state()
+            case "position":
+                self._state = None  # so that no move is given for the position before
+                self._state = parse_position(self._game, words)
+            case "go":
+                self._go(Go.parse(self._state, words), arrived)
+            case "#long":
+                self._state = None if words == ["position"] else self._state
+                raise UserError(f"the line is over the limit of {MAX_LINE:,} bytes")
+            case _ if name not in ("stop", "ponderhit", "debug", "register"):
+                raise UserError(f"unknown command {name[:40]!r}")
+
+    def _warm_up(self) -> None:
+        if not self._warm and isinstance(self._player, NetworkPlayer):
+            self._player.warm_up(self._game.initial_state())
+        self._warm = True
+
+    def _set_option(self, text: str) -> None:
+        name, _, value = text.removeprefix("name ").partition(" value ")
+        known = {option.lower(): option for option in _SPINS}
+        if option := known.get(name.lower()):
+            _, least, most = _SPINS[option]
+            if not re.fullmatch("[0-9]{1,9}", value) or not least <= int(value) <= most:
+                raise UserError(f"{option} must be from {least} to {most}")
+            self._options[option] = int(value)
+        elif name.lower() != "ponder":
+            raise UserError(f"unknown option {name[:40]!r}")
+
+    def _go(self, go: Go, arrived: float) -> None:
+        for fault in go.faults:
+            self._complain(fault)
+        state, line = self._state, list[int]()
+        self._stopped, self._started = False, arrived
+        if state is None:
+            self._complain("there is no position: the last one was refused")
+        elif state.is_terminal():
+            line = (go.moves or playable(state))[:1]
+            self._send(f"info depth 0 score {'mate 0' if any(state.returns()) else 'cp 0'}")
+        elif isinstance(self._player, NetworkPlayer):
+            line = self._search(self._player, state, go)
+        else:
+            try:
+                line = self._player.choose([state], [self._rng])
+            except Forfeit as reason:
+                self._complain(str(reason))
+            line = go.moves[:1] if go.moves and not {*line} & {*go.moves} else line
+        while (go.infinite or go.ponder) and not self._stopped:
+            self._attend(go)
+        moves = _spelled(state, line[:2])[0] if line else ["0000"]
+        self._send("bestmove " + " ponder ".join(moves))
+
+    def _search(self, player: NetworkPlayer, state: State, go: Go) -> list[int]:
+        """The best line. Without a limit of any kind, it is the player's usual search."""
+        seconds = go.seconds(state.current_player(), self._options["Move Overhead"] / 1000)
+        nodes = self._options["Simulations"] or self._cap
+        if "nodes" in go.numbers or go.infinite:
+            nodes = min(go.numbers.get("nodes", MAX_NODES), MAX_NODES)
+        elif nodes is None and seconds < math.inf:
+            nodes = MAX_NODES
+        self._game.root, self._game.root_moves = state.move_number(), go.moves
+        due, depth = monotonic() + _INFO_SECONDS, go.numbers.get("depth", math.inf)
+        for search in player.ponder(state, nodes):
+            while not self._lines.empty() and not self._stopped:
+                self._attend(go)
+            late = not (go.ponder or go.infinite) and monotonic() >= self._started + seconds
+            deep = depth < math.inf and any(len(n.actions) >= depth for n in search.lines(0, 1))
+            if self._stopped or late or deep:
+                break
+            if monotonic() >= due:
+                due = monotonic() + _INFO_SECONDS
+                self._inform(search, state)
+        return self._inform(search, state)
+
+    def _attend(self, go: Go) -> None:
+        """Takes one line during a search. What does not concern the search waits for its end."""
+        arrived, words = self._lines.get()
+        endless = go.infinite or go.ponder
+        mine = endless or not any(waiting[0] == "go" for _, waiting in self._later)
+        if words[0] == "isready":
+            self._send("readyok")
+        elif words[0] == "ponderhit" and mine:
+            go.ponder, self._started = False, arrived
+        else:
+            self._later.append((arrived, words))
+            self._stopped = (words[0] in ("stop", "quit") and mine) or (words == _END and endless)
+
+    def _inform(self, search: Search, state: State) -> list[int]:
+        result, seconds = search.result(0), max(monotonic() - self._started, 1e-3)
+        nodes = int(result.visits.sum())
+        found = [(line.actions, line.value) for line in search.lines(0, self._options["MultiPV"])]
+        if not found or found[0][0][0] != result.action:
+            found = [([result.action], result.value), *found][: self._options["MultiPV"]]
+        for number, (actions, value) in enumerate(found, 1):
+            moves, end = _spelled(state, actions)
+            score = f"cp {centipawns_of(value)}"
+            if number == 1 and result.proven and result.value and end.is_terminal():
+                score = f"mate {(len(moves) + 1) // 2 * (1 if result.value > 0 else -1)}"
+            self._send(
+                f"info depth {len(moves)} multipv {number} score {score} nodes {nodes} "
+                f"nps {nodes / seconds:.0f} time {1000 * seconds:.0f} pv {' '.join(moves)}"
+            )
+        return found[0][0]
+
+    def _complain(self, text: str) -> None:
+        self._send(f"info string error: {' '.join(text.split())}")
+
+    def _send(self, *lines: str) -> None:
+        for line in lines:
+            self._out.write(line.encode("ascii", "backslashreplace").decode() + "\n")
+        self._out.flush()
+
+    def _read(self, source: IO[bytes]) -> None:
+        for line, whole in bounded_lines(source, MAX_LINE):
+            if words := line.replace("\ufeff", "").split():
+                self._lines.put((monotonic(), words if whole else ["#long", words[0]]))
+        self._lines.put((monotonic(), _END))
+
+
+def _spelled(state: State, actions: Sequence[int]) -> tuple[list[str], State]:
+    """The moves in UCI's notation, and the state after them."""
+    moves = []
+    for action in actions:
+        moves.append(uci(state, action))
+        state = state.child(action)
+    return moves, state
