@@ -39,15 +39,8 @@ def player_mistakes(name: str) -> dict[str, float]:
         return pons_mistakes(lambda states: player.choose(states, []))
 
 
-def train_for(
-    cpu_seconds: float,
-    out: Path,
-    seed: int,
-    settings: Mapping[str, Any],
-    game: str = GAME,
-    init: Path | None = None,
-) -> None:
-    """In this process. The clock starts at the first step, so that compilation is left out."""
+def cpu_budget(cpu_seconds: float) -> Callable[[Progress], None]:
+    """A `report` that stops a run. Its clock starts at the first step, to leave compilation out."""
     first_step: list[float] = []
 
     def watch(progress: Progress) -> None:
@@ -57,8 +50,21 @@ def train_for(
             first_step.append(0)
             signal.raise_signal(signal.SIGINT)
 
+    return watch
+
+
+def train_for(
+    cpu_seconds: float,
+    out: Path,
+    seed: int,
+    settings: Mapping[str, Any],
+    game: str = GAME,
+    init: Path | None = None,
+) -> None:
+    """In this process."""
     settings = {"evaluation.share": 0, "stop.time": 0, **settings}
-    azero.train(game, out, seed=seed, workers=0, init=init, settings=settings, report=watch)
+    report = cpu_budget(cpu_seconds)
+    azero.train(game, out, seed=seed, workers=0, init=init, settings=settings, report=report)
 
 
 def markdown(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:

@@ -35,3 +35,12 @@ def match(game: str, first: str, second: str, games: int, **options: Any) -> dic
     counts = "games", "wins", "draws", "losses", "distinct_games", "score"
     interval = [round(end, 3) for end in result.score_interval]
     return {**{key: getattr(result, key) for key in counts}, "score_interval": interval}
+
+
+def elos(
+    game: str, players: dict[str, str], games: int, folder: Path, **options: Any
+) -> dict[str, list[int]]:
+    """By label: each player's Elo in a tournament, and the ends of its interval."""
+    rated = azero.rate(game, [*players.values()], games=games, out=folder / "ratings", **options)
+    found = {r.player: [round(r.elo), *map(round, r.elo_interval)] for r in rated.ratings}
+    return {label: found[name] for label, name in players.items()}

@@ -6,6 +6,7 @@ python -m experiments.go [STUDY,...] [CONFIG [RESULTS]]
 """
 
 import multiprocessing
+import shutil
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -14,10 +15,11 @@ from typing import Any
 import jax
 
 import azero
+from azero.runs.folder import RunFolder
 from azero.settings import flatten
 from azero.training.progress import Progress
 from experiments.common import train_for
-from experiments.studies import Config, match, run_studies
+from experiments.studies import Config, elos, match, run_studies
 
 
 def _settings(config: Config, row: str) -> dict[str, Any]:
@@ -65,20 +67,22 @@ def cost(config: Config, folder: Path, seed: int) -> dict[str, Any]:
 
 
 def hybrid(config: Config, folder: Path, seed: int) -> dict[str, Any]:
-    game, run, stages = config["game"], folder / "run", []
-    players = []
-    for number, seconds in enumerate(config["cpu_seconds"]):
+    """Its Elo after each stage of training, on a scale where `random` is 0."""
+    game, run, stages = config["game"], folder / "run", {}
+    players = {name: name for name in config["ladder"]}
+    for number, seconds in enumerate(config["cpu_seconds"], 1):
         train_for(seconds, run, seed, flatten(config["settings"]), game)
-        copy = folder / f"{number}.safetensors"
-        copy.write_bytes((run / "model.safetensors").read_bytes())
-        players.append(f"{copy}:sims={config['simulations']}")
-        history = azero.show_model(copy).provenance
-        stages.append({key: round(history[key]) for key in ("cpu_seconds", "games", "steps")})
-    field = [*players, *config["ladder"]]
-    ratings = azero.rate(game, field, games=config["games"], out=folder / "ratings").ratings
-    elos = {r.player: [round(r.elo), *map(round, r.elo_interval)] for r in ratings}
-    stages = [stage | {"elo": elos[name]} for stage, name in zip(stages, players, strict=True)]
-    return {"stages": stages, "ladder": {name: elos[name] for name in config["ladder"]}}
+        history = azero.show_model(run).provenance
+        stages[str(number)] = {key: round(history[key]) for key in ("cpu_seconds", "games")}
+        players[str(number)] = _copy(run, history["steps"], config["simulations"])
+    players["untrained"] = _copy(run, 0, config["simulations"])
+    return {"stages": stages, "elo": elos(game, players, config["games"], folder)}
+
+
+def _copy(run: Path, step: int, simulations: int) -> str:
+    """A checkpoint as a player, which stays when the run drops it."""
+    model = RunFolder(RunFolder(run).checkpoint(step)).model
+    return f"{shutil.copy(model, run.with_name(f'{step}.safetensors'))}:sims={simulations}"
 
 
 def gnugo(config: Config, folder: Path, seed: int) -> dict[str, Any]:

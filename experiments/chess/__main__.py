@@ -1,0 +1,85 @@
+"""Chess: the paper's table, one player's style, self-play from nothing, and the shipped model.
+
+python -m experiments.chess [STUDY,...] [CONFIG [RESULTS]]
+
+The config names data sets, which docs/chess.md shows how to make.
+"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import azero
+from azero.data.accuracy import Accuracy
+from azero.files import read_json_log
+from azero.runs.folder import RunFolder
+from azero.settings import flatten
+from experiments.chess.referee import timed_games
+from experiments.common import cpu_budget, train_for
+from experiments.studies import Config, elos, match, run_studies
+
+_FIGURES = "top1", "top1_error", "in_target", "value_mse"
+_BASELINES = "positions", "uniform_top1", "uniform_in_target", "constant_mse"
+
+
+def _figures(accuracy: Accuracy) -> dict[str, Any]:
+    own = {key: getattr(accuracy, key) for key in _FIGURES + _BASELINES}
+    return own | {origin: _figures(part) for origin, part in accuracy.origins.items()}
+
+
+def table(config: Config, folder: Path, seed: int) -> dict[str, Any]:
+    """Each network is fitted for the same CPU time, and then they play one another."""
+    results, players = {}, {}
+    for number, (row, network) in enumerate(config["rows"].items()):
+        settings, run = (
+            flatten(config["settings"]) | flatten({"network": network}),
+            folder / str(number),
+        )
+        report = cpu_budget(config["cpu_seconds"])
+        fit = azero.fit(config["train"], run, seed=seed, settings=settings, report=report)
+        results[row] = {"weights": azero.show_model(run).parameters, "steps": fit.steps}
+        results[row] |= _figures(azero.validate(config["test"], run))
+        players[row] = f"{fit.model}:sims={config['simulations']}"
+    ratings = elos("chess", players, config["games"], folder, ladder=False)
+    return {row: figures | {"elo": ratings[row]} for row, figures in results.items()}
+
+
+def style(config: Config, folder: Path, seed: int) -> dict[str, Any]:
+    """Agreement with one player's moves in the test games, before and after fine-tuning."""
+    data, model, settings = config["dataset"], config["model"], flatten(config["settings"])
+    fit = azero.fit(data, folder / "fit", init=model, seed=seed, settings=settings)
+    stages = {"before": model, "after": fit.model}
+    return {stage: _figures(azero.validate(data, each)) for stage, each in stages.items()}
+
+
+def selfplay(config: Config, folder: Path, seed: int) -> dict[str, Any]:
+    run, search = RunFolder(folder / "run"), f"sims={config['simulations']}"
+    train_for(config["cpu_seconds"], run.path, seed, flatten(config["settings"]), "chess")
+    rows = [row for _, row in read_json_log(run.metrics) if "compilations" in row]
+    counts = {row["compilations"]: round(row["cpu_seconds"]) for row in reversed(rows)}
+    result = match("chess", f"{run.path}:{search}", f"{run.path}@0:{search}", config["games"])
+    history = azero.show_model(run.path).provenance
+    totals = {key: round(history[key]) for key in ("cpu_seconds", "games", "steps")}
+    return totals | {"last compilation at": max(counts.values()), "match": result}
+
+
+def strength(config: Config, folder: Path, seed: int) -> dict[str, Any]:
+    player = f"{config['model']}:sims={config['simulations']}"
+    result = match("chess", player, config["opponent"], config["games"], seed=seed)
+    return {"sha256": azero.show_model(config["model"], "chess").sha256, **result}
+
+
+def clock(config: Config, folder: Path, seed: int) -> dict[str, Any]:
+    """`azero uci` against itself. An illegal move raises."""
+    command = [sys.executable, "-m", "azero", "uci", config["model"]]
+    openings = (np.random.default_rng([seed, number]) for number in range(config["games"]))
+    games = list(timed_games(command, openings, config["seconds"], config["increment"]))
+    least = [least for _, least in games]
+    totals = {"games": len(games), "moves": sum(moves for moves, _ in games)}
+    return totals | {"lost on time": sum(left < 0 for left in least), "least left": min(least)}
+
+
+if __name__ == "__main__":
+    run_studies(Path(__file__).parent, table, style, selfplay, strength, clock)
