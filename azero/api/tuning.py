@@ -55,8 +55,8 @@ class TuneResult:
 class _Task:
     """What every trial does. A search resumes only if all of this is the same."""
 
-    dataset: str | None
-    init: str | None
+    dataset: str | Path | None
+    init: str | Path | None
     time: str | float | None
     steps: int | None
     metric: str
@@ -124,7 +124,7 @@ def tune(
         parse_player(opponent := opponent or ladder[len(ladder) // 2], game_of(fixed))
     for values in space.extremes():
         prepare(fixed | values, None, init) if init else resolve(fixed | values)
-    task = _Task(data and str(data.path), init and str(init), time, steps, metric, opponent, games)
+    task = _Task(dataset, init, time, steps, metric, opponent, games)
 
     stored, interrupted = out / "tuning.json", False
     if not stored.exists():

@@ -1,7 +1,7 @@
 """How well a model predicts a data set's moves and values. Axes: N positions, K legal actions."""
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -63,17 +63,15 @@ def measure(
     limit: float = np.inf,
     report: Callable[[int, int], None] = lambda done, total: None,
 ) -> Accuracy:
-    """Over the split's first games of each board, until they hold `limit` positions in all."""
+    """Over games from all through the split, which hold about `limit` positions in all."""
     if not (total := int(min(dataset.positions(split), limit))):
         raise UserError(f"{dataset.path} has no {split} positions: choose another --split")
     parts: list[np.ndarray] = []
     moves: list[np.ndarray] = []  # of each game, those that are targets
     origins: list[str] = []
-    wanted = Counter[str]()
+    wanted, available = defaultdict[str, float](float), dataset.positions(split)
     for shard in dataset.shards(split):
-        wanted[shard.game] += shard.positions
-    wanted = Counter({k: math.ceil(n * total / wanted.total()) for k, n in wanted.items()})
-    for shard in dataset.shards(split):
+        wanted[shard.game] += shard.positions * total / available
         if wanted[shard.game] <= 0 or not shard.positions:
             continue
         records = [record for record in dataset.read(shard) if record.positions]
