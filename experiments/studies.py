@@ -16,15 +16,14 @@ Study = Callable[[Config, Path, int], dict[str, Any]]  # its table, a temporary 
 
 
 def run_studies(home: Path, *studies: Study) -> None:
-    """Each replaces its own part of the results. `as = "other"` borrows another's config."""
+    """Each replaces its own part of the results."""
     os.environ["PJRT_NPROC"] = "1"
     defaults = ["", home / "config.toml", home / "results.json"]
     names, path, out = *sys.argv[1:], *defaults[len(sys.argv) - 1 :]
     config, known = tomllib.loads(Path(path).read_text()), {s.__name__: s for s in studies}
     for name in str(names).split(",") if names else known:
         with tempfile.TemporaryDirectory() as folder:
-            table = config[config[name].get("as", name)] | config[name]
-            result = known[name](table, Path(folder), config["seed"])
+            result = known[name](config[name], Path(folder), config["seed"])
         results = json.loads(Path(out).read_text()) if Path(out).exists() else {}
         Path(out).write_text(json.dumps(results | {name: result}, indent=1) + "\n")
         print(name, json.dumps(result))

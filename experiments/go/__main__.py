@@ -2,12 +2,11 @@
 
 python -m experiments.go [STUDY,...] [CONFIG [RESULTS]]
 
-`table` and `cost` need the imported KGS games that the config names.
+`table` needs the imported KGS games that the config names.
 """
 
 import multiprocessing
 import shutil
-import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -17,23 +16,18 @@ import jax
 import azero
 from azero.runs.folder import RunFolder
 from azero.settings import flatten
-from azero.training.progress import Progress
 from experiments.common import train_for
 from experiments.studies import Config, elos, match, run_studies
 
 
-def _settings(config: Config, row: str) -> dict[str, Any]:
-    return flatten(config["settings"]) | flatten({"network": config["rows"][row]})
-
-
 def _fitted(config: Config, row: str, seed: int, out: Path) -> dict[str, Any]:
-    settings = _settings(config, row)
+    settings = flatten(config["settings"]) | flatten({"network": config["rows"][row]})
     size = settings["learner.batch_size"]
     epochs = config["samples"] / azero.data_info(config["dataset"]).splits["train"].positions
     fit = azero.fit(config["dataset"], out, epochs=epochs, seed=seed, settings=settings)
     test = azero.validate(config["dataset"], out, positions=config["test_positions"])
     result = {"row": row, "seed": seed, "weights": azero.show_model(out).parameters}
-    result |= {"samples": fit.steps * size, "seconds": round(fit.seconds)}
+    result |= {"samples": fit.steps * size, "cpu_seconds": round(fit.cpu_seconds)}
     result |= {"device": jax.devices()[0].device_kind, "test_positions": test.positions}
     result |= {"top1": test.top1, "top1_error": test.top1_error, "top5": test.top_n[4]}
     print(result, flush=True)
@@ -46,24 +40,6 @@ def table(config: Config, folder: Path, seed: int) -> dict[str, Any]:
     with ProcessPoolExecutor(config["at_once"], multiprocessing.get_context("spawn")) as pool:
         jobs = [pool.submit(_fitted, config, *run, folder / str(n)) for n, run in enumerate(runs)]
         return {"fits": [job.result() for job in jobs]}
-
-
-def cost(config: Config, folder: Path, seed: int) -> dict[str, Any]:
-    """CPU seconds for 1,000 samples of each row, after compilation."""
-    results = {}
-    for number, row in enumerate(config["rows"]):
-        marks: list[tuple[float, int]] = []
-
-        def mark(progress: Progress, marks: list[tuple[float, int]] = marks) -> None:
-            marks.append((time.process_time(), progress.counters.steps))
-
-        settings = _settings(config, row) | {"fit.buffer": 2000}
-        out, steps = folder / str(number), config["steps"]
-        azero.fit(config["dataset"], out, steps=steps, settings=settings, report=mark)
-        (start, first), (end, last) = marks[0], marks[-1]
-        samples = max(1, last - first) * settings["learner.batch_size"]
-        results[row] = round(1000 * (end - start) / samples, 2)
-    return results
 
 
 def hybrid(config: Config, folder: Path, seed: int) -> dict[str, Any]:
@@ -92,4 +68,4 @@ def gnugo(config: Config, folder: Path, seed: int) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    run_studies(Path(__file__).parent, table, cost, hybrid, gnugo)
+    run_studies(Path(__file__).parent, table, hybrid, gnugo)
