@@ -5,8 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from azero.game import Game, Heuristic, State
+from azero.picture import Picture
 from azero_games.connect_four.encoder import ConnectFourEncoder
 from azero_games.connect_four.lines import open_lines, winning_lines
+from azero_games.connect_four.picture import picture_of
 from azero_games.connect_four.pons import pons
 
 
@@ -16,6 +18,11 @@ class ConnectFour(Game):
     limits = {"rows": (1, 32), "columns": (1, 32), "x_in_row": (2, 32)}
     cheap_moves = True
     ladder = (*Game.ladder, "mcts:sims=10000")
+    boards = {
+        "7x6": "connect_four",
+        "5x4": "connect_four(columns=5,rows=4)",
+        "9x7": "connect_four(columns=9,rows=7)",
+    }
     suites = {"pons": pons}
 
     def heuristics(self) -> Mapping[str, Heuristic]:
@@ -29,6 +36,9 @@ class ConnectFour(Game):
         numbers = [str(column + 1) for column in range(self.parameters["columns"])]
         rows = [*str(state).upper().split(), numbers]
         return "\n".join(" ".join(cell.rjust(len(numbers[-1])) for cell in row) for row in rows)
+
+    def picture(self, state: State, viewer: int) -> Picture:
+        return picture_of(state, self.parameters["x_in_row"])
 
     def side_name(self, player: int) -> str:
         return "XO"[player]

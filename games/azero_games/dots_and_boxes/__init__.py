@@ -8,10 +8,12 @@ import numpy as np
 import pyspiel
 
 from azero.game import Game, Heuristic, State
+from azero.picture import Picture
 from azero_games.dots_and_boxes.berlekamp import berlekamp
 from azero_games.dots_and_boxes.board import board_of
 from azero_games.dots_and_boxes.encoders import ChainsEncoder, CoinsEncoder
 from azero_games.dots_and_boxes.images import GreyscaleEncoder, HistoryEncoder, PlanesEncoder
+from azero_games.dots_and_boxes.picture import picture_of
 from azero_games.dots_and_boxes.players import Easy, Expert, Hard, Medium, Perfect, Position
 
 _CARELESS_SHARE = 0.03  # of casual moves, so that self-play also meets early sacrifices
@@ -29,6 +31,10 @@ class DotsAndBoxes(Game):
     limits = {"num_rows": (1, 25), "num_cols": (1, 25)}
     players = {"easy": Easy, "medium": Medium, "hard": Hard, "expert": Expert, "perfect": Perfect}
     ladder = ("random", "easy", "medium", "hard", "expert")
+    boards = {
+        "2x2": "dots_and_boxes",
+        **{f"{n}x{n}": f"dots_and_boxes(num_cols={n},num_rows={n})" for n in (3, 4, 5, 7)},
+    }
     opening_moves = 2
     suites = {"berlekamp": berlekamp}
 
@@ -56,6 +62,9 @@ class DotsAndBoxes(Game):
         rows = str(state).rstrip().splitlines()
         labelled = [f"{'' if n % 2 else n // 2 + 1:>2} {row}" for n, row in enumerate(rows)]
         return "\n".join([f"   {letters}", *labelled])
+
+    def picture(self, state: State, viewer: int) -> Picture:
+        return picture_of(self._board, state)
 
     def format_action(self, state: State, action: int) -> str:
         rows, columns = self.parameters["num_rows"], self.parameters["num_cols"]

@@ -7,6 +7,7 @@ import pyspiel
 
 from azero.errors import UserError
 from azero.game import Game, Heuristic, State, side
+from azero.picture import Picture
 from azero.ragged import Ragged
 from azero.records import GameRecord
 from azero_games.go.board import COLUMNS, board_of, vertex
@@ -19,6 +20,7 @@ from azero_games.go.encoders import (
     StonesEncoder,
 )
 from azero_games.go.engines import GnuGo, Gtp
+from azero_games.go.picture import picture_of
 from azero_games.go.scoring import area_of, black_lead
 from azero_games.go.setup import Setup, reopened, terms_of
 from azero_games.go.sgf import write_sgf
@@ -51,6 +53,8 @@ class Go(Game):
     }
     cheap_moves = True
     players = {"gtp": Gtp, "gnugo": GnuGo}
+    extra_opponents = ("gnugo:level=1", "gnugo:level=10")
+    boards = {"9x9": "go(board_size=9)", "13x13": "go(board_size=13)", "19x19": "go"}
     opening_moves = 2
     record_suffix = ".sgf"
     record_readers = {".sgf": read_sgf}
@@ -70,6 +74,14 @@ class Go(Game):
 
     def reopen(self, state: State) -> State:
         return reopened(state)
+
+    def retrace(self, state: State) -> tuple[str, list[int]]:
+        if state.get_game() is self.spiel:
+            return "", state.history()
+        laid, start = terms_of(state).laid, state.get_game().new_initial_state()
+        for action in state.history()[:laid]:
+            start.apply_action(action)
+        return str(Setup.of(start, start.current_player())), state.history()[laid:]
 
     def legal_actions(self, state: State) -> list[int]:
         return self.all_legal_actions([state]).items.tolist()
@@ -136,6 +148,9 @@ class Go(Game):
         board = board_of(state)
         rows = [f"{n:>2} {' '.join('.XO'[p] for p in row)}" for n, row in enumerate(board, 1)]
         return "\n".join([*reversed(rows), f"   {' '.join(COLUMNS[: self._size])}"])
+
+    def picture(self, state: State, viewer: int) -> Picture:
+        return picture_of(state, [] if state.is_terminal() else self.legal_actions(state))
 
     def side_name(self, player: int) -> str:
         return ("Black (X)", "White (O)")[player]

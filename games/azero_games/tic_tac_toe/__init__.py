@@ -5,8 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from azero.game import Game, Heuristic, State
+from azero.picture import Picture
 from azero_games.tic_tac_toe.encoder import TicTacToeEncoder
 from azero_games.tic_tac_toe.heuristics import open_lines, weighted_lines
+from azero_games.tic_tac_toe.picture import picture_of
 from azero_games.tic_tac_toe.solution import every_position, good_moves
 
 
@@ -30,6 +32,9 @@ class TicTacToe(Game):
     def draw(self, state: State) -> str:
         rows = [f"{n} {' '.join(row)}" for n, row in enumerate(str(state).upper().split(), 1)]
         return "\n".join(["  a b c", *rows])
+
+    def picture(self, state: State, viewer: int) -> Picture:
+        return picture_of(state)
 
     def side_name(self, player: int) -> str:
         return "XO"[player]
