@@ -1,5 +1,6 @@
 """A run's games, in files that are written once and never changed."""
 
+import itertools
 import logging
 import re
 import zipfile
@@ -58,9 +59,22 @@ class GameStore:
         return skipped[-1].positions if skipped else 0, map(_read, self._shards[len(skipped) :])
 
 
+def newest_games(folder: Path, count: int, last: int | None) -> tuple[int, dict[int, GameRecord]]:
+    """The run's total, and so many games by their numbers from 1, going back from `last`."""
+    shards, found = shards_in(folder), dict[int, GameRecord]()
+    total = shards[-1].games if shards else 0
+    last = total if last is None else last
+    earlier = [0, *(shard.games for shard in shards)]
+    for before, shard in reversed(list(zip(earlier, shards, strict=False))):
+        if before < last and len(found) < count:
+            numbered = zip(itertools.count(shard.games, -1), reversed(_read(shard)))
+            found |= {number: record for number, record in numbered if number <= last}
+    return total, dict(itertools.islice(found.items(), count))
+
+
 def _read(shard: Shard) -> list[GameRecord]:
     try:
         return load_games(shard.path)
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error):
-        log.warning("%s is damaged; its games are left out of the replay buffer", shard.path)
+        log.warning("%s is damaged; its games are left out", shard.path)
         return []
