@@ -12,6 +12,7 @@ from azero.player import Player
 from azero.players import library
 from azero.players.classical import AlphaBetaPlayer, PerfectPlayer, RandomPlayer, RolloutPlayer
 from azero.players.network import NetworkPlayer
+from azero.players.remote import RemotePlayer
 from azero.plugins.catalogue import game_classes
 from azero.runs.folder import RunFolder
 from azero.settings import Settings
@@ -21,6 +22,7 @@ FIXED: dict[str, type[Player]] = {
     "mcts": RolloutPlayer,
     "alphabeta": AlphaBetaPlayer,
     "perfect": PerfectPlayer,
+    "remote": RemotePlayer,
 }
 
 

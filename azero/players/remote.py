@@ -1,0 +1,52 @@
+"""A model on a server as a player."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from pydantic import Field
+
+from azero.game import Game, State
+from azero.player import Advice, Player
+from azero.settings import Duration, Settings
+from azero.wire.client import ADDRESS, Client
+
+
+class RemotePlayer(Player):
+    """It has no option for the token, which would end up in stored results with its name."""
+
+    batch = 32
+
+    class Options(Settings):
+        address: str = ADDRESS
+        model: str = "pretrained"
+        sims: int | None = Field(None, ge=0, lt=2**32)
+        timeout: Duration = Field(600, gt=0, le=86_400)
+        """For one batch of moves."""
+
+    def __init__(self, game: Game, options: Options) -> None:
+        super().__init__(game, options)
+        self._options, self._client = options, Client(options.address, timeout=options.timeout)
+        try:
+            self.advise([], [])  # the server checks the model, the game and the simulations
+        finally:
+            self.close()
+
+    def choose(self, states: Sequence[State], rngs: Sequence[np.random.Generator]) -> list[int]:
+        return [advice.action for advice in self.advise(states, rngs)]
+
+    def advise(self, states: Sequence[State], rngs: Sequence[np.random.Generator]) -> list[Advice]:
+        lines = map(self.game.retrace, states)
+        answers = self._client.search(
+            self._options.model,
+            [{"start": start, "actions": actions} for start, actions in lines],
+            game=self.game.name,
+            simulations=self._options.sims,
+        )
+        self.simulations += sum(sum(answer.visits) for answer in answers)
+        return [
+            Advice(a.action, np.array(a.actions, np.int32), np.array(a.policy), a.value)
+            for a in answers
+        ]
+
+    def close(self) -> None:
+        self._client.close()

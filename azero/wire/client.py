@@ -1,0 +1,142 @@
+"""A client of `azero serve`."""
+
+import itertools
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Self
+
+import zmq
+from google.protobuf.message import DecodeError
+
+from azero import wire
+from azero.errors import RunError, UserError
+from azero.wire import v1_pb2 as v1
+
+ADDRESS = f"127.0.0.1:{wire.PORT}"
+_CONNECT_SECONDS = 5.0
+_ADDRESS = re.compile(r"(?:tcp://)?(\[[0-9a-fA-F:.]+\]|[A-Za-z0-9][\w.-]*)(?::([0-9]{1,5}))?")
+
+Position = Sequence[int] | Sequence[str] | Mapping[str, Any]
+"""Action numbers, or moves in notation; or a dict of `start`, `actions` and `moves`."""
+
+
+class Client:
+    """For one thread. Results are the messages of `v1.proto`.
+
+    A request that the server refuses raises `UserError`. One that it fails to answer raises
+    `RunError`, and the client can be used again after either.
+    """
+
+    def __init__(self, address: str = ADDRESS, token: str = "", timeout: float = 120.0) -> None:
+        """`token` defaults to AZERO_TOKEN, and `timeout` is in seconds for each request."""
+        found = _ADDRESS.fullmatch(address)
+        if not found or not 0 < (port := int(found[2] or wire.PORT)) < 2**16:
+            raise UserError(f"bad address {address!r}: write HOST:PORT, such as {ADDRESS}")
+        self.address = f"{found[1]}:{port}"
+        self.steps = 0  # of training, behind the latest answer
+        self._token = token or os.environ.get(wire.TOKEN_VARIABLE, "")
+        self._timeout = timeout
+        self._socket: zmq.Socket | None = None
+
+    def models(self) -> list[v1.Model]:
+        return list(self._ask(list_models=v1.ListModels()).models.models)
+
+    def evaluate(
+        self, model: str, positions: Iterable[Position], *, game: str = "", notation: bool = False
+    ) -> list[v1.Answer]:
+        """The network's policy and value. `game` defaults to the model's own."""
+        return self._answers("evaluate", positions, model=model, game=game, notation=notation)
+
+    def search(
+        self,
+        model: str,
+        positions: Iterable[Position],
+        *,
+        game: str = "",
+        simulations: int | None = None,
+        notation: bool = False,
+    ) -> list[v1.Answer]:
+        """A move for each position. `simulations` defaults to the model's own number."""
+        query = {"model": model, "game": game, "simulations": simulations, "notation": notation}
+        return self._answers("search", positions, **query)
+
+    def close(self) -> None:
+        """The server drops whatever it was doing for this client."""
+        if self._socket is not None:
+            self._socket.close(linger=0)
+            self._socket = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _answers(self, kind: str, positions: Iterable[Position], **query: Any) -> list[v1.Answer]:
+        try:
+            queries = [v1.Query(positions=part, **query) for part in _parts(positions)]
+        except (TypeError, ValueError) as error:
+            raise UserError(f"bad request: {error}") from None
+        replies = [self._ask(**{kind: each}).answers for each in queries]
+        self.steps = replies[-1].steps
+        return list(itertools.chain.from_iterable(reply.answers for reply in replies))
+
+    def _ask(self, **kind: Any) -> v1.Response:
+        data = v1.Request(version=wire.VERSION, token=self._token, **kind).SerializeToString()
+        if len(data) > wire.MAX_MESSAGE_BYTES:
+            raise UserError(f"the request is over the limit of {wire.MAX_MESSAGE_BYTES >> 10} KB")
+        try:
+            response = self._exchange(data)
+        except BaseException:
+            self.close()  # a REQ socket that has missed its reply is of no more use
+            raise
+        if response.HasField("error"):
+            mistake = response.error.code in (v1.Error.BAD_REQUEST, v1.Error.UNAUTHORISED)
+            raise (UserError if mistake else RunError)(f"{self.address}: {response.error.message}")
+        return response
+
+    def _exchange(self, data: bytes) -> v1.Response:
+        socket = self._socket = self._socket or self._connect()
+        try:
+            socket.send(data)
+        except zmq.Again:
+            raise UserError(f"no server is at {self.address}: start azero serve") from None
+        try:
+            return v1.Response.FromString(socket.recv())
+        except zmq.Again:
+            raise RunError(f"{self.address} has not answered in {self._timeout:g} s") from None
+        except DecodeError:
+            raise RunError(f"{self.address} is not a model server") from None
+
+    def _connect(self) -> zmq.Socket:
+        socket: zmq.Socket = zmq.Context.instance().socket(zmq.REQ)
+        socket.immediate = True  # sending waits for a connection, so a missing server shows soon
+        socket.ipv6 = self.address.startswith("[")
+        socket.sndtimeo = round(1000 * min(_CONNECT_SECONDS, self._timeout))
+        socket.rcvtimeo = round(1000 * self._timeout)
+        socket.linger = 0
+        socket.connect(f"tcp://{self.address}")
+        return socket
+
+
+def _parts(positions: Iterable[Position]) -> Iterator[list[v1.Position]]:
+    """As few requests as the server's limits allow, and at least one."""
+    part, moves = list[v1.Position](), 0
+    for position in map(_message, positions):
+        length = len(position.actions) + len(position.moves)
+        if part and (len(part) == wire.MAX_POSITIONS or moves + length > wire.MAX_MOVES):
+            yield part
+            part, moves = [], 0
+        part.append(position)
+        moves += length
+    yield part
+
+
+def _message(position: Any) -> v1.Position:
+    if isinstance(position, Mapping):
+        return v1.Position(**position)
+    if isinstance(position, str) or not hasattr(position, "__len__"):
+        raise TypeError("give a list of positions, each of which is a list of moves")
+    written = len(position) and isinstance(position[0], str)
+    return v1.Position(moves=position) if written else v1.Position(actions=position)
