@@ -1,0 +1,85 @@
+"""`azero serve` and `azero ui`."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from azero import wire
+from azero.errors import UserError
+from azero.files import user_paths
+from azero.nets.model import Model
+from azero.serving.access import Access
+from azero.serving.shelf import Shelf
+
+LOOPBACK, PAGE_PORT = "127.0.0.1", 8000
+
+Paths = Sequence[str | Path] | str | Path
+
+
+@dataclass(frozen=True)
+class Listening:
+    address: str  # for a client, or for a browser
+    port: int
+    models: list[str]
+    runs: list[str]
+
+
+def serve(
+    models: Paths = (),
+    *,
+    host: str = LOOPBACK,
+    port: int = wire.PORT,
+    token: str = "",
+    ready: Callable[[Listening], None] = lambda listening: None,
+    stop: threading.Event | None = None,
+) -> None:
+    """Serves the shipped and named models, and these files, runs and folders of runs.
+
+    It calls `ready` once it listens, and goes on until Ctrl-C or `stop`.
+    """
+    from azero.serving.server import Server
+
+    access, shelf = Access(host, port, token), Shelf(_existing(models))
+    with access.listen() as listener:
+        port = listener.getsockname()[1]
+        ready(Listening(access.address(port), port, list(shelf.entries), list(shelf.runs)))
+        Server(shelf, access, listener).run(stop or threading.Event())
+
+
+def ui(
+    runs: Paths = (),
+    *,
+    suites: Paths = (),
+    host: str = LOOPBACK,
+    port: int = PAGE_PORT,
+    token: str = "",
+    ready: Callable[[Listening], None] = lambda listening: None,
+    stop: threading.Event | None = None,
+) -> None:
+    """Serves the web page for these runs, folders of runs and model files, or else for `runs/`.
+
+    `suites` are files to offer beside the named ones. `ready` and `stop` are as for `serve`.
+    """
+    from azero.web.app import make_app, run_app
+    from azero.web.suites import Suites
+
+    access, shelf = Access(host, port, token), Shelf(_existing(runs) or [Path("runs").absolute()])
+    app = make_app(shelf, Suites(user_paths(suites)), access)
+    with access.listen() as listener:
+        port = listener.getsockname()[1]
+        address = f"http://{access.address(port)}/" + (f"#token={token}" if token else "")
+        ready(Listening(address, port, list(shelf.entries), list(shelf.runs)))
+        run_app(app, listener, stop or threading.Event())
+
+
+def _existing(given: Paths) -> list[Path]:
+    for path in (paths := user_paths(given)):
+        if path.is_file():
+            Model.load(path)
+        elif not path.is_dir():
+            raise UserError(
+                f"there is no run, folder of runs or model file at {path}. "
+                "Pretrained and named models are listed without being asked for."
+            )
+    return list(dict.fromkeys(path.absolute() for path in paths))

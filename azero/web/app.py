@@ -1,0 +1,65 @@
+"""The page's server: its routes and files behind the guard, with every error as a message."""
+
+import logging
+import socket
+import threading
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
+
+from azero.errors import RunError, UserError
+from azero.serving.access import Access
+from azero.serving.shelf import Shelf
+from azero.web import STATIC
+from azero.web.guard import Guard
+from azero.web.routes import game_routes, reply, run_routes
+from azero.web.suites import Suites
+from azero.web.turns import Turns
+
+_CONNECTIONS = 128
+_CLOSING_SECONDS = 2
+
+
+def make_app(shelf: Shelf, suites: Suites, access: Access) -> ASGIApp:
+    app, turns = FastAPI(openapi_url=None), Turns()
+    for router in (game_routes(shelf, turns), run_routes(shelf, suites, turns)):
+        app.include_router(router, prefix="/api/v1")
+    app.mount("/", StaticFiles(directory=STATIC, html=True))
+    for kind in (UserError, RunError, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, _explain)
+    return Guard(app, access)
+
+
+def run_app(app: ASGIApp, listener: socket.socket, stop: threading.Event) -> None:
+    class Server(uvicorn.Server):
+        async def on_tick(self, counter: int) -> bool:
+            return await super().on_tick(counter) or stop.is_set()
+
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        log_level=logging.ERROR,
+        lifespan="off",
+        ws="none",
+        limit_concurrency=_CONNECTIONS,
+        timeout_graceful_shutdown=_CLOSING_SECONDS,
+    )
+    Server(config).run([listener])
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    match error:
+        case UserError():
+            return reply({"error": str(error)}, 400)
+        case RequestValidationError():
+            problem = error.errors()[0]
+            place = ".".join(map(str, problem["loc"]))[:100]
+            return reply({"error": f"bad request: {place}: {problem['msg']}"}, 400)
+        case HTTPException():
+            return reply({"error": error.detail}, error.status_code)
+    reason = str(error) if isinstance(error, RunError) else repr(error)
+    return reply({"error": f"the server failed: {reason}"}, 500)

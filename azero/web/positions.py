@@ -1,0 +1,112 @@
+"""A game so far as the page sends it, and a position as the page shows it."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from pydantic import Field
+
+from azero.errors import UserError
+from azero.game import Game, State
+from azero.picture import Picture
+from azero.records import GameRecord
+from azero.serving.access import MAX_NAME, MAX_START
+from azero.settings import Settings
+from azero.wire import MAX_MOVES
+
+Json = dict[str, Any]
+Viewer = Literal[0, 1]
+
+_COLOURS = "#2b7de0", "#e0533f"  # of the sides of a game without a picture
+
+
+class Line(Settings):
+    game: str = Field(max_length=MAX_NAME)
+    start: str = Field("", max_length=MAX_START)
+    actions: list[int] = Field([], max_length=MAX_MOVES)
+    recorded: int = Field(0, ge=0)
+    """So many of the first actions come from a file, where play may go on under other rules."""
+
+    @classmethod
+    def of(cls, record: GameRecord) -> "Line":
+        actions = record.actions.tolist()
+        if len(actions) > MAX_MOVES:
+            raise UserError(f"it is over the limit of {MAX_MOVES:,} moves")
+        return cls(game=record.game, start=record.start, actions=actions, recorded=len(actions))
+
+    def states(self, game: Game) -> Iterator[State]:
+        """Before each action, and after the last. Each is good only until the next is asked for."""
+        state = game.initial_state(self.start)
+        for number, action in enumerate(self.actions, 1):
+            if number <= self.recorded:
+                state = game.reopen(state) if state.is_terminal() else state
+                legal = state.legal_actions()
+            else:
+                legal = [] if state.is_terminal() else game.legal_actions(state)
+            if action not in legal:
+                raise UserError(f"move {number} (action {action}) is illegal in {game.name}")
+            yield state
+            state.apply_action(action)
+        yield state
+
+    def state(self, game: Game) -> State:
+        *_, last = self.states(game)
+        return last
+
+
+def describe(game: Game, line: Line, ply: int | None, viewer: int | None) -> Json:
+    """The position after `ply` of the line's actions, with the names of all of them."""
+    ply = len(line.actions) if ply is None else min(ply, len(line.actions))
+    played = []
+    for number, state in enumerate(line.states(game)):
+        mover = state.current_player()
+        if number == ply:
+            shown = state.clone()
+        if number < len(line.actions):
+            played.append({"name": name_of(game, state, line.actions[number]), "player": mover})
+    viewer = opener(game) if viewer is None else viewer
+    picture, over = game.picture(shown, viewer), shown.is_terminal()
+    legal = [] if over else game.legal_actions(shown)
+    return {
+        **board(game, shown, picture),
+        "viewer": viewer,
+        "mover": None if over else "chance" if shown.is_chance_node() else shown.current_player(),
+        "value": game.value(shown) if over else None,
+        "moves": [move(game, shown, picture, action) for action in legal],
+        "played": played,
+    }
+
+
+def board(game: Game, state: State, picture: Picture | None) -> Json:
+    """All that is needed to show a position."""
+    if picture is None:
+        return {"sides": sides(game), "text": game.draw(state), "caption": ""}
+    drawn = {"box": picture.box, "shapes": picture.shapes, "places": picture.places}
+    return {"sides": picture.sides, "caption": picture.caption, **drawn}
+
+
+def move(game: Game, state: State, picture: Picture | None, action: int) -> Json:
+    """With its spots and preview, if it is on the board."""
+    shown = picture.moves.get(action) if picture else None
+    name = name_of(game, state, action)
+    return {"action": action, "name": name, **(shown._asdict() if shown else {})}
+
+
+def name_of(game: Game, state: State, action: int) -> str:
+    if state.is_chance_node():
+        return state.action_to_string(action)
+    return game.format_action(state, action)
+
+
+def sides(game: Game) -> list[tuple[str, str]]:
+    if picture := game.picture(game.initial_state(), 0):
+        return list(picture.sides)
+    names = map(game.side_name, (0, 1))
+    return [(n[:1].upper() + n[1:], colour) for n, colour in zip(names, _COLOURS, strict=True)]
+
+
+def opener(game: Game) -> int:
+    """The player that usually moves first."""
+    state = game.initial_state()
+    while state.is_chance_node() and state.move_number() < 100:
+        state.apply_action(state.legal_actions()[0])
+    return max(0, state.current_player())

@@ -1,0 +1,106 @@
+// The table of runs and their charts, on the page and in a report.
+
+import { chart } from "./chart.js";
+import { duration, h, swatch, whole } from "./dom.js";
+
+export const COLOURS = [
+  "#2b7de0",
+  "#e8762c",
+  "#1ba784",
+  "#b357d6",
+  "#d9425b",
+  "#8c9a22",
+  "#25aecf",
+  "#8d7b6c",
+];
+
+export const AXES = [
+  ["seconds", "By time"],
+  ["steps", "By step"],
+];
+
+const known = (value, format) => (value === null ? "" : format(value));
+
+function activity({ fault, live, silence }) {
+  if (fault) return h("span.bad", {}, fault);
+  if (live) return h("span.live", {}, "● live");
+  return h(
+    "span.faint",
+    {},
+    silence === null ? "starting" : `${duration(silence).split(" ")[0]} ago`,
+  );
+}
+
+function actors({ workers, workers_wanted: wanted, worker_restarts: restarts }) {
+  if (!wanted) return h("span.faint", {}, "one process");
+  const text = `${workers ?? 0} of ${wanted}${restarts ? `, ${restarts} restarted` : ""}`;
+  return h(workers < wanted || restarts ? "span.bad" : "span", {}, text);
+}
+
+const elo = ([value, low, high]) => [
+  whole(value),
+  high && h("span.faint", {}, ` ± ${whole((high - low) / 2)}`),
+];
+
+const COLUMNS = [
+  [".text.minor", "Game", (run) => run.game],
+  [".text", "Last heard", activity],
+  [".minor", "Time", (run) => known(run.seconds, duration)],
+  [".minor", "Games", (run) => known(run.games, whole)],
+  ["", "Steps", (run) => known(run.steps, whole)],
+  ["", "Elo", (run) => known(run.elo, elo)],
+  [".minor", "Actors", actors],
+];
+
+/** `colours` is a Map of the runs on the charts. With `choose`, each run has a checkbox. */
+export function runTable(runs, colours, choose) {
+  const name = (run) => {
+    const checked = colours.has(run.name);
+    const disabled = !checked && colours.size === COLOURS.length;
+    const box =
+      choose &&
+      h("input", { type: "checkbox", checked, disabled, onchange: () => choose(run.name) });
+    return h("label.row", {}, box, swatch(colours.get(run.name) ?? "transparent"), run.name);
+  };
+  const columns = [[".text", "Run", name], ...COLUMNS];
+  const head = h(
+    "tr",
+    {},
+    columns.map(([style, title]) => h(`th${style}`, {}, title)),
+  );
+  const rows = runs.map((run) =>
+    h(
+      "tr",
+      {},
+      columns.map(([style, , cell]) => h(`td${style}`, {}, cell(run))),
+    ),
+  );
+  return h("div.card.runs", {}, h("table", {}, h("thead", {}, head), h("tbody", {}, rows)));
+}
+
+export function chartGroups(charts, colours, axis) {
+  if (!charts.length) return h("p.empty", {}, "There are no numbers yet.");
+  const end = Math.max(
+    1,
+    ...charts.flatMap(({ curves }) => curves.map((curve) => curve[axis].at(-1))),
+  );
+  const isZero = ({ curves }) =>
+    curves.every(({ values, low }) => !low.length && !values.some(Boolean));
+  return [...Map.groupBy(charts, ({ group }) => group)].map(([group, members]) => {
+    const zeros = members.filter(isZero).map(({ title }) => title);
+    const drawn = members.filter((each) => !isZero(each));
+    return [
+      h(
+        "div.row",
+        {},
+        h("h2", {}, group),
+        zeros.length > 0 && h("span.faint", {}, `Zero throughout: ${zeros.join(" · ")}`),
+      ),
+      h(
+        "div.charts",
+        {},
+        drawn.map((each) => chart(each, colours, axis, end)),
+      ),
+    ];
+  });
+}

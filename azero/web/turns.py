@@ -1,0 +1,41 @@
+"""The page's searches take turns, and one stops when its client leaves."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+from fastapi import HTTPException, Request
+
+MAX_SEARCHES = 4  # running or waiting
+_POLL_SECONDS = 0.05
+
+R = TypeVar("R")
+
+
+class Turns:
+    def __init__(self) -> None:
+        self._lock, self._open = asyncio.Lock(), 0
+
+    async def take(self, request: Request, work: Callable[[threading.Event], R]) -> R:
+        """Runs `work` in a thread, with an event that tells it to stop."""
+        if self._open >= MAX_SEARCHES:
+            raise HTTPException(429, f"{MAX_SEARCHES} searches are under way: try again soon")
+        stop = threading.Event()
+        task = asyncio.ensure_future(self._in_turn(work, stop))
+        self._open += 1
+        try:
+            while not (await asyncio.wait([task], timeout=_POLL_SECONDS))[0]:
+                if await request.is_disconnected():
+                    raise HTTPException(400, "the client has gone")
+            return task.result()
+        finally:
+            stop.set()
+            self._open -= 1
+            task.add_done_callback(lambda task: task.cancelled() or task.exception())
+
+    async def _in_turn(self, work: Callable[[threading.Event], R], stop: threading.Event) -> R:
+        async with self._lock:
+            if stop.is_set():
+                raise asyncio.CancelledError
+            return await asyncio.to_thread(work, stop)
