@@ -22,7 +22,7 @@ def running(server, *arguments, **options):
 
     def run():
         try:
-            server(*arguments, port=0, ready=started.put, stop=stop, **options)
+            server(*arguments, ready=started.put, stop=stop, **{"port": 0} | options)
         except BaseException as error:
             started.put(error)
 

@@ -273,11 +273,46 @@ def test_a_greedy_client_is_held_back_and_its_work_ends_with_it(connect, client,
     assert len(client.search("four", [[]], simulations=2)) == 1
 
 
+def test_a_client_that_left_while_the_server_was_busy_leaves_no_work(address, client, monkeypatch):
+    counts, step = [], Batcher.step
+
+    def slow_step(batcher):
+        counts.append(len(batcher.jobs))
+        if len(counts) == 1:
+            with zmq.Context() as context, context.socket(zmq.DEALER) as hasty:
+                hasty.connect(f"tcp://{address}")
+                hasty.send(search_request(positions=256, simulations=10_000))
+                hasty.close(linger=-1)
+        return step(batcher)
+
+    assert client.models()
+    monkeypatch.setattr(Batcher, "step", slow_step)
+    wait_until(lambda: len(counts) > 2 and not counts[-1], seconds=30)
+    assert len(client.search("four", [[]], simulations=2)) == 1
+
+
 @pytest.mark.parametrize("kind", ["evaluate", "search"])
 def test_a_broken_model_fails_alone(client, kind):
     with pytest.raises(RunError, match="NaN"):
         getattr(client, kind)("nan", [[]] * 40)
     assert len(getattr(client, kind)("four", [[]])) == 1
+
+
+def test_a_client_tells_a_silent_server_from_one_that_has_gone_and_goes_on():
+    with zmq.Context() as context, ThreadPoolExecutor(1) as pool:
+        mock = context.socket(zmq.ROUTER)
+        address = f"127.0.0.1:{mock.bind_to_random_port('tcp://127.0.0.1')}"
+        with azero.Client(address) as client:
+            asked = pool.submit(client.models)
+            mock.recv_multipart()
+            with pytest.raises(RunError, match="not answered in 1 s"):
+                azero.Client(address, timeout=1).models()
+            mock.close(linger=0)
+            assert "has gone" in str(asked.exception())
+            for _ in range(2):
+                with running(azero.serve, port=int(address.partition(":")[2])) as listening:
+                    assert len(client.models()) == len(listening.models)
+                wait_until(client._line.is_broken)
 
 
 def test_a_token_is_checked(monkeypatch):

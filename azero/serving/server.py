@@ -44,14 +44,15 @@ class Server:
         router.maxmsgsize = wire.MAX_MESSAGE_BYTES  # ZeroMQ hangs up on a larger one, unread
         router.rcvhwm = router.sndhwm = 2 * MAX_OPEN_EACH
         router.ipv6 = listener.family == socket.AF_INET6
-        self._departures = router.get_monitor_socket(zmq.EVENT_DISCONNECTED)
+        self._monitor = router.get_monitor_socket(zmq.EVENT_ACCEPTED | zmq.EVENT_DISCONNECTED)
+        self._connections: set[int] = set()
         host, port, *_ = listener.getsockname()
         listener.setblocking(False)
         router.use_fd = listener.detach()
         router.bind(f"tcp://[{host}]:{port}" if router.ipv6 else f"tcp://{host}:{port}")
         self._poller = zmq.Poller()
         self._poller.register(router, zmq.POLLIN)
-        self._poller.register(self._departures, zmq.POLLIN)
+        self._poller.register(self._monitor, zmq.POLLIN)
 
     def run(self, stop: threading.Event) -> None:
         try:
@@ -64,14 +65,11 @@ class Server:
             self._context.destroy(linger=0)
 
     def _take_in(self) -> None:
-        # In this order, a new connection is never taken for an old one with the same descriptor.
         messages = list(self._messages())
-        while self._departures.poll(0):
-            gone = recv_monitor_message(self._departures)["value"]
-            for job in [j for j, (sender, _) in self._open.items() if sender.connection == gone]:
-                self._batcher.cancel(job)
-                del self._open[job]
+        self._follow_connections()  # only now is the connection of each message sure to be known
         for sender, data in messages:
+            if sender.connection not in self._connections:
+                continue
             request = v1.Request()
             try:
                 request.ParseFromString(data)
@@ -83,6 +81,18 @@ class Server:
             except Exception as error:
                 self._fail(sender, request.id, error)
         self._load.cache_clear()
+
+    def _follow_connections(self) -> None:
+        """Drops the work of those that have closed."""
+        while self._monitor.poll(0):
+            event = recv_monitor_message(self._monitor)
+            if event["event"] == zmq.EVENT_ACCEPTED:
+                self._connections.add(event["value"])
+                continue
+            self._connections.discard(gone := event["value"])
+            for job in [j for j, (sender, _) in self._open.items() if sender.connection == gone]:
+                self._batcher.cancel(job)
+                del self._open[job]
 
     def _messages(self) -> Iterator[tuple[_Sender, bytes]]:
         for _ in range(_INTAKE):

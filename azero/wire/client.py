@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
@@ -37,7 +38,7 @@ class Client:
         self.steps = 0  # of training, behind the latest answer
         self._token = token or os.environ.get(wire.TOKEN_VARIABLE, "")
         self._timeout = timeout
-        self._socket: zmq.Socket | None = None
+        self._line: _Line | None = None
 
     def models(self) -> list[v1.Model]:
         return list(self._ask(list_models=v1.ListModels()).models.models)
@@ -63,9 +64,9 @@ class Client:
 
     def close(self) -> None:
         """The server drops whatever it was doing for this client."""
-        if self._socket is not None:
-            self._socket.close(linger=0)
-            self._socket = None
+        if self._line is not None:
+            self._line.close()
+            self._line = None
 
     def __enter__(self) -> Self:
         return self
@@ -97,27 +98,49 @@ class Client:
         return response
 
     def _exchange(self, data: bytes) -> v1.Response:
-        socket = self._socket = self._socket or self._connect()
+        if self._line and self._line.is_broken():
+            self.close()  # the server may have been started again since
+        self._line = self._line or _Line(self.address, self._timeout)
         try:
-            socket.send(data)
-        except zmq.Again:
-            raise UserError(f"no server is at {self.address}: start azero serve") from None
-        try:
-            return v1.Response.FromString(socket.recv())
-        except zmq.Again:
-            raise RunError(f"{self.address} has not answered in {self._timeout:g} s") from None
+            return v1.Response.FromString(self._line.exchange(data))
         except DecodeError:
             raise RunError(f"{self.address} is not a model server") from None
 
-    def _connect(self) -> zmq.Socket:
-        socket: zmq.Socket = zmq.Context.instance().socket(zmq.REQ)
-        socket.immediate = True  # sending waits for a connection, so a missing server shows soon
-        socket.ipv6 = self.address.startswith("[")
-        socket.sndtimeo = round(1000 * min(_CONNECT_SECONDS, self._timeout))
-        socket.rcvtimeo = round(1000 * self._timeout)
-        socket.linger = 0
-        socket.connect(f"tcp://{self.address}")
-        return socket
+
+class _Line:
+    """A connection that notices when its server is missing, or has gone."""
+
+    def __init__(self, address: str, timeout: float) -> None:
+        self._address, self._timeout = address, timeout
+        self._socket: zmq.Socket = zmq.Context.instance().socket(zmq.REQ)
+        self._socket.immediate = True  # sending waits for a connection
+        self._socket.sndtimeo = round(1000 * min(_CONNECT_SECONDS, timeout))
+        self._socket.ipv6 = address.startswith("[")
+        self._socket.linger = 0
+        name = f"inproc://{uuid.uuid4()}"
+        self._breaks = self._socket.get_monitor_socket(zmq.EVENT_DISCONNECTED, name)
+        self._socket.connect(f"tcp://{address}")
+
+    def is_broken(self) -> bool:
+        return bool(int(self._breaks.get(zmq.EVENTS)) & zmq.POLLIN)
+
+    def exchange(self, data: bytes) -> bytes:
+        try:
+            self._socket.send(data)
+        except zmq.Again:
+            raise UserError(f"no server is at {self._address}: start azero serve") from None
+        watched = [(self._socket, zmq.POLLIN), (self._breaks, zmq.POLLIN)]
+        zmq.zmq_poll(watched, round(1000 * self._timeout))
+        try:
+            return self._socket.recv(zmq.NOBLOCK)
+        except zmq.Again:
+            fault = "has gone" if self.is_broken() else f"has not answered in {self._timeout:g} s"
+            raise RunError(f"the server at {self._address} {fault}") from None
+
+    def close(self) -> None:
+        self._socket.disable_monitor()
+        self._breaks.close(linger=0)
+        self._socket.close()
 
 
 def _parts(positions: Iterable[Position]) -> Iterator[list[v1.Position]]:
