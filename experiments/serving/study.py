@@ -25,6 +25,7 @@ from azero.wire import v1_pb2 as v1
 from experiments.serving.client import ask
 
 HERE = Path(__file__).parent
+_ROUNDING = 1e-5
 Load = dict[str, Any]
 
 
@@ -49,7 +50,7 @@ def fresh_states(game: Game, moves: list[int]) -> Iterator[State]:
 
 
 def differences(game: Game, load: Load, states: list[State], answers: list[v1.Answer]) -> Load:
-    """From the same model in this process."""
+    """From the same model in this process. JAX comes late, or every client would import it."""
     from scipy.special import softmax
 
     from azero.nets.inference import NetworkEvaluator
@@ -59,18 +60,22 @@ def differences(game: Game, load: Load, states: list[State], answers: list[v1.An
         player = parse_player(f"pretrained:sims={load['simulations']}", game).build(game)
         local = [(a.action, a.policy, a.value) for a in player.advise(states, [])]
     else:
-        evaluator, legal = (
-            NetworkEvaluator(game, load_model("pretrained", game)),
-            game.all_legal_actions(states),
-        )
+        evaluator = NetworkEvaluator(game, load_model("pretrained", game))
+        legal = game.all_legal_actions(states)
         logits, values = evaluator.evaluate(states, legal)
         policies = [softmax(logits[legal.span(row)]) for row in range(len(states))]
         actions = [legal.items[legal.span(row)][p.argmax()] for row, p in enumerate(policies)]
         local = list(zip(actions, policies, values, strict=True))
     pairs = list(zip(answers, local, strict=True))
+    gaps = [  # between the local shares of the two moves, where they differ
+        np.ptp(policy[np.searchsorted(answer.actions, [answer.action, action])])
+        for answer, (action, policy, _) in pairs
+        if answer.action != action
+    ]
     return {
         "compared": len(pairs),
-        "other_moves": sum(int(answer.action != action) for answer, (action, _, _) in pairs),
+        "other_moves": len(gaps),
+        "of_which_tied": sum(bool(gap < _ROUNDING) for gap in gaps),
         "largest_policy_gap": max(float(abs(a.policy - p).max()) for a, (_, p, _) in pairs),
         "largest_value_gap": max(float(abs(a.value - value)) for a, (_, _, value) in pairs),
     }
