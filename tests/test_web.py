@@ -2,12 +2,14 @@
 
 import asyncio
 import http.client
+import io
 import json
 import re
 import threading
 from pathlib import Path
 
 import chess
+import chess.pgn
 import numpy as np
 import pytest
 from sgfmill import boards, sgf
@@ -33,6 +35,7 @@ def folder(tmp_path_factory):
     small = {"blocks": 1, "channels": 4}
     random_model(go(5), encoder="rich+graph", **small).save(folder / "fate.safetensors")
     random_model(dots(2, 2), **small).save(folder / "coins.safetensors")
+    random_model(load_game("chess"), encoder="graph", **small).save(folder / "squares.safetensors")
     problem = {"id": "win", "game": TTT, "actions": [0, 3, 1, 4], "good": [2]}
     rows = [problem, problem | {"id": "false", "good": [8]}]
     (folder / "mine.jsonl").write_text("\n".join(map(json.dumps, rows)))
@@ -193,6 +196,30 @@ def test_an_sgf_file_keeps_its_words_and_comes_back_as_the_same_game(api):
     root = saved.get_root()
     assert (root.get("RE"), root.get("PB"), root.get("AB")) == ("W+R", "本因坊", {(6, 2), (2, 6)})
     assert saved.get_last_node().get_move() == ("b", (8, 0))
+
+
+def test_a_pgn_file_is_read_as_python_chess_reads_it(api):
+    text = f"""[Event "Café"]\n[White "A"]\n[Black "B"]\n[Result "0-1"]\n
+{{Before}} 1. Nf3 {{{MARKUP}\nand more [%clk 0:01:00]}} Nf6 (1... d5 {{aside}}) 2. Ng1 Ng8
+3. Nf3 Nf6
+4. Ng1 Ng8 {{A draw that nobody claims}} 5. e4 0-1"""
+    (game,) = api("open", text.encode(), game=TTT)["games"]
+    assert (game["names"], game["title"]) == (["B", "A"], "Café, 0-1")
+    comments = {"0": "Before", "1": f"{MARKUP} and more", "8": "A draw that nobody claims"}
+    assert game["comments"] == comments
+    result = {"players": game["names"], "value": game["value"], "ending": game["ending"]}
+    saved = api("record", game["line"] | result)["text"]
+    before, after = (chess.pgn.read_game(io.StringIO(each)) for each in (text, saved))
+    assert list(after.mainline_moves()) == list(before.mainline_moves())
+    assert (after.headers["White"], after.headers["Result"]) == ("A", "0-1")
+
+
+@pytest.mark.parametrize(("moves", "viewer"), [("e4", 0), ("e4", 1), ("e4 c5", 0)])
+def test_the_graph_of_chess_lies_along_the_legal_moves(api, moves, viewer):
+    line = played("chess", moves) | {"viewer": viewer}
+    edges = api("analysis", line | {"model": "squares", "graph": True})["graph"]["edges"]
+    spots = [[spot[:2] for spot in move["spots"]] for move in api("position", line)["moves"]]
+    assert sorted(edge["ends"] for edge in edges if edge["directed"]) == sorted(spots)
 
 
 def test_what_a_file_holds_in_vain_is_named(api):

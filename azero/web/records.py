@@ -53,7 +53,8 @@ def open_games(data: bytes, name: str, current: Game, shelf: Shelf) -> Json:
 def _taking_setups(current: Game, shelf: Shelf) -> list[Game]:
     classes = game_classes()
     others = [shelf.game(f) for f in classes if classes[f].initial_state is not Game.initial_state]
-    return [current] * (current.family in {game.family for game in others}) + others
+    own = [current] * (current.family in {game.family for game in others})
+    return list(dict.fromkeys([*own, *others]))
 
 
 def _collect(found: Iterator[Imported | str], shelf: Shelf) -> Json:

@@ -198,8 +198,10 @@ export class Analyse {
   #showNotes() {
     const [{ record, actions, ply }, { games, skipped }] = [this.#study, this.#file];
     const [shared, own] = [this.#shared(), record.line.actions];
-    const label = ({ names, title }, n) =>
-      `${n + 1}. ${[names.filter(Boolean).join(" and "), title].filter(Boolean).join(", ")}`;
+    const label = ({ names, title }, n) => {
+      const pair = (this.#players.opener ? names.toReversed() : names).filter(Boolean).join(" v ");
+      return `${n + 1}. ${[pair, title].filter(Boolean).join("; ")}`;
+    };
     const choose = (n) => this.#openFile(this.#file, n);
     const comment = ply <= shared && record.comments?.[ply];
     const back = () => this.#change({ actions: own, ply: Math.min(ply, shared) });

@@ -16,7 +16,7 @@ const isArrow = (move) => move.spots.length > 1;
 function radius(move, box) {
   const [, , width, height] = move.spots.at(-1);
   return (
-    Math.min(0.46 * Math.min(width, height) ** 2, box[2] / 18 + 0.02) * (isArrow(move) ? 0.55 : 1)
+    Math.min(0.46 * Math.min(width, height) ** 2, box[2] / 36 + 0.09) * (isArrow(move) ? 0.65 : 1)
   );
 }
 
@@ -42,7 +42,7 @@ function arrow(move, fill, width) {
   const transform = `translate(${x} ${y}) rotate(${degrees})`;
   const share = 1 - 0.55 / length;
   return [
-    s("path", { d, fill, transform, opacity: 0.75 }),
+    s("path", { d, fill, transform, opacity: 0.8, stroke: "#0008", "stroke-width": 0.015 }),
     [x + share * (toX - x), y + share * (toY - y)],
   ];
 }
