@@ -112,7 +112,8 @@ class _Line:
 
     def __init__(self, address: str, timeout: float) -> None:
         self._address, self._timeout = address, timeout
-        self._socket: zmq.Socket = zmq.Context.instance().socket(zmq.REQ)
+        context: zmq.Context[zmq.SyncSocket] = zmq.Context.instance()
+        self._socket = context.socket(zmq.REQ)
         self._socket.immediate = True  # sending waits for a connection
         self._socket.sndtimeo = round(1000 * min(_CONNECT_SECONDS, timeout))
         self._socket.ipv6 = address.startswith("[")
