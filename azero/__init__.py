@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from azero.api.labelling import label_data
     from azero.api.matches import match
     from azero.api.models import create_model, list_models, show_model
+    from azero.api.reports import report
+    from azero.api.serving import serve, ui
     from azero.api.suites import suite
     from azero.api.terminal import play
     from azero.api.tournaments import rate
@@ -26,15 +28,19 @@ if TYPE_CHECKING:
     from azero.errors import RunError, UserError
     from azero.game import Game
     from azero.graphs import GraphLayout, Graphs
+    from azero.picture import Picture, svg
     from azero.plugins.catalogue import load_plugin
     from azero.records import load_games
+    from azero.wire.client import Client
 
 _HOMES = {
+    "Client": "wire.client",
     "Encoder": "encoder",
     "Game": "game",
     "GraphLayout": "graphs",
     "Graphs": "graphs",
     "Layout": "encoder",
+    "Picture": "picture",
     "RunError": "errors",
     "Symmetries": "encoder",
     "UserError": "errors",
@@ -55,18 +61,24 @@ _HOMES = {
     "match": "api.matches",
     "play": "api.terminal",
     "rate": "api.tournaments",
+    "report": "api.reports",
+    "serve": "api.serving",
     "show_model": "api.models",
     "suite": "api.suites",
+    "svg": "picture",
     "train": "api.training",
     "tune": "api.tuning",
+    "ui": "api.serving",
     "validate": "api.fitting",
 }
 __all__ = [
+    "Client",
     "Encoder",
     "Game",
     "GraphLayout",
     "Graphs",
     "Layout",
+    "Picture",
     "RunError",
     "Symmetries",
     "UserError",
@@ -87,10 +99,14 @@ __all__ = [
     "match",
     "play",
     "rate",
+    "report",
+    "serve",
     "show_model",
     "suite",
+    "svg",
     "train",
     "tune",
+    "ui",
     "validate",
 ]
 

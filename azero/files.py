@@ -5,7 +5,7 @@ import contextlib
 import json
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,6 +18,11 @@ MAX_TEXT_BYTES = 64 * 2**20
 def user_path(text: str | Path) -> Path:
     """With ~ expanded. `Path.expanduser` raises for a user that does not exist."""
     return Path(os.path.expanduser(text))  # noqa: PTH111
+
+
+def user_paths(given: Sequence[str | Path] | str | Path) -> list[Path]:
+    """From one or several."""
+    return [user_path(each) for each in ([given] if isinstance(given, str | Path) else given)]
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -86,6 +91,10 @@ def read_text(path: Path) -> str:
         raise UserError(f"cannot read {path}: {error.strerror}") from None
     except UserError as error:
         raise UserError(f"cannot read {path}: {error}") from None
+    return decode_text(data)
+
+
+def decode_text(data: bytes) -> str:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         text = data.decode("utf-16", errors="replace")
     else:

@@ -4,6 +4,7 @@ import contextlib
 import operator
 import os
 import sys
+import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, ClassVar, TypeAlias
@@ -14,6 +15,7 @@ import pyspiel
 from azero.encoder import Encoder
 from azero.errors import UserError, unknown
 from azero.generic import GenericEncoder
+from azero.picture import Picture
 from azero.ragged import Ragged
 
 if TYPE_CHECKING:
@@ -24,6 +26,7 @@ State: TypeAlias = pyspiel.State
 Heuristic: TypeAlias = Callable[[State], float]  # an unfinished state's worth to player 0
 
 MAX_MOVES = 2000  # in a match or a random game, chance's included; a longer one is cut off
+_STDERR = threading.RLock()  # two threads that hid it in turns could leave it hidden
 
 
 class Game:
@@ -47,6 +50,10 @@ class Game:
     """The game's own opponents, by name."""
     ladder: ClassVar[Sequence[str]] = ("random", "mcts:sims=20", "mcts:sims=100", "mcts:sims=1000")
     """Fixed opponents, weakest first. The first is the zero of the Elo scale."""
+    extra_opponents: ClassVar[Sequence[str]] = ()
+    """Those that the web page offers beside the ladder, where they are installed."""
+    boards: ClassVar[Mapping[str, str]] = {}
+    """The game strings that the web page offers, by their labels."""
     opening_moves: ClassVar[int] = 4
     """The length of a match's openings."""
     suites: ClassVar[Mapping[str, Callable[[], Iterable["Problem"]]]] = {}
@@ -155,6 +162,10 @@ class Game:
             state.apply_action(action)
         return state
 
+    def retrace(self, state: State) -> tuple[str, list[int]]:
+        """The start and the actions that `replay` needs. A game with set-ups overrides this."""
+        return "", state.history()
+
     def random_action(self, state: State, rng: np.random.Generator) -> int:
         """A uniformly random move, or a roll of the dice at a chance node."""
         if state.is_chance_node():
@@ -211,6 +222,10 @@ class Game:
     def draw(self, state: State) -> str:
         return str(state).rstrip()
 
+    def picture(self, state: State, viewer: int) -> Picture | None:
+        """The board for the web page, as that player sees it. Without one, `draw` serves."""
+        return None
+
     def side_name(self, player: int) -> str:
         return f"player {player + 1}"
 
@@ -251,12 +266,13 @@ def side(player: int) -> int:
 @contextlib.contextmanager
 def quiet_openspiel() -> Iterator[None]:
     """OpenSpiel prints every error that it raises, even one that is caught. This hides that."""
-    sys.stderr.flush()
-    saved = os.dup(2)
-    try:
-        with Path(os.devnull).open("w") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-        yield
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)
+    with _STDERR:
+        sys.stderr.flush()
+        saved = os.dup(2)
+        try:
+            with Path(os.devnull).open("w") as nowhere:
+                os.dup2(nowhere.fileno(), 2)
+            yield
+        finally:
+            os.dup2(saved, 2)
+            os.close(saved)

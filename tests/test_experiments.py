@@ -56,6 +56,22 @@ def test_speed():
 
 
 @slow
+def test_serving():
+    config = """
+        clients = 2
+        repeats = 1
+        loads = [
+            { game = "tic_tac_toe", moves = [2, 6], requests = 8 },
+            { game = "tic_tac_toe", moves = [2, 6], requests = 8, simulations = 4 },
+        ]
+    """
+    study("serving", config, "results.json")
+    for load in json.loads(Path("results.json").read_text()):
+        assert (load["compared"], load["other_moves"]) == (8, load["of_which_tied"])
+        assert max(load["largest_policy_gap"], load["largest_value_gap"]) < 1e-4
+
+
+@slow
 def test_ablation_resumes_from_its_results():
     config = """
         cpu_seconds = 0.1

@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from azero.cli import data, evaluate, fitting, games, models, tools, train, tuning
+from azero.cli import data, evaluate, fitting, games, models, serving, tools, train, tuning
 from azero.errors import RunError, UserError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -22,6 +22,9 @@ for command in (
     evaluate.rate,
     evaluate.suite,
     tools.play,
+    serving.ui,
+    serving.report,
+    serving.serve,
     tools.bench,
 ):
     app.command()(command)

@@ -10,7 +10,8 @@ from azero.errors import UserError
 
 PLAYER_HELP = (
     "NAME or NAME:key=value,...: a run, a model file, a listed model or pretrained (sims=N); "
-    "random, mcts:sims=N, alphabeta:depth=N or perfect; or one of the game's own."
+    "random, mcts:sims=N, alphabeta:depth=N or perfect; one of the game's own; "
+    "or remote:address=HOST:PORT,model=NAME."
 )
 
 

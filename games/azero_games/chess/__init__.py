@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from azero.game import Game, Heuristic, State
+from azero.picture import Picture
 from azero.records import GameRecord
 from azero_games.chess.encoder import ChessEncoder
 from azero_games.chess.engines import Stockfish, Uci
@@ -11,6 +12,7 @@ from azero_games.chess.graph import ArrayGraphEncoder, AttacksEncoder, GraphEnco
 from azero_games.chess.notation import action_named, reopened, state_from_fen
 from azero_games.chess.pgn import write_pgn
 from azero_games.chess.pgn_import import read_pgn
+from azero_games.chess.picture import picture_of
 
 _PAWNS = {"p": 1, "n": 3, "b": 3, "r": 5, "q": 9}
 
@@ -26,6 +28,7 @@ class Chess(Game):
     encoders = (ChessEncoder, GraphEncoder, ArrayGraphEncoder, TacticsEncoder, AttacksEncoder)
     players = {"uci": Uci, "stockfish": Stockfish}
     ladder = ("random", "alphabeta:depth=1", "alphabeta:depth=2", "alphabeta:depth=3")
+    extra_opponents = ("stockfish:elo=1350", "stockfish:elo=2000", "stockfish")
     problem_readers = {".epd": read_epd}
     record_suffix = ".pgn"
     record_readers = {".pgn": read_pgn}
@@ -36,6 +39,10 @@ class Chess(Game):
     def reopen(self, state: State) -> State:
         return reopened(state)
 
+    def retrace(self, state: State) -> tuple[str, list[int]]:
+        start = "" if self.parameters["chess960"] else state.start_fen()
+        return start, state.history()
+
     def heuristics(self) -> Mapping[str, Heuristic]:
         return {"material": material}
 
@@ -44,6 +51,9 @@ class Chess(Game):
         ranks = "".join("." * int(c) if c.isdigit() else c for c in layout).split("/")
         rows = [f"{8 - n} {' '.join(rank)}" for n, rank in enumerate(ranks)]
         return "\n".join([*rows, "  a b c d e f g h"])
+
+    def picture(self, state: State, viewer: int) -> Picture:
+        return picture_of(state, viewer)
 
     def side_name(self, player: int) -> str:
         return ("Black", "White")[player]

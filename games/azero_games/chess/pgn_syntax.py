@@ -1,7 +1,8 @@
-"""PGN as people save it, read as a stream: each game's tags and the words of its main line."""
+"""PGN as people save it, read as a stream: each game's tags, and its main line's text."""
 
 import codecs
 import io
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -23,6 +24,7 @@ _TOKEN = re.compile(
 _MOVE_LIKE = re.compile(
     r"[a-hA-H][1-8]|[0Oo]-[0Oo]|^(OO+|--|Z0|0000|@@@@|<>|[KQRBN]?x?[a-h]x?[a-h]?)[+#!?]*$"
 )
+_COMMAND = re.compile(r"\[%[^][]*]")
 # A BOM, of which joined files have many; and dashes and a half, also in Windows-1252.
 _PLAIN = str.maketrans("\u2013\u2014\udc96\udcbd", "---½", "\ufeff")
 
@@ -33,10 +35,21 @@ class Score:
 
     tags: dict[str, str] = field(default_factory=dict)  # names in lower case
     moves: list[str] = field(default_factory=list)
+    remarks: list[tuple[int, str]] = field(default_factory=list)  # each after so many moves
     result: str = ""  # as it ends the moves
     fault: str = ""  # why its main line cannot be trusted
     size: int = 0
     depth: int = 0  # of variations
+
+    def remark(self, text: str) -> None:
+        if not self.depth and (self.tags or self.moves):
+            self.remarks.append((len(self.moves), text))
+
+    def comments(self) -> dict[int, str]:
+        """Without the commands for programs, such as [%clk 0:05:00]."""
+        groups = itertools.groupby(self.remarks, lambda remark: remark[0])
+        texts = {at: _COMMAND.sub("", " ".join(text for _, text in own)) for at, own in groups}
+        return {at: " ".join(_text(text).split()) for at, text in texts.items() if text.strip()}
 
     def finished(self) -> "Score":
         self.fault = self.fault or ("a variation is never closed" if self.depth else "")
@@ -57,7 +70,8 @@ def scores(file: IO[bytes]) -> Iterator[Score]:
             score.fault, score.moves = f"it is over the limit of {MAX_GAME:,} characters", []
             continue
         if in_comment:
-            _, end, line = line.partition("}")
+            text, end, line = line.partition("}")
+            score.remark(text)
             in_comment = not end
         elif line.startswith("%"):
             continue
@@ -67,6 +81,7 @@ def scores(file: IO[bytes]) -> Iterator[Score]:
                     score.moves.append(word.replace("(", "=").replace(")", ""))
             elif kind == "comment":
                 in_comment = token[0][0] == "{" and token[0][-1] != "}"
+                score.remark(token[0][1:].removesuffix("}"))
             elif kind == "bracket":
                 score.depth += 1 if token[0] == "(" else -1
                 if score.depth < 0:

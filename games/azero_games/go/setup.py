@@ -56,7 +56,7 @@ class Setup:
 
     @classmethod
     def parse(cls, text: str, size: int) -> "Setup":
-        found = re.fullmatch(r"komi=(-?[0-9.]+) black=(\S*) white=(\S*) mover=([BW])", text)
+        found = re.fullmatch(r"komi=(-?[0-9]*\.?[0-9]+) black=(\S*) white=(\S*) mover=([BW])", text)
         if not found:
             raise UserError(f"bad set-up {text[:40]!r}: write komi=0.5 black=D4,Q16 white= mover=W")
         black, white = (

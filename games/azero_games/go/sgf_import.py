@@ -14,6 +14,7 @@ from azero.game import State, quiet_openspiel
 from azero.records import GameRecord, Imported
 from azero_games.go.board import fixed_handicap, most_fixed_stones, vertex
 from azero_games.go.setup import MAX_KOMI, Setup, reopened
+from azero_games.go.sgf_notes import with_notes
 from azero_games.go.sgf_syntax import Node, main_lines
 
 MAX_MOVES = 10_000
@@ -33,7 +34,7 @@ def read_sgf(file: IO[bytes]) -> Iterator[Imported | str]:
     """Each game, or why it cannot be represented."""
     for nodes in main_lines(read_limited(file)):
         try:
-            yield nodes if isinstance(nodes, str) else _imported(main_line(nodes))
+            yield nodes if isinstance(nodes, str) else _annotated(nodes)
         except UserError as error:
             yield str(error)
 
@@ -145,6 +146,11 @@ def _result(text: str) -> tuple[float | None, str]:
     if found := re.fullmatch(r"([BW])\s*\+\s*(R.*|[0-9.,]*)", text.upper()):
         return 1.0 if found[1] == "B" else -1.0, "resigned" if "R" in found[2] else "counted"
     return None, "no result"
+
+
+def _annotated(nodes: list[Node]) -> Imported:
+    line = main_line(nodes)
+    return with_notes(_imported(line), nodes, line)
 
 
 def _imported(line: MainLine) -> Imported:

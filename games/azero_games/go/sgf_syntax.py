@@ -24,7 +24,7 @@ _DOUBLE_BYTES = (
 def main_lines(data: bytes) -> Iterator[list[Node] | str]:
     """For each game, its nodes or what is wrong with it.
 
-    No text is kept, so the charset matters only for where a value ends. Files often misstate it, so
+    Values stay bytes, so the charset matters only for where one ends. Files often misstate it, so
     the reading that finds the most nodes is taken.
     """
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
