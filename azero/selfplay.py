@@ -42,6 +42,8 @@ class SelfPlaySettings(Settings):
     """Playout cap randomisation: only this share of moves is searched fully and trained on."""
     obvious_prior: float = Field(1.0, gt=0, le=1)
     """Where the network gives one move more than this, that share is only a quarter. 1 is off."""
+    decided_value: float = Field(1.0, gt=0, le=1)
+    """Likewise after a search whose value is further from 0 than this. 1 is off."""
     fast_simulations: int = Field(8, ge=0, le=MAX_SIMULATIONS)
     """Simulations for the other moves."""
     resign_below: float = Field(-1.0, ge=-1, le=0)
@@ -152,7 +154,8 @@ class Actor:
     def _think(self, tree: int) -> None:
         episode, settings = self._episodes[tree], self._settings
         share, bar = settings.full_search_share, settings.obvious_prior
-        if bar < 1 and self.search.confidence(tree) > bar:
+        decided = abs(next(reversed(episode.values.values()), 0)) > settings.decided_value
+        if decided or (bar < 1 and self.search.confidence(tree) > bar):
             share *= _OBVIOUS_SHARE
         episode.full_search = episode.rng.random() < share
         if episode.full_search:

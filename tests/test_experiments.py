@@ -8,7 +8,10 @@ from pathlib import Path
 
 import pytest
 
+import azero
+from azero.registry import load_game
 from experiments.tic_tac_toe import __main__ as paper
+from helpers import random_model
 
 ROOT = Path(__file__).parents[1]
 slow = pytest.mark.slow
@@ -181,3 +184,70 @@ def test_dots_and_boxes():
     assert results["networks"]["head to head"]["2x2"]["games"] == 2
     assert results["imitation"]["self-play"][0]["search"]["games"] == 2
     assert results["pretrained"]["easy, 2 simulations"]["games"] == 2
+
+
+@slow
+def test_go():
+    games = (f"(;SZ[5];B[{a}{b}];W[{c}e])" for a in "abcde" for b in "abcd" for c in "abcde")
+    Path("games.sgf").write_text("".join(games))
+    azero.import_data("games.sgf", "data")
+    Path("config.toml").write_text("""
+        seed = 0
+        gnugo = { game = "go(board_size=5)", opponent = "random", simulations = 0, games = 2 }
+
+        [table]
+        dataset = "data"
+        samples = 16
+        test_positions = 4
+        at_once = 1
+        seeds = {}
+        rows.stones = { encoder = "stones" }
+        settings = { network.blocks = 0, learner.batch_size = 8, learner.optimizer = "sgd" }
+
+        [hybrid]
+        game = "go(board_size=3)"
+        cpu_seconds = [0.1]
+        simulations = 0
+        games = 2
+        ladder = ["random"]
+        settings = { network.blocks = 0, learner.optimizer = "sgd" }
+    """)
+    command("go", "", "config.toml", "results.json")
+    results = json.loads(Path("results.json").read_text())
+    assert results["table"]["fits"][0]["samples"] == 16
+    assert set(results["hybrid"]["elo"]) == {"random", "1", "untrained"}
+    assert results["gnugo"]["games"] == 2
+
+
+@slow
+def test_chess():
+    azero.generate_data("chess", "random", "data", games=30, stage=(0.1, 0.1))
+    random_model(load_game("chess"), blocks=0).save("model.safetensors")
+    tiny = 'network.blocks = 0, learner.optimizer = "sgd", learner.batch_size = 8'
+    Path("config.toml").write_text(f"""
+        seed = 0
+        clock = {{ model = "random", games = 1, seconds = 60, increment = 1 }}
+        strength = {{ model = "model.safetensors", opponent = "random", simulations = 0, games = 2 }}
+        style = {{ dataset = "data", model = "model.safetensors", settings = {{ {tiny} }} }}
+
+        [table]
+        train = "data"
+        test = "data"
+        cpu_seconds = 0.1
+        simulations = 0
+        games = 2
+        settings = {{ {tiny} }}
+        rows = {{ planes = {{ encoder = "planes" }}, moves = {{ encoder = "graph" }} }}
+
+        [selfplay]
+        cpu_seconds = 0.1
+        simulations = 0
+        games = 2
+        settings = {{ {tiny}, selfplay.max_moves = 4 }}
+    """)
+    command("chess", "", "config.toml", "results.json")
+    results = json.loads(Path("results.json").read_text())
+    assert results["table"]["planes"]["elo"][0] == 0
+    assert results["style"]["before"]["positions"] == results["style"]["after"]["positions"] > 0
+    assert results["selfplay"]["match"]["games"] == results["strength"]["games"] == 2
+    assert results["clock"]["lost on time"] == 0 < results["clock"]["moves"]

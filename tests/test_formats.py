@@ -60,3 +60,12 @@ def test_a_data_set_holds_the_games_that_it_held():
     assert (first.actions.tolist(), second.actions.tolist()) == ([12, 17, 25], [12, 16])
     assert game.initial_state(first.start).current_player() == 1
     assert np.load("arrays/train/value.npy").tolist() == [-1, 1, -1, -1, 1]
+
+
+def test_a_search_for_settings_keeps_its_trial():
+    shutil.copytree(Path(__file__).parent / "samples/v1/tuning", "search")
+    Path("space.toml").write_text('game = "tic_tac_toe"\ntune.network.blocks = [0]')
+    options = {"trials": 1, "steps": 1, "opponent": "random", "games": 2}
+    (trial,) = azero.tune("space.toml", "search", **options).trials
+    assert (trial.settings, trial.score) == ({"network.blocks": 0}, SCORE)
+    assert not trial.run.exists()  # the sample has no run, and none was made

@@ -127,3 +127,16 @@ def test_obvious_moves_are_seldom_searched_in_full():
         assert np.mean([record.positions / 40 for record in records]) == pytest.approx(
             share, abs=0.07
         )
+
+
+def test_decided_games_are_seldom_searched_in_full():
+    class Won(HashEvaluator):
+        def outputs(self, history, count):
+            return np.zeros(count, np.float32), np.float32(0.9 * (-1) ** len(history))
+
+    game, search = load_game("go(board_size=9)"), SearchSettings(simulations=4, considered=1)
+    for bar, share in [(0.95, 1), (0.6, 0.25)]:
+        settings = SelfPlaySettings(games=8, max_moves=40, opening_moves=0, decided_value=bar)
+        records = Actor(game, Won(), search, settings, np.random.default_rng(0)).play(500)
+        taught = sum(r.positions for r in records) / sum(len(r.actions) for r in records)
+        assert taught == pytest.approx(share, abs=0.07)

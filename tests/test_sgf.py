@@ -32,7 +32,7 @@ def read(text):
 
 
 def record_of(text):
-    ((record, _),) = read(text)
+    ((record, *_),) = read(text)
     return record
 
 
@@ -114,7 +114,7 @@ def test_a_game_without_a_usable_result_still_teaches_the_policy(text, value):
     ],
 )
 def test_handicap_stones_are_neither_targets_nor_recent_moves(text, written):
-    ((record, moves),) = read(f"(;{text})")
+    ((record, moves, *_),) = read(f"(;{text})")
     assert (record.start, moves) == ("komi=0.00 black=D4,Q16 white= mover=W", written)
     encoder = go(19).encoder("rich")
     (planes,) = encoder.inputs(next(encode([record], go(19), encoder, 1)).positions)
@@ -126,7 +126,7 @@ def test_play_goes_on_out_of_turn_after_two_passes_and_through_a_repetition():
     moves = (
         "B[ba];W[ca];B[ab];W[db];B[bc];W[cc];B[ee];W[bb];B[cb];W[bb];B[];W[tt];B[ae];B[be];W[ce]"
     )
-    ((record, written),) = read(f"(;SZ[5];{moves})")
+    ((record, written, *_),) = read(f"(;SZ[5];{moves})")
     assert written == 15 == len(record.actions) - 1
     assert np.flatnonzero(record.targets.lengths == 0).tolist() == [9, 13]
     states, last = taught_states(record, go(5))
@@ -240,7 +240,7 @@ def test_limits_on_size_nesting_and_expansion(refused, monkeypatch):
         ("a.sgf.gz.gz.gz.gz.gz", nested, "4 layers"),
         ("bomb.zip", zipped(bomb), "100 times its size"),
         ("bomb.tar.gz", tarred(bomb), "100 times its size"),
-        ("game.txt", CLEAN, "name .sgf files"),
+        ("game.txt", CLEAN, ".sgf files"),
     ]:
         Path(name).write_bytes(data)
         assert reason in refused("data", "import", name, "--out", "data")

@@ -14,6 +14,7 @@ from azero.players.classical import AlphaBetaPlayer, PerfectPlayer, RandomPlayer
 from azero.players.network import NetworkPlayer
 from azero.players.remote import RemotePlayer
 from azero.plugins.catalogue import game_classes
+from azero.registry import load_game
 from azero.runs.folder import RunFolder
 from azero.settings import Settings
 
@@ -121,12 +122,20 @@ def model_path(name: str, game: Game | None) -> Path:
 
 
 def _pretrained(game: Game | None) -> Path:
-    """The model for this very game if there is one, or else the one for another board."""
+    """The model whose own board is nearest in size."""
     if game is None:
         raise UserError("each game has its own pretrained model: name the GAME as well")
     if not (paths := game.shipped_models()):
         raise UserError(f"no pretrained model ships for {game.family}: train one with azero train")
-    return next((path for path in paths if Model.load(path).game == game.name), paths[0])
+    if len(paths) == 1:
+        return paths[0]
+
+    def distance(path: Path) -> tuple[int, bool]:
+        own = load_game(Model.load(path).game)
+        gap = own.spiel.num_distinct_actions() - game.spiel.num_distinct_actions()
+        return abs(gap), own.name != game.name
+
+    return min(paths, key=distance)
 
 
 def _split(text: str) -> tuple[str, dict[str, str]]:
