@@ -67,5 +67,5 @@ def test_a_search_for_settings_keeps_its_trial():
     Path("space.toml").write_text('game = "tic_tac_toe"\ntune.network.blocks = [0]')
     options = {"trials": 1, "steps": 1, "opponent": "random", "games": 2}
     (trial,) = azero.tune("space.toml", "search", **options).trials
-    assert (trial.settings, trial.score) == ({"network.blocks": 0}, SCORE)
+    assert (trial.settings, trial.score) == ({"network.blocks": 0}, 0.75)
     assert not trial.run.exists()  # the sample has no run, and none was made
