@@ -45,6 +45,7 @@ class Space:
             else:
                 raise UserError(f"bad {key}: give a list of choices, or {{ low = 1, high = 9 }}")
         self.open |= {k: Range.parse(parts, f"tune.{k} key") for k, parts in ranges.items()}
+        self.open = {name: each for name, each in self.open.items() if name not in overrides}
         if not self.open:
             raise UserError(f"{path} has nothing to tune: add [tune], and network.blocks = [2, 4]")
 

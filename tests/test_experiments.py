@@ -227,8 +227,13 @@ def test_chess():
     Path("config.toml").write_text(f"""
         seed = 0
         clock = {{ model = "random", games = 1, seconds = 60, increment = 1 }}
-        strength = {{ model = "model.safetensors", opponent = "random", simulations = 0, games = 2 }}
         style = {{ dataset = "data", model = "model.safetensors", settings = {{ {tiny} }} }}
+
+        [strength]
+        model = "model.safetensors"
+        opponent = "random"
+        simulations = 0
+        games = 2
 
         [table]
         train = "data"

@@ -56,10 +56,14 @@ def test_a_game_teaches_its_moves_and_its_result():
         GAME.replace(MOVES, "e2e4 e7-e5 Ng1f3 b8c6 Bf1-c4 Bc5 e1g1 Ngf6"),
         GAME.replace('"?"', '"a "quoted" cup \\"'),
         GAME.replace(" 1-0\n", "\n"),
+        GAME.replace("e4", "\u04354").replace("O-O", "\u041e\u2011\u041e"),
+        GAME.replace("Nf3", "Nf3N±").replace("Nc6", "Nc6!N"),
+        GAME.replace('"Noir"', "“Noir”").replace("[Result", '[Opening-Name "e4 line"]\n[Result'),
+        f"{GAME}Here is a game :( with the e4 lines [sic]\n",
         GAME.replace("[Result", f'[FEN "{chess.STARTING_FEN}"]\n[Result'),
         f"Games of the club, printed on Sunday\n{GAME}\x1a",
     ],
-    ids=range(20),
+    ids=range(24),
 )
 def test_files_as_people_save_them_read_like_clean_ones(saved):
     games = read(saved * 2 if isinstance(saved, str) else saved)
@@ -79,18 +83,39 @@ def test_files_as_people_save_them_read_like_clean_ones(saved):
         ("Nf6", "Ne7", "Black's move 4: 'Ne7' is ambiguous: write Nce7 or Nge7"),
         ("[Result", '[Variant "Crazyhouse"]\n[Result', "it is of the variant 'Crazyhouse'"),
         ("[Result", '[FEN "8/8 w - -"]\n[Result', "bad FEN"),
+        ("Nf6", "Nf9", "'Nf9' is not a legal move"),
+        ("Nf6", "PxP", "'PxP' is not a legal move"),
+        ("3. Bc4 Bc5 4. O-O", "4. a3", "move number 4 is out of step"),
+        ("3. Bc4", "[ 3. a3 a6 ] 3. Bc4", "is no tag"),
+        ("[Result", "[Variant Atomic]\n[Result", "variant 'Atomic'"),
+        ("[Result", '[a"' * 100_000 + "\n[Result", "'[a"),
         ("Nc6", "Nc6 {", "a comment is never closed"),
         ("Nc6", "Nc6 (", "a variation is never closed"),
         ("Nc6", "Nc6 )", "a ) closes no variation"),
         ("Nc6", "Nc6 {" + "x" * 3 * MAX_GAME + "}", "over the limit of 1,000,000 characters"),
         (MOVES, "Nf3 Nf6 Ng1 Ng8 " * 2501, "over the limit of 10,000 moves"),
     ],
-    ids=range(12),
+    ids=range(18),
 )
-def test_a_bad_game_is_named_and_harms_no_other(old, new, reason):
-    first, bad, last = read(GAME + GAME.replace(old, new) + GAME)
+@pytest.mark.parametrize("gap", ["\n\n", "\n"])
+def test_a_bad_game_is_named_and_harms_no_other(old, new, reason, gap):
+    bad, last = GAME.replace(old, new), GAME.replace("e5", "e5 {fine}")
+    first, bad, last = read((GAME + bad + last).replace("\n\n", gap))
     assert reason in bad
     assert (first.moves, last.moves) == (8, 8)
+
+
+def test_games_without_tags_or_line_ends():
+    games = read("1. e4 e5 1-0\n\nsad :(\n1. d4 0-1\nc2c4 c7c5 g1f3 *")
+    assert [game.moves for game in games] == [2, 1, 3]
+    line = GAME.replace("\n", " ").replace("e5", "e5 {" + "x" * 9999 + "}")
+    assert [game.moves for game in read(line * 250)] == [8] * 250
+
+
+def test_a_cut_file_and_a_double_forfeit():
+    assert read(GAME[: GAME.index("Nc6") + 1]) == ["the file ends in the middle of it"]
+    (game,) = read(GAME.replace("4. O-O Nf6 ", "").replace("1-0", "0-0"))
+    assert (game.moves, game.record.returns) == (6, None)
 
 
 @pytest.mark.parametrize(

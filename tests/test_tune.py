@@ -28,6 +28,8 @@ def test_a_search_over_fits_resumes_and_keeps_the_best(dataset, cli, refused):
     Path("space.toml").write_text(SPACE)
     command = "tune", "space.toml", "--out=search", f"--dataset={dataset}", "--steps=20"
     (first,) = cli(*command, "--trials=1", "--json").json["trials"]
+    with Path("search/trials.log").open("a") as journal:
+        journal.write('{"op_code":4,"wor')  # as a crash leaves it
     result = cli(*command, "--trials=2", "--json").json
     best, other = result["trials"]
     assert first in (best, other)
@@ -56,6 +58,7 @@ def test_a_search_over_self_play_is_judged_by_a_match():
     ("line", "message"),
     [
         ("", "nothing to tune"),
+        ("seed = [1, 2]", "nothing to tune"),  # --set fixes it
         ("network.blocks = 3", "give a list of choices"),
         ("network.block = []", "give a list of choices"),
         ("network.blokcs = [1]", "Did you mean 'network.blocks'"),
@@ -67,5 +70,7 @@ def test_a_search_over_self_play_is_judged_by_a_match():
 )
 def test_a_bad_space_is_refused_before_any_trial(dataset, refused, line, message):
     Path("space.toml").write_text(f"[tune]\n{line}")
-    assert message in refused("tune", "space.toml", "--out=search", f"--dataset={dataset}")
+    assert message in refused(
+        "tune", "space.toml", "--out=search", f"--dataset={dataset}", "--set=seed=1"
+    )
     assert not Path("search").exists()

@@ -73,6 +73,11 @@ def test_an_infinite_search_answers_isready_and_ends_only_at_stop(model):
         ]
 
 
+def test_each_of_two_queued_searches_ends(model):
+    replies = talk(model, "go nodes 50", "go infinite", "stop", "go nodes 2")
+    assert sum(reply.startswith("bestmove") for reply in replies) == 3
+
+
 def test_python_chess_can_stop_an_analysis(engine):
     with engine.analysis(chess.Board()) as analysis:
         assert next(info for info in analysis if "pv" in info)["nodes"] > 0

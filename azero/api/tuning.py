@@ -22,7 +22,14 @@ from azero.api.training import train
 from azero.config import Values, game_of, resolve
 from azero.data.store import Dataset
 from azero.errors import RunError, UserError, unknown
-from azero.files import check_new_folder, check_version, read_text, user_path, write_atomically
+from azero.files import (
+    check_new_folder,
+    check_version,
+    read_json_log,
+    read_text,
+    user_path,
+    write_atomically,
+)
 from azero.players.names import parse_player
 from azero.runs.folder import locked
 from azero.settings import flatten, nest
@@ -70,9 +77,7 @@ class _Task:
                 raise KeyboardInterrupt
             found = validate(self.dataset, run, split="validation", positions=_POSITIONS)
             figures = vars(found) | {"loss": found.policy_loss + (found.value_mse or 0)}
-            if figures[self.metric] is None:
-                raise UserError(f"{self.dataset} has no value targets: choose another --metric")
-            return float(figures[self.metric])
+            return float(figures[self.metric] or 0)
         call |= {"workers": workers, "address": address}
         if train(values["game"], run, settings=values, **call).interrupted:
             raise KeyboardInterrupt
@@ -119,11 +124,14 @@ def tune(
             raise UserError(
                 "a fit is judged on validation games, which it needs, and no --opponent"
             )
+        valued = (r.returns or r.searched for s in data.shards("validation") for r in data.read(s))
+        if metric == "value_mse" and not any(valued):
+            raise UserError(f"{dataset} has no value targets: choose another --metric")
     else:
         ladder = game_of(fixed).ladder
         parse_player(opponent := opponent or ladder[len(ladder) // 2], game_of(fixed))
     for values in space.extremes():
-        prepare(fixed | values, None, init) if init else resolve(fixed | values)
+        resolved = prepare(fixed | values, None, init)[0] if init else resolve(fixed | values)
     task = _Task(dataset, init, time, steps, metric, opponent, games)
 
     stored, interrupted = out / "tuning.json", False
@@ -131,7 +139,7 @@ def tune(
         check_new_folder(out)
     with locked(out, "another search"):
         _claim(stored, space.values | vars(task) | {"dataset": data and data.digest})
-        study = _study(out, metrics[metric], resolve(fixed).seed)
+        study = _study(out, metrics[metric], resolved.seed)
         try:
             while len(_trials(study, out)) < trials:
                 trial = study.ask()
@@ -177,6 +185,10 @@ def _study(out: Path, sign: int, seed: int) -> optuna.Study:
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     journal = str(out / "trials.log")
     Path(f"{journal}.lock").unlink(missing_ok=True)  # a killed search's: this one has the folder
+    if Path(journal).exists():
+        whole = b"".join(Path(journal).read_bytes().rpartition(b"\n")[:2])
+        write_atomically(Path(journal), whole)  # a crash may have torn the last line
+        list(read_json_log(Path(journal)))  # which names any other damage
     study = optuna.create_study(
         storage=JournalStorage(JournalFileBackend(journal, JournalFileOpenLock(journal))),
         study_name="azero",

@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 MAX_OPEN = 256  # requests, in all
 MAX_OPEN_EACH = 32  # on one connection
 _MAX_FRAMES = 8  # of a message, with its envelope
+_MAX_ROUTE = 255  # bytes in each frame of the envelope
 _INTAKE = 64  # messages between two steps of work
 _IDLE_MILLISECONDS = 100
 
@@ -102,7 +103,7 @@ class Server:
                 return
             while frames[-1].more:
                 frames.append(self._socket.recv(copy=False))
-            if len(frames) <= _MAX_FRAMES:
+            if len(frames) <= _MAX_FRAMES and all(len(f) <= _MAX_ROUTE for f in frames[:-1]):
                 *envelope, data = (frame.bytes for frame in frames)
                 yield _Sender(int(frames[-1].get(zmq.SRCFD)), envelope), data
 

@@ -93,8 +93,9 @@ class _UciPlayer(EnginePlayer):
         for _, (move, score) in sorted(self._lines.items()):
             for action in matching_actions(state, move, state.legal_actions()):
                 scores.setdefault(action, score)
-        if best not in scores:
-            return Advice.among(best, [best])
+        if best not in scores:  # as when it is told to play weakly
+            value = value_of(max(scores.values())) if scores else np.nan
+            return Advice.among(best, [best])._replace(value=value)
         scores = {best: scores[best]} | scores
         losses = np.maximum(scores[best] - np.array(list(scores.values())), 0)
         shares = np.exp(-losses / _TEMPERATURE).clip(_LEAST_SHARE) * _DECAY ** np.arange(

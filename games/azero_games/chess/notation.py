@@ -19,7 +19,11 @@ _FEN = re.compile(
     r"(?: (\d{1,4})(?: (\d{1,4}))?)?"
 )
 _MOVE = re.compile(r"([KQRBNP])?([a-h])?([1-8])?[-x:]?([a-h][1-8])[=/]?([QRBNqrbn])?")
-_SYMBOLS = str.maketrans("♔♕♖♗♘♙♚♛♜♝♞♟\N{EN DASH}\N{MULTIPLICATION SIGN}", "KQRBNPKQRBNP-x")
+# Figurines, the Cyrillic twins of a, c, e, x and O, a dash and a multiplication sign.
+_SYMBOLS = str.maketrans(
+    "♔♕♖♗♘♙♚♛♜♝♞♟\u0430\u0441\u0435\u0445\u041e\u2013\xd7", "KQRBNPKQRBNPacexO-x"
+)
+_MARKS = re.compile(r"(?:(?<=[2-7O+!?])N|\W)+$")  # such as +, !? and the N of a novelty
 _TYPES = {
     letter: getattr(pyspiel.chess, name)
     for letter, name in zip(
@@ -124,7 +128,8 @@ def matching_actions(state: State, text: str, legal: Sequence[int]) -> list[int]
 @functools.lru_cache(1 << 15)
 def _meaning(text: str, white: bool) -> tuple[frozenset[int], set[tuple[Any, Any]], re.Pattern]:
     """The actions that fit its squares, each piece and promotion that fits, and its UCI's form."""
-    text = re.sub(r"\s*e\.?p\.?", "", text.strip().translate(_SYMBOLS)).rstrip("+#!?=/- ")
+    text = re.sub(r"\s*e\.?p\.?", "", text.strip().translate(_SYMBOLS))
+    text = _MARKS.sub("", text)
     wing = {"OO": CASTLE_SHORT, "OOO": CASTLE_LONG}.get(re.sub("[0o]", "O", text.replace("-", "")))
     if wing or not (move := _MOVE.fullmatch(text)):
         return frozenset([wing] if wing else []), set(), _MOVE

@@ -38,7 +38,7 @@ def _imported(score: Score, spiel: pyspiel.Game) -> Imported:
     start = ""
     if tags.get("fen") and str(set_up := state_from_fen(spiel, tags["fen"])) != str(state):
         state, start = set_up, str(set_up)
-    actions, taught = [], []
+    actions, taught, offset = [], [], " b " in start
     for text in score.moves:
         try:
             state, action, is_target = play_on(state, text)
@@ -49,6 +49,9 @@ def _imported(score: Score, spiel: pyspiel.Game) -> Imported:
             raise UserError(f"{side}'s move {number}: {str(reason).partition(';')[0]}") from None
         actions.append(action)
         taught.append(is_target)
+    numbers = [(n, n - (at + offset) // 2) for at, n in score.numbers.items() if at < len(actions)]
+    if wrong := [number for number, first in numbers if first != numbers[0][1]]:
+        raise UserError(f"its move number {wrong[0]} is out of step: a move is missing or repeated")
     value = _value(score)
     ending = "no result" if value is None else "counted"
     record = GameRecord.of_moves("chess", actions, value, ending).imitating(taught)

@@ -11,22 +11,25 @@ from typing import IO
 MAX_GAME = 1_000_000  # characters, with its comments and variations
 
 _TOKEN = re.compile(
-    r"""\[\s*(?P<name>\w+)\s*"(?P<strict>(?:[^"\\]|\\.){0,4096}+)"\s*]
-    | \[\s*(?P<loose_name>\w+)\s*"(?P<loose>.{0,4096}?)"\s*]  # with a quote that is not escaped
+    r"""(?P<tag>\[\s*(?P<name>[A-Za-z][\w+#=:-]{0,255}+)\s*+(?:
+        "(?P<value>(?:[^"\\]|\\.){0,4096}+)" | "(?P<loose>.{0,4096}?)"  # a quote is not escaped
+    )\s*+])
+    | ^(?P<bare>\[(?P<bare_name>[A-Za-z]{3,255})\ (?P<bare_value>[^][]{0,4096})])
     | (?P<comment>\{[^}]*}?|;.*)
     | (?P<result>(?:1-0|0-1|1:0|0:1|(?:1/2|½)[-:](?:1/2|½)|\*)(?![\w-]))
     | (?P<bracket>[()])
-    | \$\d+ | \d++\s?[.…]+ | [.…]+
+    | (?P<number>[0-9]{1,9}+)\s?[.…]+
+    | \$\d+ | [.…]+ | \[[%#][^][]*]
+    | (?P<stray>\[.*)
     | (?P<word>(?:[^\s\udca0{}();$\[.]|\.p\.?|\([QRBN]\))+)""",
     re.VERBOSE,
 )
-# Any other word, such as += or N, is an annotation.
-_MOVE_LIKE = re.compile(
-    r"[a-hA-H][1-8]|[0Oo]-[0Oo]|^(OO+|--|Z0|0000|@@@@|<>|[KQRBN]?x?[a-h]x?[a-h]?)[+#!?]*$"
-)
+_TAG_LINE = re.compile(r'\s*\[\w+ +".*"]\s*$')
+# A word like this is a move, or a mistake for one. Any other, such as += or N, is an annotation.
+_MOVE_LIKE = re.compile(r"[^\W\d_]\d|\w[-x:]\w|^(OO+|--|\d{4}|@@@@|<>|[KQRBNa-h]x?[a-h])[+#!?]*$")
 _COMMAND = re.compile(r"\[%[^][]*]")
 # A BOM, of which joined files have many; and dashes and a half, also in Windows-1252.
-_PLAIN = str.maketrans("\u2013\u2014\udc96\udcbd", "---½", "\ufeff")
+_PLAIN = str.maketrans("\u2011\u2013\u2014\udc96\udcbd", "----½", "\ufeff")
 
 
 @dataclass
@@ -35,14 +38,22 @@ class Score:
 
     tags: dict[str, str] = field(default_factory=dict)  # names in lower case
     moves: list[str] = field(default_factory=list)
-    remarks: list[tuple[int, str]] = field(default_factory=list)  # each after so many moves
+    numbers: dict[int, int] = field(default_factory=dict)  # as written, by the moves before each
+    remarks: list[tuple[int, str]] = field(default_factory=list)  # likewise
     result: str = ""  # as it ends the moves
     fault: str = ""  # why its main line cannot be trusted
     size: int = 0
     depth: int = 0  # of variations
 
+    @property
+    def begun(self) -> bool:
+        return bool(self.tags or self.moves or self.numbers or self.fault)
+
+    def spoil(self, fault: str) -> None:
+        self.fault = self.fault or fault
+
     def remark(self, text: str) -> None:
-        if not self.depth and (self.tags or self.moves):
+        if not self.depth and self.begun:
             self.remarks.append((len(self.moves), text))
 
     def comments(self) -> dict[int, str]:
@@ -51,61 +62,92 @@ class Score:
         texts = {at: _COMMAND.sub("", " ".join(text for _, text in own)) for at, own in groups}
         return {at: " ".join(_text(text).split()) for at, text in texts.items() if text.strip()}
 
-    def finished(self) -> "Score":
-        self.fault = self.fault or ("a variation is never closed" if self.depth else "")
-        return self
-
 
 def scores(file: IO[bytes]) -> Iterator[Score]:
-    score, in_comment, after_blank = Score(), False, False
-    for line in _lines(file):
-        opens_game = after_blank and line.startswith("[Event ")
-        after_blank = line.isspace()
-        if (in_comment or score.size > MAX_GAME) and opens_game:
-            score.fault = score.fault or "a comment is never closed"
-            yield score
-            score, in_comment = Score(), False
-        score.size += len(line) if score.tags or score.moves or len(line) > MAX_GAME else 0
+    reader, before, line = _Reader(), "", ""
+    for line, after in itertools.pairwise(itertools.chain(_lines(file), [""])):
+        lost = reader.in_comment or reader.score.size > MAX_GAME
+        if lost and _opens_game(before, line, after):
+            yield reader.finish()
+        yield from reader.read(line)
+        before = line
+    if reader.score.tags.get("result", "*") != "*" and not line[-1].isspace():
+        reader.score.spoil("the file ends in the middle of it")
+    if reader.score.begun or reader.in_comment:
+        yield reader.finish()
+
+
+def _opens_game(before: str, line: str, after: str) -> bool:
+    if line.startswith("[Event ") and (before.isspace() or not before.endswith("\n")):
+        return True
+    return [bool(_TAG_LINE.match(text[:999])) for text in (before, line, after)] == [0, 1, 1]
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.score, self.in_comment = Score(), False
+
+    def finish(self) -> Score:
+        score = self.score
+        if self.in_comment or score.depth:
+            score.spoil(f"a {'comment' if self.in_comment else 'variation'} is never closed")
+        self.score, self.in_comment = Score(), False
+        return score
+
+    def read(self, line: str) -> Iterator[Score]:
+        """The games that end in this line."""
+        score = self.score
+        score.size += len(line) if score.begun or len(line) > MAX_GAME else 0
         if score.size > MAX_GAME:
             score.fault, score.moves = f"it is over the limit of {MAX_GAME:,} characters", []
-            continue
-        if in_comment:
+            return
+        if self.in_comment:
             text, end, line = line.partition("}")
             score.remark(text)
-            in_comment = not end
+            self.in_comment = not end
         elif line.startswith("%"):
-            continue
+            return
         for token in _TOKEN.finditer(line):
-            if (kind := token.lastgroup) == "word":
-                if not score.depth and _MOVE_LIKE.search(word := token[0]):
-                    score.moves.append(word.replace("(", "=").replace(")", ""))
+            score, kind, text = self.score, token.lastgroup, token[0]
+            if kind == "word" and not (text == "0-0" and self._is_forfeit(token)):
+                # Without tags or numbers, a game starts a line: other words lie between games.
+                wanted = not score.depth and (score.begun or not token.start())
+                if wanted and _MOVE_LIKE.search(text):
+                    score.moves.append(text.replace("(", "=").replace(")", ""))
+            elif kind == "number" and not score.depth:
+                if score.begun or not line[: token.start()].strip() or token["number"] == "1":
+                    score.numbers[len(score.moves)] = int(token["number"])
             elif kind == "comment":
-                in_comment = token[0][0] == "{" and token[0][-1] != "}"
-                score.remark(token[0][1:].removesuffix("}"))
-            elif kind == "bracket":
-                score.depth += 1 if token[0] == "(" else -1
-                if score.depth < 0:
-                    score.fault, score.depth = "a ) closes no variation", 0
-            elif kind == "result":
-                if not score.depth and (score.tags or score.moves):
-                    score.result = token[0]
-                    yield score
-                    score = Score()
-            elif kind:
-                name = (token["name"] or token["loose_name"]).lower()
-                if score.moves or (name in score.tags and name in ("event", "white", "fen")):
-                    yield score.finished()
-                    score = Score()
-                elif not score.tags:
-                    score = Score()  # what lay between two games is no part of either
-                score.tags[name] = _text(token[kind])
-    if score.tags or score.moves or score.size:
-        score.fault = score.fault or ("a comment is never closed" if in_comment else "")
-        yield score.finished()
+                self.in_comment = text[0] == "{" and text[-1] != "}"
+                score.remark(text[1:].removesuffix("}"))
+            elif kind in ("tag", "bare"):
+                yield from self._tag(token)
+            elif kind == "stray" and (score.begun or '"' in text):
+                score.spoil(f"{text[:30].strip()!r} is no tag")
+            elif kind == "bracket" and score.begun:
+                if (depth := score.depth + (1 if text == "(" else -1)) < 0:
+                    score.spoil("a ) closes no variation")
+                score.depth = max(0, depth)
+            elif kind in ("result", "word") and score.begun and not score.depth:
+                score.result = text
+                yield self.finish()
+
+    def _is_forfeit(self, token: re.Match) -> bool:
+        """Whether 0-0 is the result, in which both lose, and no castling."""
+        return self.score.tags.get("result") == "0-0" and not token.string[token.end() :].strip()
+
+    def _tag(self, token: re.Match) -> Iterator[Score]:
+        name, score = (token["name"] or token["bare_name"]).lower(), self.score
+        if score.moves or (name in score.tags and name in ("event", "white", "fen")):
+            yield self.finish()
+        elif not score.tags and not score.fault:
+            self.score = Score()  # what lay between two games is no part of either
+        value = token["value"] or token["loose"] or token["bare_value"] or ""
+        self.score.tags[name] = _text(value).strip("“”'\"" if token["bare"] else "")
 
 
 def _lines(file: IO[bytes]) -> Iterator[str]:
-    """Bytes that are not UTF-8 stay as surrogates. A line that is too long comes in pieces."""
+    """Bytes that are not UTF-8 stay as surrogates. A line that is too long is cut between games."""
     stream = file if isinstance(file, io.BufferedReader) else io.BufferedReader(file)  # type: ignore[type-var]
     head = stream.peek(2)[:2]
     encoding, errors = "utf-8", "surrogateescape"
@@ -113,10 +155,14 @@ def _lines(file: IO[bytes]) -> Iterator[str]:
         encoding, errors = "utf-16", "replace"
     elif head.count(0) == 1:
         encoding, errors = "utf-16-le" if head[0] else "utf-16-be", "replace"
-    text = io.TextIOWrapper(stream, encoding, errors)
+    text, rest = io.TextIOWrapper(stream, encoding, errors), ""
     try:
-        while line := text.readline(MAX_GAME + 1):
-            yield line if line.isascii() else line.translate(_PLAIN)
+        while line := rest + text.readline(MAX_GAME + 1):
+            pieces, rest = [line], ""
+            if len(line) > MAX_GAME:
+                pieces = re.split(r"(?<=.)(?=\[Event )", line)
+                rest = pieces.pop() if len(pieces) > 1 and not line.endswith("\n") else ""
+            yield from (piece if piece.isascii() else piece.translate(_PLAIN) for piece in pieces)
     finally:
         if not text.closed:
             text.detach()

@@ -12,7 +12,7 @@ from typing import IO, Self
 
 import numpy as np
 
-from azero.errors import UserError
+from azero.errors import RunError, UserError
 from azero.game import State
 from azero.player import Forfeit
 from azero.players.names import parse_player
@@ -35,6 +35,8 @@ _SPINS = {  # the default, least and greatest
     "MultiPV": (1, 1, 256),
     "Move Overhead": (30, 0, 5000),
 }
+
+Line = tuple[float, list[str]]  # when it arrived, and its words
 
 
 class _Narrowed(Chess):
@@ -59,10 +61,11 @@ class Engine:
         self._options = {name: default for name, (default, _, _) in _SPINS.items()}
         self._cap = getattr(spec.options, "sims", None)  # the user's own, which then always holds
         self._state: State | None = self._game.initial_state()
-        self._lines: queue.SimpleQueue[tuple[float, list[str]]] = queue.SimpleQueue()
-        self._later: collections.deque[tuple[float, list[str]]] = collections.deque()
+        self._lines: queue.SimpleQueue[Line] = queue.SimpleQueue()
+        self._unread = collections.deque[Line]()  # by this search; they come before `_lines`
+        self._later = collections.deque[Line]()  # put off until this search ends
         self._warm = self._stopped = False
-        self._started = 0.0  # when the search's clock began to run
+        self._started = self._finished = 0.0  # this search's clock, and the last search
 
     def __enter__(self) -> Self:
         return self
@@ -74,13 +77,16 @@ class Engine:
         """Until `quit`, or the end of the input."""
         threading.Thread(target=self._read, args=[source], daemon=True).start()
         while True:
-            arrived, (name, *words) = self._later.popleft() if self._later else self._lines.get()
+            arrived, (name, *words) = self._later.popleft() if self._later else self._next()
             if name in ("quit", *_END):
                 return
             try:
                 self._obey(name, words, arrived)
             except UserError as error:
                 self._complain(str(error))
+
+    def _next(self) -> Line:
+        return self._unread.popleft() if self._unread else self._lines.get()
 
     def _obey(self, name: str, words: list[str], arrived: float) -> None:
         match name:
@@ -130,7 +136,9 @@ class Engine:
         for fault in go.faults:
             self._complain(fault)
         state, line = self._state, list[int]()
-        self._stopped, self._started = False, arrived
+        self._stopped, self._started = False, max(arrived, self._finished)
+        self._unread.extendleft(reversed(self._later))  # its own stop may be among them
+        self._later.clear()
         if state is None:
             self._complain("there is no position: the last one was refused")
         elif state.is_terminal():
@@ -141,13 +149,14 @@ class Engine:
         else:
             try:
                 line = self._player.choose([state], [self._rng])
-            except Forfeit as reason:
+            except (Forfeit, RunError, UserError) as reason:
                 self._complain(str(reason))
             line = go.moves[:1] if go.moves and not {*line} & {*go.moves} else line
         while (go.infinite or go.ponder) and not self._stopped:
             self._attend(go)
         moves = _spelled(state, line[:2])[0] if line else ["0000"]
         self._send("bestmove " + " ponder ".join(moves))
+        self._finished = monotonic()
 
     def _search(self, player: NetworkPlayer, state: State, go: Go) -> list[int]:
         """The best line. Without a limit of any kind, it is the player's usual search."""
@@ -160,7 +169,7 @@ class Engine:
         self._game.root, self._game.root_moves = state.move_number(), go.moves
         due, depth = monotonic() + _INFO_SECONDS, go.numbers.get("depth", math.inf)
         for search in player.ponder(state, nodes):
-            while not self._lines.empty() and not self._stopped:
+            while (self._unread or not self._lines.empty()) and not self._stopped:
                 self._attend(go)
             late = not (go.ponder or go.infinite) and monotonic() >= self._started + seconds
             deep = depth < math.inf and any(len(n.actions) >= depth for n in search.lines(0, 1))
@@ -173,7 +182,7 @@ class Engine:
 
     def _attend(self, go: Go) -> None:
         """Takes one line during a search. What does not concern the search waits for its end."""
-        arrived, words = self._lines.get()
+        arrived, words = self._next()
         endless = go.infinite or go.ponder
         mine = endless or not any(waiting[0] == "go" for _, waiting in self._later)
         if words[0] == "isready":
