@@ -56,7 +56,7 @@ def test_shapes_and_slots(name):
 def test_symmetries_commute_with_moves(name, seed, turn):
     """A game and its image, played side by side by the rules, stay images of each other."""
     game, rng = load_game(name), np.random.default_rng(seed)
-    encoder = game.encoder()
+    encoder = planes_encoder(game)
     sources, images = (table[turn % len(table)] for table in encoder.symmetries)
     state, image = game.initial_state(), game.initial_state()
     while not state.is_terminal():

@@ -193,7 +193,6 @@ def test_go():
     azero.import_data("games.sgf", "data")
     Path("config.toml").write_text("""
         seed = 0
-        gnugo = { game = "go(board_size=5)", opponent = "random", simulations = 0, games = 2 }
 
         [table]
         dataset = "data"
@@ -216,7 +215,6 @@ def test_go():
     results = json.loads(Path("results.json").read_text())
     assert results["table"]["fits"][0]["samples"] == 16
     assert set(results["hybrid"]["elo"]) == {"random", "1", "untrained"}
-    assert results["gnugo"]["games"] == 2
 
 
 @slow

@@ -21,15 +21,15 @@ def data(tmp_path_factory):
 
 
 def test_a_fit_learns_its_teacher_and_self_play_goes_on_from_it(data, cli):
-    flags = ["--epochs", 3, "--set", "network.channels=16", "--set", "learner.batch_size=32"]
+    flags = ["--epochs", 8, "--set", "network.channels=16", "--set", "learner.batch_size=32"]
     result = cli("fit", data, "--out", "fit", *flags, "--json").json
     assert result["finished"]
-    assert result["steps"] == -(-3 * azero.data_info(data).splits["train"].positions // 32)
+    assert result["steps"] == -(-8 * azero.data_info(data).splits["train"].positions // 32)
     assert metrics_of("fit", "validation")[-1]["top1"] == result["validation"]["top1"]
     accuracy = cli("validate", data, result["model"], "--json").json
-    assert accuracy["top1"] > 0.8 > 0.65 > accuracy["uniform_top1"]
+    assert accuracy["top1"] > 0.93 > 0.65 > accuracy["uniform_top1"]
     assert accuracy["value_mse"] < accuracy["constant_mse"]
-    assert azero.suite("tic-tac-toe", "fit:sims=0").share > 0.9
+    assert azero.suite("tic-tac-toe", "fit:sims=0").share > 0.95
 
     assert azero.fit(data, "fit").steps == result["steps"]
     azero.train(TTT.name, "run", init="fit", steps=1, workers=0)

@@ -1,4 +1,4 @@
-"""Go: the hybrid paper's table, the hybrid network in self-play, and the shipped 9x9 model.
+"""Go: the hybrid paper's table, and the hybrid network in self-play.
 
 python -m experiments.go [STUDY,...] [CONFIG [RESULTS]]
 
@@ -14,7 +14,7 @@ from azero.runs.folder import RunFolder
 from azero.settings import flatten
 from experiments.common import train_for
 from experiments.go.table import table
-from experiments.studies import Config, elos, match, run_studies
+from experiments.studies import Config, elos, run_studies
 
 
 def hybrid(config: Config, folder: Path, seed: int) -> dict[str, Any]:
@@ -36,11 +36,5 @@ def _copy(run: Path, step: int, simulations: int) -> str:
     return f"{shutil.copy(model, run.with_name(f'{step}.safetensors'))}:sims={simulations}"
 
 
-def gnugo(config: Config, folder: Path, seed: int) -> dict[str, Any]:
-    game, player = config["game"], f"pretrained:sims={config['simulations']}"
-    result = match(game, player, config["opponent"], config["games"], seed=seed)
-    return {"sha256": azero.show_model("pretrained", game).sha256, **result}
-
-
 if __name__ == "__main__":
-    run_studies(Path(__file__).parent, table, hybrid, gnugo)
+    run_studies(Path(__file__).parent, table, hybrid)
