@@ -184,3 +184,14 @@ def test_gnugo_agrees_on_the_score_and_the_dead_stones(opening):
     )
     assert ours[0] == theirs[0]
     assert set(ours[1].split()) == set(theirs[1].split())
+
+
+def test_each_board_gets_the_nearest_shipped_model():
+    boards = {"board_size=7": 9, "board_size=9,komi=6.5": 9, "board_size=14": 9, "board_size=15": 19}
+    for board, size in boards.items():
+        assert azero.show_model("pretrained", f"go({board})").game == go(size).name
+
+
+def test_the_9x9_model_wins_and_ends_its_games_without_search():
+    result = azero.match(go(9).name, "pretrained:sims=0", "random", games=10)
+    assert (result.wins, result.cut_off) == (10, 0)
