@@ -10,13 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from azero.api.benchmarks import bench
-    from azero.api.data import data_info, export_data, generate_data
+    from azero.api.data import data_info, export_data
     from azero.api.fitting import fit, validate
     from azero.api.games import check_game, games
+    from azero.api.generating import generate_data
     from azero.api.importing import import_data
     from azero.api.labelling import label_data
     from azero.api.matches import match
     from azero.api.models import create_model, list_models, show_model
+    from azero.api.positions import Position, gallery, load_suite
     from azero.api.reports import report
     from azero.api.serving import serve, ui
     from azero.api.suites import suite
@@ -41,6 +43,7 @@ _HOMES = {
     "Graphs": "graphs",
     "Layout": "encoder",
     "Picture": "picture",
+    "Position": "api.positions",
     "RunError": "errors",
     "Symmetries": "encoder",
     "UserError": "errors",
@@ -50,14 +53,16 @@ _HOMES = {
     "data_info": "api.data",
     "export_data": "api.data",
     "fit": "api.fitting",
+    "gallery": "api.positions",
     "games": "api.games",
-    "generate_data": "api.data",
+    "generate_data": "api.generating",
     "grid_symmetries": "encoder",
     "import_data": "api.importing",
     "label_data": "api.labelling",
     "list_models": "api.models",
     "load_games": "records",
     "load_plugin": "plugins.catalogue",
+    "load_suite": "api.positions",
     "match": "api.matches",
     "play": "api.terminal",
     "rate": "api.tournaments",
@@ -79,6 +84,7 @@ __all__ = [
     "Graphs",
     "Layout",
     "Picture",
+    "Position",
     "RunError",
     "Symmetries",
     "UserError",
@@ -88,6 +94,7 @@ __all__ = [
     "data_info",
     "export_data",
     "fit",
+    "gallery",
     "games",
     "generate_data",
     "grid_symmetries",
@@ -96,6 +103,7 @@ __all__ = [
     "list_models",
     "load_games",
     "load_plugin",
+    "load_suite",
     "match",
     "play",
     "rate",
@@ -109,6 +117,10 @@ __all__ = [
     "ui",
     "validate",
 ]
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def __getattr__(name: str) -> Any:

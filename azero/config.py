@@ -93,7 +93,7 @@ def read_values(path: Path) -> Values:
 
 def game_of(values: Mapping[str, Any]) -> Game:
     if not isinstance(values.get("game"), str):
-        raise UserError('the config names no game: start it with a line such as game = "go"')
+        raise UserError('the config names no game: start it with a line game = "NAME"')
     return load_game(values["game"])
 
 

@@ -4,15 +4,19 @@ import codecs
 import contextlib
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
+import filelock
+
 from azero.errors import UserError
 
 PARTIAL = ".partial"  # the suffix of anything that is still being written
 MAX_TEXT_BYTES = 64 * 2**20
+_LOCK = ".lock"
 
 
 def user_path(text: str | Path) -> Path:
@@ -48,6 +52,25 @@ def make_folder(path: Path) -> None:
     except OSError as error:
         reason = "it is a file" if path.is_file() else error.strerror
         raise UserError(f"cannot write to the folder {path}: {reason}. Choose another.") from None
+
+
+@contextlib.contextmanager
+def locked(
+    folder: Path, rival: str, fix: str = "stop it, or choose another --out"
+) -> Iterator[None]:
+    """The operating system frees the lock when its holder dies, however it dies."""
+    make_folder(folder)
+    try:
+        lock = filelock.FileLock(folder / _LOCK).acquire(blocking=False)
+    except filelock.Timeout:
+        raise UserError(f"{rival} is using {folder}: {fix}") from None
+    with lock:
+        yield
+
+
+def slug(game: str) -> str:
+    """A game string as a file name."""
+    return re.sub(r"\W+", "-", game).strip("-")
 
 
 def check_new_folder(path: Path) -> None:

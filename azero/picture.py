@@ -1,6 +1,6 @@
-"""How a game shows a position on the web page: SVG shapes, and the spots to click for each move.
+"""How a game shows a position: SVG shapes, and the spots to click for each move.
 
-One unit is one cell of the board, and y runs down. The page sizes its own marks by that.
+One unit is one cell of the board, and y runs down. Marks over the board are sized by that.
 """
 
 from collections.abc import Sequence
@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 Point = tuple[float, float]
+Box = tuple[float, float, float, float]  # left, top, width and height
 Shape = dict[str, Any]
 
 
 def svg(tag: str, *children: Shape | str, **attributes: float | str) -> Shape:
     """An SVG element, with `stroke_width` for stroke-width. A string child is shown as text."""
     named = {
-        key.replace("_", "-"): round(value, 3) if isinstance(value, float) else value
+        key.strip("_").replace("_", "-"): round(value, 3) if isinstance(value, float) else value
         for key, value in attributes.items()
     }
     return {"tag": tag, "attributes": named, "children": children}
@@ -45,7 +46,7 @@ class Move(NamedTuple):
 
 @dataclass
 class Picture:
-    box: tuple[float, float, float, float]  # left, top, width and height
+    box: Box
     sides: Sequence[tuple[str, str]]  # the name and colour of players 0 and 1
     shapes: list[Shape] = field(default_factory=list)
     moves: dict[int, Move] = field(default_factory=dict)  # a legal action without one is a button

@@ -26,7 +26,7 @@ class Unsuitable(UserError):
 
 
 def load_game(text: str) -> Game:
-    """The game for an OpenSpiel game string, such as `go(board_size=9)`."""
+    """The game for an OpenSpiel game string: `name` or `name(key=value,...)`."""
     return _checked(open_game(text))
 
 

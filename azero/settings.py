@@ -1,32 +1,13 @@
 """The base of every group of settings: frozen, validated, and strict about names."""
 
-import math
-import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Any, Self
 
 import pydantic
 
+from azero.durations import parse_duration
 from azero.errors import UserError, unknown
-
-_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
-_DURATION_PART = r"(\d+(?:\.\d+)?|\.\d+)\s*(d(?:ays?)?|h(?:ours?|rs?)?|m(?:ins?)?|s(?:ecs?)?)\s*"
-
-
-def parse_duration(value: str | float) -> float:
-    """Seconds from a number, or from text such as `90s`, `10m` or `1h30m`."""
-    text = str(value).strip().lower()
-    if re.fullmatch(f"(?:{_DURATION_PART})+", text):
-        return sum(float(n) * _SECONDS[unit[0]] for n, unit in re.findall(_DURATION_PART, text))
-    try:
-        seconds = float(text)
-    except ValueError:
-        seconds = math.nan
-    if not 0 <= seconds < math.inf:
-        raise ValueError("expected a duration such as 90s, 10m or 1h30m")
-    return seconds
-
 
 Duration = Annotated[float, pydantic.BeforeValidator(parse_duration)]
 

@@ -8,13 +8,13 @@ from pathlib import Path
 from azero.errors import UserError, unknown
 from azero.files import read_text
 from azero.game import State
-from azero.plugins.catalogue import game_classes
+from azero.plugins.catalogue import of_all_games
 from azero.records import Problem
 from azero.registry import load_game
 
 
 def named_suites() -> dict[str, Callable[[], Iterable[Problem]]]:
-    return {name: suite for cls in game_classes().values() for name, suite in cls.suites.items()}
+    return of_all_games("suites")
 
 
 def load_suite(name: str) -> list[tuple[Problem, State]]:
@@ -24,7 +24,7 @@ def load_suite(name: str) -> list[tuple[Problem, State]]:
         return [(problem, _state_of(problem)) for problem in suites[name]()]
     if not path.exists() and not path.suffix and len(path.parts) == 1:
         raise unknown("suite", name, suites)
-    readers = {k: v for cls in game_classes().values() for k, v in cls.problem_readers.items()}
+    readers = of_all_games("problem_readers")
     read = readers.get(path.suffix.lower(), _read_json)
     problems = []
     for number, line in enumerate(map(str.strip, read_text(path).split("\n")), 1):

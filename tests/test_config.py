@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 from azero.config import read_values, resolve
+from azero.durations import parse_duration
 from azero.plugins.catalogue import game_classes
-from azero.settings import parse_duration, parse_overrides
+from azero.settings import parse_overrides
 
 
 @pytest.mark.parametrize(

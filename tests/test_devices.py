@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 
 from azero.nets import runtime
+from azero.nets.merger import Merger
 from azero.nets.model import Model
-from azero.nets.predictor import Merger, Predictor
+from azero.nets.predictor import Predictor
 from azero.pool import DEVICE
 from azero.registry import load_game
 from azero.search import SearchSettings

@@ -10,8 +10,9 @@ from azero.encoder import Layout
 from azero.errors import UserError
 from azero.graphs import GraphLayout, Graphs, trimmed
 from azero.nets.graph_layers import Convolution, GATv2, RelationalConvolution, batched
+from azero.nets.merger import Merger
 from azero.nets.networks import Network
-from azero.nets.predictor import Merger, Predictor
+from azero.nets.predictor import Predictor
 from azero.nets.runtime import compilations
 from azero.nets.settings import NetworkSettings
 

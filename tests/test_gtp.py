@@ -187,7 +187,12 @@ def test_gnugo_agrees_on_the_score_and_the_dead_stones(opening):
 
 
 def test_each_board_gets_the_nearest_shipped_model():
-    boards = {"board_size=7": 9, "board_size=9,komi=6.5": 9, "board_size=14": 9, "board_size=15": 19}
+    boards = {
+        "board_size=7": 9,
+        "board_size=9,komi=6.5": 9,
+        "board_size=14": 9,
+        "board_size=15": 19,
+    }
     for board, size in boards.items():
         assert azero.show_model("pretrained", f"go({board})").game == go(size).name
 

@@ -10,9 +10,9 @@ import pytest
 
 import azero
 from azero import arena
+from azero.files import locked
 from azero.players.classical import RandomPlayer
 from azero.registry import load_game
-from azero.runs.folder import locked
 from helpers import random_model
 
 FIELD = ["random", "mcts:sims=10", "perfect"]

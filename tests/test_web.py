@@ -20,7 +20,7 @@ from azero.nets.model import Model
 from azero.registry import load_game
 from azero.runs.folder import RunFolder
 from azero.serving.access import Access
-from azero.web import STATIC, analysis, turns
+from azero.web import STATIC, turns
 from azero.web.guard import MAX_BODY_BYTES, Guard
 from azero.web.positions import Line, describe
 from helpers import dots, exact_values, fingerprint, games_of, go, random_model, wait_until
@@ -123,21 +123,20 @@ def test_analysis_agrees_with_a_solver(api, model):
     assert sorted(c["action"] for c in found["candidates"]) == state.legal_actions()
     assert sum(c["policy"] for c in found["candidates"]) == pytest.approx(1, abs=1e-5)
     assert sum(c["visits"] for c in found["candidates"]) == found["simulations"]
-    best = found["candidates"][0]["line"]
-    assert best[0]["name"] == "c3"  # the block, which loses latest
-    game.replay(line["actions"] + [move["action"] for move in best])
-    assert [move["player"] for move in best] == [1, 0, 1, 0][: len(best)]
+    best = found["candidates"][0]
+    assert best["move"] == "c3"  # the block, which loses latest
+    assert played(TTT, " ".join(["a1 b1 b2", *best["line"]]))["actions"][3:] == best["actions"]
 
 
 @pytest.mark.parametrize("fen", ["4k3/8/8/3q4/4P3/8/8/4K3 w - -", "4k3/8/8/4p3/3Q4/8/8/4K3 b - -"])
 def test_without_a_network_it_still_takes_a_queen(api, fen):
     found = api("analysis", {"game": "chess", "start": fen, "simulations": 30})
-    assert found["candidates"][0]["line"][0]["name"].startswith("exd")
+    assert found["candidates"][0]["move"].startswith("exd")
     assert found["value"] > 0
 
 
 def test_a_search_stops_when_its_time_is_up(api, monkeypatch):
-    monkeypatch.setattr(analysis, "MAX_SECONDS", 0)
+    monkeypatch.setattr(turns, "MAX_SECONDS", 0)
     found = api("analysis", {"game": "chess", "simulations": 10_000})
     assert (found["simulations"], len(found["candidates"])) == (0, 20)
 
@@ -370,14 +369,14 @@ def test_a_large_body_is_refused_before_it_is_sent(api, header, status):
 
 
 def test_searches_are_limited_and_end_with_their_clients(api, monkeypatch):
-    stops, think, release = [], analysis.think, threading.Event()
+    stops, think, release = [], turns.think, threading.Event()
 
     def slow(*arguments):
-        stops.append(arguments[-1])
+        stops.append(arguments[-2])
         release.wait()
         return think(*arguments)
 
-    monkeypatch.setattr(analysis, "think", slow)
+    monkeypatch.setattr(turns, "think", slow)
     senders = [connection(api) for _ in range(turns.MAX_SEARCHES)]
     try:
         for sender in senders:

@@ -3,10 +3,10 @@
 import math
 from pathlib import Path
 
+from azero.durations import parse_duration
 from azero.errors import UserError
 from azero.files import make_folder
 from azero.game import Game
-from azero.settings import parse_duration
 
 MAX_GAMES = 1_000_000
 MAX_WORKERS = 4096

@@ -1,32 +1,15 @@
-"""`azero data`."""
+"""`azero data info` and `azero data export`."""
 
-import logging
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
-from azero.api.checks import check_games, check_range, check_workers
-from azero.cluster import open_pool
-from azero.config import other_boards
 from azero.data.arrays import export
-from azero.data.store import SPLITS, Dataset, Manifest, Value, new_dataset
-from azero.data.teaching import Lesson, teach
-from azero.errors import UserError, unknown
-from azero.files import check_new_folder, user_path
-from azero.game import Game
-from azero.players.names import parse_player
-from azero.pool import Pool
-from azero.records import GameRecord
-from azero.registry import load_game
-
-log = logging.getLogger(__name__)
+from azero.data.store import SPLITS, Dataset
+from azero.files import user_path
 
 Report = Callable[[int, int], None]
-
-_GAMES_PER_JOB = 64
-_FAILURES = 3  # games in a row that an engine may spoil
 
 
 @dataclass(frozen=True)
@@ -54,94 +37,6 @@ class ExportResult:
     out: Path
     positions: int
     arrays: dict[str, tuple[int, ...]]  # the shape of each file
-
-
-def generate_data(
-    game: str,
-    teacher: str | Path,
-    out: str | Path,
-    *,
-    games: int = 1000,
-    player: str | Path | None = None,
-    random_share: float = 0.1,
-    target: str = "all",
-    stage: tuple[float, float] | None = None,
-    value: str = "outcome",
-    boards: Sequence[str] = (),
-    opening: int | None = None,
-    seed: int = 0,
-    workers: int | None = None,
-    address: str | None = None,
-    report: Report = lambda done, total: None,
-) -> DataInfo:
-    """Plays games, and stores them with the teacher's moves as targets. Ctrl-C keeps those so far.
-
-    `player` makes the moves, if the teacher should not, and `random_share` of them are random
-    instead. `target` is the teacher's `one` move, or `all` that it finds good. With `stage`, a mean
-    and a deviation as shares of a game, only one position of each game is labelled. `value` is the
-    `outcome`, the `margin`, or that of the teacher's `search`. Games take turns among `game` and
-    any further `boards`.
-    """
-    rules, out = load_game(game), user_path(out)
-    opening = check_games(rules, games, seed, opening)
-    check_workers(workers, address)
-    check_range("random-share", random_share, 0, 1)
-    for share in stage or ():
-        check_range("stage", share, 0, 1)
-    if target not in ("one", "all"):
-        raise unknown("--target", target, ("one", "all"))
-    if value not in get_args(Value):
-        raise unknown("--value", value, get_args(Value))
-    if value == "margin" and type(rules).margin is Game.margin:
-        raise UserError(f"{rules.family} has no margin: use --value outcome")
-    check_new_folder(out)
-    lessons = []
-    for board in map(load_game, [rules.name, *other_boards(boards, rules, "--board")]):
-        mover = None if player is None else parse_player(str(player), board)
-        players = parse_player(str(teacher), board), mover
-        lesson = Lesson(board.name, *players, seed, opening, random_share, target == "all", stage)
-        lessons.append(lesson)
-    source: dict[str, Any] = {"teacher": lesson.teacher.identity}
-    source["player"] = mover and mover.identity
-    source |= {"random_share": random_share, "target": target, "stage": stage}
-    source |= {"opening": opening, "seed": seed}
-    manifest = Manifest.parse({"game": rules.name, "value": value, "source": source})
-
-    done, interrupted, endings = 0, False, list[str]()
-    try:
-        with open_pool(workers, address) as pool, new_dataset(out, manifest) as writer:
-            for records in _taught(pool, lessons, games):
-                _check(records, endings, value, str(teacher))
-                writer.add(records)
-                report(done := done + len(records), games)
-    except KeyboardInterrupt:
-        if not done:
-            raise
-        interrupted = True
-    for ending, count in Counter(e for e in endings if e.startswith("forfeit")).items():
-        log.warning("%d games have no result, after a %s", count, ending)
-    return describe(Dataset(out), interrupted)
-
-
-def _taught(pool: Pool, lessons: list[Lesson], games: int) -> Iterator[list[GameRecord]]:
-    """In an order that does not depend on the workers."""
-    size, shared = min(_GAMES_PER_JOB, lessons[0].batch), list(map(pool.share, lessons))
-    jobs = (
-        (lesson, numbers)
-        for start in range(0, games, size * len(lessons))
-        for n, lesson in enumerate(shared)
-        if (numbers := range(start + n, games, len(lessons))[:size])
-    )
-    return pool.in_order(teach, jobs)
-
-
-def _check(records: list[GameRecord], endings: list[str], value: str, teacher: str) -> None:
-    """Stops early what could only give a useless data set."""
-    endings += [record.ending for record in records]
-    if [ending.startswith("forfeit") for ending in endings[-_FAILURES:]] == [True] * _FAILURES:
-        raise UserError(f"{_FAILURES} games in a row ended in a {endings[-1]}")
-    if value == "search" and any(r.positions and not r.searched for r in records):
-        raise UserError(f"{teacher} gives no values: use --value outcome, or a model or mcts")
 
 
 def data_info(dataset: str | Path) -> DataInfo:

@@ -9,8 +9,8 @@ from azero.data.filters import Filter, words_of
 from azero.data.sources import ARCHIVES, Ignored, Skipped, read_source
 from azero.data.store import Manifest, new_dataset
 from azero.errors import UserError
-from azero.files import user_path
-from azero.plugins.catalogue import game_classes
+from azero.files import user_path, user_paths
+from azero.plugins.catalogue import of_all_games
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,10 @@ def import_data(
     players = [players] if isinstance(players, str) else list(players)
     check_range("min-rating", min_rating, 0)
     if not all(map(words_of, players)):
-        raise UserError("--player needs a name, such as Carlsen")
+        raise UserError("--player needs a name with letters or digits in it")
     wanted = Filter(players, min_rating)
-    paths = [user_path(f) for f in ([files] if isinstance(files, str | Path) else files)]
-    readers = {k: v for cls in game_classes().values() for k, v in cls.record_readers.items()}
+    paths = user_paths(files)
+    readers = of_all_games("record_readers")
     kinds = f"name {' or '.join(readers)} files, or folders or archives of them"
     for path in paths:
         if not path.exists():

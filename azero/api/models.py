@@ -12,7 +12,7 @@ from azero.errors import UserError
 from azero.nets.model import Model
 from azero.players import library
 from azero.players.names import FIXED, load_model, model_path
-from azero.plugins.catalogue import game_classes
+from azero.plugins.catalogue import game_classes, of_all_games
 from azero.registry import load_game
 from azero.settings import flatten
 
@@ -104,5 +104,5 @@ def create_model(
     else:
         raise UserError("give a GAME for a new network, or --from MODEL for a copy")
     model = dataclasses.replace(model, description=description or model.description)
-    players = {player for cls in game_classes().values() for player in cls.players}
-    return ModelInfo.of(name, library.add(name, model, {*FIXED, *players, "pretrained"}))
+    reserved = {*FIXED, *of_all_games("players"), "pretrained"}
+    return ModelInfo.of(name, library.add(name, model, reserved))

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -44,7 +44,7 @@ class Tally:
 @dataclass(frozen=True)
 class SuiteResult(Tally):
     groups: dict[str, Tally]
-    positions: list[Answer]
+    positions: list[Answer] = field(repr=False)
 
 
 def suite(
@@ -54,7 +54,7 @@ def suite(
     seed: int = 0,
     report: Callable[[int, int], None] = lambda done, total: None,
 ) -> SuiteResult:
-    """Asks a player for its move in each position of a named suite, or of a JSONL or EPD file."""
+    """Asks a player for its move in each position of a named suite, or of a file."""
     check_range("seed", seed, 0)
     problems = load_suite(str(name))
     by_game: dict[Game, list[int]] = defaultdict(list)

@@ -12,7 +12,7 @@ from azero.api.checks import check_games, check_workers
 from azero.arena import forfeits, play_on, write_games
 from azero.cluster import open_pool
 from azero.errors import UserError
-from azero.files import write_atomically
+from azero.files import locked, slug, write_atomically
 from azero.game import Game
 from azero.players.names import PlayerSpec, parse_entrants, parse_player
 from azero.ratings import Results
@@ -22,7 +22,7 @@ from azero.ratings.som import SelfOrganisingMap
 from azero.ratings.table import Rating, to_csv
 from azero.registry import load_game
 from azero.results import ResultStore, totals
-from azero.runs.folder import RunFolder, locked, slug
+from azero.runs.folder import RunFolder
 
 MAX_PLAYERS = 200
 _NEIGHBOURS = 2  # a checkpoint meets this many of its own run's earlier ones

@@ -25,15 +25,15 @@ from azero.errors import RunError, UserError, unknown
 from azero.files import (
     check_new_folder,
     check_version,
+    locked,
     read_json_log,
     read_text,
     user_path,
     write_atomically,
 )
 from azero.players.names import parse_player
-from azero.runs.folder import locked
 from azero.settings import flatten, nest
-from azero.space import Space
+from azero.tuning_space import Space
 
 TUNING_FORMAT = 1
 _FIT_METRICS = {"loss": -1, "policy_loss": -1, "value_mse": -1, "top1": 1, "in_target": 1}  # signs

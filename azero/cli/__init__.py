@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from azero.cli import data, evaluate, fitting, games, models, serving, tools, train, tuning
+from azero.cli import bench, data, evaluate, fitting, games, models, play, serving, train, tuning
 from azero.errors import RunError, UserError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -21,11 +21,11 @@ for command in (
     evaluate.match,
     evaluate.rate,
     evaluate.suite,
-    tools.play,
+    play.play,
     serving.ui,
     serving.report,
     serving.serve,
-    tools.bench,
+    bench.bench,
 ):
     app.command()(command)
 app.add_typer(data.app, name="data")
@@ -38,7 +38,7 @@ def _azero(
     context: typer.Context,
     show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
-    """AlphaZero self-play on Ray, JAX and OpenSpiel. Start with: azero train tic_tac_toe"""
+    """AlphaZero self-play on Ray, JAX and OpenSpiel. Start with: azero train GAME"""
     if context.invoked_subcommand is None:
         print(f"azero {version('azero')}" if show_version else context.get_help())
 

@@ -125,7 +125,7 @@ def import_(
 @app.command()
 def label(
     dataset: options.Dataset,
-    teacher: Annotated[str, Argument(help="A player with values: stockfish:depth=6,lines=3")],
+    teacher: Annotated[str, Argument(help="A player with values: an engine, a model or mcts.")],
     out: Annotated[Path, Option(help="The new data set; an unfinished one resumes.")],
     games: Annotated[int | None, Option(help="About this many games.  [default: all]")] = None,
     per_game: Annotated[int, Option(help="Positions to label in each game.")] = 8,

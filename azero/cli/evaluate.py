@@ -9,14 +9,8 @@ from typer import Argument, Option
 
 import azero
 from azero.cli import options
-from azero.cli.output import (
-    clock,
-    counting,
-    only_results_on_stdout,
-    print_json,
-    print_table,
-    printable,
-)
+from azero.cli.output import counting, only_results_on_stdout, print_json, print_table, printable
+from azero.durations import clock
 
 
 def match(
@@ -146,7 +140,7 @@ def rate(
 
 
 def suite(
-    name: Annotated[str, Argument(help="A suite that ships with a game, or a JSONL or EPD file.")],
+    name: Annotated[str, Argument(help="A suite that ships with a game, or a file of positions.")],
     player: options.Player,
     failures: Annotated[
         bool, Option("--failures", help="Draw each failed position, with the good moves.")

@@ -10,14 +10,8 @@ from typer import Option
 import azero
 from azero.cli import options
 from azero.cli.display import display
-from azero.cli.output import (
-    as_path,
-    clock,
-    counting,
-    only_results_on_stdout,
-    print_json,
-    print_table,
-)
+from azero.cli.output import as_path, counting, only_results_on_stdout, print_json, print_table
+from azero.durations import clock
 
 if TYPE_CHECKING:
     from azero.data.accuracy import Accuracy
@@ -42,9 +36,7 @@ def fit(
     as_json: options.Json = False,
 ) -> None:
     """Train a network on a data set. Ctrl-C saves and stops."""
-    from azero.settings import parse_overrides
-
-    settings = parse_overrides(overrides or [])
+    settings = options.settings(overrides)
     with only_results_on_stdout(), display() as report:
         result = azero.fit(
             dataset,

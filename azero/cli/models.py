@@ -7,7 +7,8 @@ from typer import Argument, Option
 
 import azero
 from azero.cli import options
-from azero.cli.output import clock, print_facts, print_json, print_table
+from azero.cli.output import print_facts, print_json, print_table
+from azero.durations import clock
 
 if TYPE_CHECKING:
     from azero.api.models import ModelInfo
@@ -44,9 +45,7 @@ def create(
     as_json: options.Json = False,
 ) -> None:
     """Name a copy of a model, or a new, untrained network."""
-    from azero.settings import parse_overrides
-
-    settings = parse_overrides(overrides or [])
+    settings = options.settings(overrides)
     result = azero.create_model(
         name, game, source=source, description=description, seed=seed, settings=settings
     )

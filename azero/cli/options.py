@@ -1,7 +1,7 @@
 """Arguments that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -26,6 +26,12 @@ def pair(flag: str, text: str | None, meaning: str) -> tuple[float, float] | Non
     return first, second
 
 
+def settings(overrides: list[str] | None) -> dict[str, Any]:
+    from azero.settings import parse_overrides  # Pydantic would slow --help
+
+    return parse_overrides(overrides or [])
+
+
 def plugin_flags(plugins: list[str] | None) -> list[str]:
     return [word for name in plugins or [] for word in ("--plugin", name)]
 
@@ -36,7 +42,7 @@ def _load_plugins(plugins: list[str] | None) -> list[str] | None:
     return plugins
 
 
-Game = Annotated[str, Argument(help='An OpenSpiel game string, such as "go(board_size=9)".')]
+Game = Annotated[str, Argument(help='A name from azero games, or "NAME(key=value,...)".')]
 Player = Annotated[str, Argument(help=PLAYER_HELP)]
 Model = Annotated[str, Argument(help="A run, a model file, a listed model, or pretrained.")]
 Dataset = Annotated[Path, Argument(help="A data set's folder.")]

@@ -48,12 +48,6 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def clock(seconds: float) -> str:
-    minutes, seconds = divmod(round(seconds), 60)
-    hours, minutes = divmod(minutes, 60)
-    return f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"
-
-
 def plainly() -> Callable[[str], None]:
     """A printer of progress lines, which drops those that come too soon after the last."""
     due = time.monotonic() + PLAIN_SECONDS

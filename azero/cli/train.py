@@ -10,7 +10,8 @@ from typer import Argument, Option
 import azero
 from azero.cli import options
 from azero.cli.display import display
-from azero.cli.output import as_path, clock, only_results_on_stdout, print_json
+from azero.cli.output import as_path, only_results_on_stdout, print_json
+from azero.durations import clock
 
 if TYPE_CHECKING:
     from azero.api.training_call import TrainResult
@@ -47,9 +48,7 @@ def train(
     as_json: options.Json = False,
 ) -> None:
     """Train a network by self-play. Ctrl-C saves and stops."""
-    from azero.settings import parse_overrides
-
-    settings = parse_overrides(overrides or [])
+    settings = options.settings(overrides)
     with only_results_on_stdout(), display() as report:
         result = azero.train(
             game,

@@ -37,7 +37,6 @@ def tune(
     as_json: options.Json = False,
 ) -> None:
     """Search for the best settings of a fit or of self-play. Ctrl-C keeps the trials so far."""
-    from azero.settings import parse_overrides
 
     def report(trial: "Trial") -> None:
         settings = " ".join(f"{key}={value}" for key, value in trial.settings.items())
@@ -58,7 +57,7 @@ def tune(
             games=games,
             workers=workers,
             address=address,
-            settings=parse_overrides(overrides or []),
+            settings=options.settings(overrides),
             report=report,
         )
     if as_json:

@@ -10,11 +10,10 @@ from azero.data.store import SPLITS, Dataset, Shard
 from azero.data.stream import samples_in
 from azero.encoder import Encoder
 from azero.errors import UserError
-from azero.files import assembled
+from azero.files import assembled, slug
 from azero.graphs import Graphs
 from azero.records import GameRecord
 from azero.registry import load_game
-from azero.runs.folder import slug
 from azero.samples import taught_states
 
 _GAMES_AT_ONCE = 16  # bounds the memory of their inputs

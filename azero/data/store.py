@@ -13,9 +13,16 @@ import pydantic
 from pydantic import Field
 
 from azero.errors import UserError, unknown
-from azero.files import check_new_folder, check_version, read_text, user_path, write_atomically
+from azero.files import (
+    check_new_folder,
+    check_version,
+    locked,
+    read_text,
+    user_path,
+    write_atomically,
+)
 from azero.records import GameRecord, load_games, save_games
-from azero.runs.folder import MANIFEST, locked
+from azero.runs.folder import MANIFEST
 from azero.settings import Settings
 
 DATASET_FORMAT = 1

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -64,6 +65,19 @@ class NetworkEvaluator:
                 raise RunError("the network's output is NaN or infinite")
             self._cache.store(distinct, keys, slots, offsets, logits, values)
         return logits, values
+
+
+@dataclass(frozen=True, eq=False)
+class Loaded:
+    """One set of weights on one board. Its evaluator serves one thread at a time."""
+
+    game: Game
+    model: Model
+    evaluator: NetworkEvaluator
+
+    @classmethod
+    def of(cls, game: Game, model: Model) -> "Loaded":
+        return cls(game, model, NetworkEvaluator(game, model))
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""The network of "Graph Neural Networks for Chess", whose policy lies on a graph's edges.
+"""Alwer's network, whose policy lies on a graph's edges.
 
 A trunk embeds the nodes. A move's embedding comes from those of its source and its target, and the
 moves may attend to one another before each gives its logit. The moves are the edges of relation 0.

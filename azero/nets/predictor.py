@@ -2,10 +2,7 @@
 
 import functools
 import itertools
-import queue
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future
 from typing import Any
 
 import jax
@@ -70,35 +67,6 @@ class Predictor:
         if self._on_cpu and padded - remaining > _CPU_PADDING:
             return max(size for size in self.buckets if size <= remaining)
         return padded
-
-
-class Merger:
-    """Serves many threads: the batches that arrive during one evaluation make up the next."""
-
-    def __init__(self, predict: Predict) -> None:
-        self._predict = predict
-        self._waiting: queue.SimpleQueue[tuple[Inputs, Future]] = queue.SimpleQueue()
-        threading.Thread(target=self._serve, daemon=True).start()
-
-    def submit(self, inputs: Inputs) -> Future[np.ndarray]:
-        future: Future[np.ndarray] = Future()
-        self._waiting.put((inputs, future))
-        return future
-
-    def _serve(self) -> None:
-        while True:
-            requests = [self._waiting.get()]
-            requests += [self._waiting.get() for _ in range(self._waiting.qsize())]
-            batches, futures = zip(*requests, strict=True)
-            try:
-                outputs = self._predict(jax.tree.map(lambda *x: np.concatenate(x), *batches))
-            except Exception as error:
-                for future in futures:
-                    future.set_exception(error)
-                continue
-            ends = np.cumsum([len(batch) for batch in batches])
-            for future, part in zip(futures, np.split(outputs, ends[:-1]), strict=True):
-                future.set_result(part)
 
 
 @functools.cache

@@ -5,9 +5,8 @@ import re
 from pathlib import Path
 
 from azero.errors import UserError
-from azero.files import make_folder
+from azero.files import locked, make_folder
 from azero.nets.model import Model
-from azero.runs.folder import locked
 
 _SUFFIX = ".safetensors"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")

@@ -13,10 +13,9 @@ from azero.nets.inference import NetworkEvaluator
 from azero.nets.model import Model
 from azero.player import Advice, Player
 from azero.search import Search, SearchResult, SearchSettings
-from azero.search.settings import MAX_SIMULATIONS
+from azero.search.settings import LEAVES_ALONE, MAX_SIMULATIONS
 from azero.settings import Settings
 
-_LEAVES_ALONE = 4  # in a batch, when there is only one position to search
 _MAX_NODES = 100_000  # over the trees searched at once, which bounds memory
 
 
@@ -44,7 +43,7 @@ class NetworkPlayer(Player):
         trees = int(np.clip(_MAX_NODES // (settings.simulations + 1), 1, self.batch))
         self._evaluator = NetworkEvaluator(game, model)
         self._search = Search(game, self._evaluator, settings, trees)
-        leaves = options.leaves or max(settings.leaves, _LEAVES_ALONE)
+        leaves = options.leaves or max(settings.leaves, LEAVES_ALONE)
         self._alone = Search(game, self._evaluator, settings.model_copy(update={"leaves": leaves}))
 
     def ponder(self, state: State, simulations: int | None = None) -> Iterator[Search]:

@@ -15,6 +15,7 @@ import zlib
 from collections import ChainMap, Counter
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
+from typing import Any
 
 from azero.errors import UserError
 from azero.files import user_path
@@ -96,6 +97,11 @@ def game_classes() -> dict[str, type[Game]]:
         with contextlib.suppress(UserError):
             classes[family] = game_class(family)
     return classes
+
+
+def of_all_games(table: str) -> dict[str, Any]:
+    """One of a game's mappings, such as `suites`, joined over all games."""
+    return {k: v for cls in game_classes().values() for k, v in getattr(cls, table).items()}
 
 
 @functools.cache

@@ -19,7 +19,7 @@ from azero.game import Game, quiet_openspiel
 from azero.player import Player
 from azero.plugins.blame import describe, is_installed, is_own, location
 
-TABLES = "players", "suites", "problem_readers", "limits"  # a game's mappings
+TABLES = "players", "suites", "problem_readers", "record_readers", "limits"  # a game's mappings
 _KINDS: dict[str, tuple[Any, str]] = {
     "ladder": (tuple | list, "a tuple of players' names"),
     "opening_moves": (int, "a whole number"),
@@ -77,7 +77,7 @@ def modules_beside(path: Path) -> dict[str, Path]:
 
 
 def _execute(source: Source) -> types.ModuleType:
-    """A loose file has a name of its own, so it may be called `chess.py` or `my-game.py`."""
+    """A loose file has a name of its own, so it may be called `random.py` or `my-game.py`."""
     loose = source.path.is_file() and source.module.partition(".")[0] != source.path.stem
     if source.path.is_absolute() and str(source.path.parent) not in sys.path:
         sys.path.append(str(source.path.parent))

@@ -1,8 +1,8 @@
 """Intervals and sequential tests for a match's mean score.
 
 Two games from one opening are not independent, so the unit is the pair. Both methods profile the
-multinomial likelihood of the pairs' scores, as in Van den Bergh's generalised SPRT for chess
-engines. That assumes no model of draws, and still works when every game is won.
+multinomial likelihood of the pairs' scores, as in Van den Bergh's generalised SPRT.
+That assumes no model of draws, and still works when every game is won.
 """
 
 import math

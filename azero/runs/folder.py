@@ -2,18 +2,14 @@
 
 import contextlib
 import itertools
-import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-import filelock
-
 from azero.errors import UserError
-from azero.files import PARTIAL, make_folder
+from azero.files import PARTIAL, locked, make_folder, slug
 
 MANIFEST = "dataset.json"  # marks a data set
-_LOCK = ".lock"
 
 
 class RunFolder:
@@ -32,7 +28,7 @@ class RunFolder:
 
     @classmethod
     def fresh(cls, game: str, parent: Path = Path("runs")) -> "RunFolder":
-        """A new, empty folder, such as `runs/go-board_size-9-3`."""
+        """A new, empty folder, such as `runs/GAME-3`."""
         make_folder(parent)
         for number in itertools.count(1):
             path = parent / f"{slug(game)}-{number}"
@@ -99,22 +95,3 @@ class RunFolder:
                 for path in folder.glob(f"*{PARTIAL}*"):
                     shutil.rmtree(path) if path.is_dir() else path.unlink()
             yield
-
-
-@contextlib.contextmanager
-def locked(
-    folder: Path, rival: str, fix: str = "stop it, or choose another --out"
-) -> Iterator[None]:
-    """The operating system frees the lock when its holder dies, however it dies."""
-    make_folder(folder)
-    try:
-        lock = filelock.FileLock(folder / _LOCK).acquire(blocking=False)
-    except filelock.Timeout:
-        raise UserError(f"{rival} is using {folder}: {fix}") from None
-    with lock:
-        yield
-
-
-def slug(game: str) -> str:
-    """A game string as a file name."""
-    return re.sub(r"\W+", "-", game).strip("-")

@@ -5,6 +5,7 @@ from pydantic import Field
 from azero.settings import Settings
 
 MAX_SIMULATIONS = 1_000_000
+LEAVES_ALONE = 4  # in a batch, when there is only one position to search
 
 
 class SearchSettings(Settings):

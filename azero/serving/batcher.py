@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from azero.game import State
+from azero.nets.inference import Loaded
 from azero.search import Search, SearchResult
 from azero.serving.access import MAX_FIRST_MOVES
-from azero.serving.shelf import Loaded
 
 MAX_SEARCHES = 32  # positions that are searched at once, over all models; others wait their turn
 _BATCH = 256  # once a call has that many positions, it takes no further request

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from azero import wire
 from azero.errors import UserError
 from azero.game import Game, State
+from azero.nets.inference import Loaded
 from azero.search import SearchResult
 from azero.serving.access import MAX_SIMULATIONS, MAX_START
 from azero.serving.batcher import Job
-from azero.serving.shelf import Loaded, Shelf
+from azero.serving.shelf import Shelf
 from azero.wire import v1_pb2 as v1
 
 _MAX_MOVE = 100  # characters

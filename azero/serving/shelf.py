@@ -11,7 +11,7 @@ import safetensors
 
 from azero.errors import UserError, unknown
 from azero.game import Game
-from azero.nets.inference import NetworkEvaluator
+from azero.nets.inference import Loaded
 from azero.nets.model import Model
 from azero.players import library
 from azero.plugins.catalogue import game_classes
@@ -33,15 +33,6 @@ class Entry:
     game: str
     description: str
     steps: int
-
-
-@dataclass(frozen=True, eq=False)
-class Loaded:
-    """One set of weights on one board. Its evaluator serves one thread at a time."""
-
-    game: Game
-    model: Model
-    evaluator: NetworkEvaluator
 
 
 class Shelf:
@@ -115,8 +106,7 @@ class Shelf:
 
 
 def _load(path: Path, stamp: _Stamp | None, game: Game) -> Loaded:
-    model = Model.load(path)
-    return Loaded(game, model, NetworkEvaluator(game, model))
+    return Loaded.of(game, Model.load(path))
 
 
 def _stamp(path: Path) -> _Stamp | None:

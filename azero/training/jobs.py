@@ -11,8 +11,9 @@ import numpy as np
 
 from azero.graphs import Inputs
 from azero.nets.inference import NetworkEvaluator
+from azero.nets.merger import Merger
 from azero.nets.model import Model
-from azero.nets.predictor import Merger, Predictor
+from azero.nets.predictor import Predictor
 from azero.nets.runtime import compilations
 from azero.pool import DEVICE, Memory
 from azero.records import GameRecord

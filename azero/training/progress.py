@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from azero import durations
 from azero.config import StopSettings
 from azero.evaluation import Evaluation
 from azero.game import Game, side
@@ -17,7 +18,7 @@ from azero.selfplay import SelfPlaySettings
 from azero.training.clock import Clock
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Progress:
     counters: Counters
     recent: Mapping[str, float]  # the latest rates, losses and other means
@@ -39,6 +40,40 @@ class Progress:
         left = clock.left(stop, recent.get("steps_per_second"))
         counters, done = dataclasses.replace(counters), clock.done(stop)
         return cls(counters, dict(recent), evaluation, clock.elapsed, done, left)
+
+    def facts(self) -> dict[str, str]:
+        """In words, by topic."""
+        totals, recent, rated = self.counters, self.recent, self.evaluation
+        left = "" if self.left is None else f", {durations.clock(self.left)} left"
+        facts = {
+            "time": durations.clock(self.elapsed) + left,
+            "games": f"{totals.games:,} ({totals.positions:,} positions)",
+            "steps": f"{totals.steps:,}",
+        }
+        if "epochs" in recent:
+            facts["steps"] += (
+                f" ({recent['epochs']:.2f} epochs, {recent['steps_per_second']:.1f} a second)"
+            )
+        if "games_per_second" in recent:
+            games, simulations = recent["games_per_second"], recent["simulations_per_second"]
+            facts["speed"] = f"{games:,.1f} games/s, {simulations:,.0f} sims/s"
+        if recent.get("nodes", 0) > 1 or recent.get("devices") or recent.get("worker_restarts"):
+            facts["actors"] = (
+                "{workers} on {nodes} nodes with {devices} GPUs, {worker_restarts} replaced"
+            ).format_map(recent)
+        if "policy_loss" in recent:
+            facts["loss"] = f"policy {recent['policy_loss']:.3f}, value {recent['value_loss']:.3f}"
+        if "top1" in recent:
+            facts["validation"] = f"{recent['top1']:.1%} top-1"
+        if rated:
+            elo = f"Elo {rated.elo:.0f} ± {rated.elo_high - rated.elo:.0f}"
+            facts["score"] = (
+                f"{rated.score:.0%} against {rated.opponent} ({elo} at step {rated.steps:,})"
+            )
+        return facts
+
+    def __repr__(self) -> str:
+        return " | ".join(f"{topic}: {fact}" for topic, fact in self.facts().items())
 
 
 class Meter:

@@ -23,6 +23,7 @@ from azero.runs.games import GameStore
 from azero.runs.metrics import MetricsLog
 from azero.training.actors import Actors, assign
 from azero.training.clock import LOG_SECONDS, REPORT_SECONDS, Clock, provenance, with_history
+from azero.training.jobs import Harvest
 from azero.training.progress import Meter, Progress
 
 log = logging.getLogger(__name__)
@@ -87,21 +88,14 @@ class Trainer:
         try:
             self._save()
             while (self._clock.done(stop) or 0) < 1 and not interrupt.is_set():
-                self._play()
+                self._store(self._play())
                 if self._clock.is_due("report", REPORT_SECONDS):
                     report(self._progress(stop))
                 if self._steps_owed() >= 1:
                     self._learn()
+                    self._publish()
                 self._evaluate()
-                if self._clock.is_due(
-                    "save", self._config.checkpoints.interval(self.counters.seconds)
-                ):
-                    self._save()
-                if self._clock.is_due("flush", _FLUSH_SECONDS):
-                    self._games.flush()
-                if self._clock.is_due("log", LOG_SECONDS):
-                    self._log()
-                    self._check_disk()
+                self._keep_records()
             self._save()
             self._log()
             report(self._progress(stop))
@@ -109,13 +103,15 @@ class Trainer:
             self._games.flush()
             self._metrics.close()
 
-    def _play(self) -> None:
-        """Asks for games unless the learner is behind, and stores those that have finished."""
+    def _play(self) -> Harvest:
+        """Asks for games unless the learner is behind. Returns those that have finished."""
         # Workers may run a little ahead, so that neither side stands idle.
         backlog = self._config.learner.publish_steps if self._pool.workers else 1
         if self._steps_owed() < backlog:
             self._actors.request()
-        harvest = self._actors.collect(wait=self._steps_owed() < 1)
+        return self._actors.collect(wait=self._steps_owed() < 1)
+
+    def _store(self, harvest: Harvest) -> None:
         records = harvest.records
         self.counters.simulations += harvest.simulations
         self.counters.stale_positions += harvest.stale_positions
@@ -140,13 +136,14 @@ class Trainer:
         self._meter.add(self._learner.step(sample))
         counters.steps = self._learner.steps
         counters.samples_owed -= settings.batch_size
-        if counters.steps % (self._config.evaluation.gate_steps or settings.publish_steps) == 0:
-            self._publish()
 
     def _publish(self) -> None:
-        candidate, settings = self._snapshot(), self._config.evaluation
+        """Every so many steps, the actors get new weights: with a gate, only better ones."""
+        settings, steps = self._config.evaluation, self.counters.steps
+        if steps % (settings.gate_steps or self._config.learner.publish_steps):
+            return
+        candidate = self._snapshot()
         if settings.gate_steps:
-            steps = self.counters.steps
             score = gate_score(self._game, settings, candidate, self._published, seed=steps)
             self._metrics.write("gate", steps, {"score": score})
             if score < settings.gate_score:
@@ -159,6 +156,16 @@ class Trainer:
         if evaluation := self._evaluator.work():
             self.evaluation = evaluation
             self._metrics.write("evaluation", evaluation.steps, dataclasses.asdict(evaluation))
+
+    def _keep_records(self) -> None:
+        """The checkpoint, the games and the metrics, each when it is due."""
+        if self._clock.is_due("save", self._config.checkpoints.interval(self.counters.seconds)):
+            self._save()
+        if self._clock.is_due("flush", _FLUSH_SECONDS):
+            self._games.flush()
+        if self._clock.is_due("log", LOG_SECONDS):
+            self._log()
+            self._check_disk()
 
     def _save(self) -> None:
         model, config = self._snapshot(), self._config

@@ -3,6 +3,7 @@
 import logging
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
@@ -35,9 +36,11 @@ def make_app(shelf: Shelf, suites: Suites, access: Access) -> ASGIApp:
 
 
 def run_app(app: ASGIApp, listener: socket.socket, stop: threading.Event) -> None:
+    ended = threading.Event()
+
     class Server(uvicorn.Server):
         async def on_tick(self, counter: int) -> bool:
-            return await super().on_tick(counter) or stop.is_set()
+            return await super().on_tick(counter) or stop.is_set() or ended.is_set()
 
     config = uvicorn.Config(
         app,
@@ -48,7 +51,13 @@ def run_app(app: ASGIApp, listener: socket.socket, stop: threading.Event) -> Non
         limit_concurrency=_CONNECTIONS,
         timeout_graceful_shutdown=_CLOSING_SECONDS,
     )
-    Server(config).run([listener])
+    # On a thread of its own, since a notebook's main thread has an event loop already.
+    with ThreadPoolExecutor(1) as thread:
+        serving = thread.submit(Server(config).run, [listener])
+        try:
+            serving.result()
+        finally:
+            ended.set()
 
 
 def _explain(request: Request, error: Exception) -> Response:

@@ -9,7 +9,9 @@ from azero.players.names import PlayerSpec, parse_player
 from azero.registry import load_game
 from azero.serving.access import families
 from azero.serving.shelf import Shelf
-from azero.web.positions import Json, opener, sides
+from azero.views.names import opener, sides
+from azero.views.ownership import has_ownership
+from azero.web.positions import Json
 
 
 def games(shelf: Shelf) -> list[Json]:
@@ -61,7 +63,3 @@ def opponents(game: Game) -> dict[str, PlayerSpec]:
         with contextlib.suppress(UserError):
             found[name] = parse_player(name, game)
     return found
-
-
-def has_ownership(game: Game) -> bool:
-    return type(game).ownership is not Game.ownership

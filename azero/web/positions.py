@@ -11,12 +11,11 @@ from azero.picture import Picture
 from azero.records import GameRecord
 from azero.serving.access import MAX_NAME, MAX_START
 from azero.settings import Settings
+from azero.views.names import name_of, opener, sides
 from azero.wire import MAX_MOVES
 
 Json = dict[str, Any]
 Viewer = Literal[0, 1]
-
-_COLOURS = "#2b7de0", "#e0533f"  # of the sides of a game without a picture
 
 
 class Line(Settings):
@@ -89,24 +88,3 @@ def move(game: Game, state: State, picture: Picture | None, action: int) -> Json
     shown = picture.moves.get(action) if picture else None
     name = name_of(game, state, action)
     return {"action": action, "name": name, **(shown._asdict() if shown else {})}
-
-
-def name_of(game: Game, state: State, action: int) -> str:
-    if state.is_chance_node():
-        return state.action_to_string(action)
-    return game.format_action(state, action)
-
-
-def sides(game: Game) -> list[tuple[str, str]]:
-    if picture := game.picture(game.initial_state(), 0):
-        return list(picture.sides)
-    names = map(game.side_name, (0, 1))
-    return [(n[:1].upper() + n[1:], colour) for n, colour in zip(names, _COLOURS, strict=True)]
-
-
-def opener(game: Game) -> int:
-    """The player that usually moves first."""
-    state = game.initial_state()
-    while state.is_chance_node() and state.move_number() < 100:
-        state.apply_action(state.legal_actions()[0])
-    return max(0, state.current_player())

@@ -11,12 +11,13 @@ from pathlib import PurePosixPath
 from azero.errors import UserError
 from azero.files import check_version, decode_text
 from azero.game import Game, State, side
-from azero.plugins.catalogue import game_classes
+from azero.plugins.catalogue import game_classes, of_all_games
 from azero.records import GAMES_FORMAT, GameRecord, Imported
 from azero.runs.folder import RunFolder
 from azero.runs.games import newest_games
 from azero.serving.access import MAX_START
 from azero.serving.shelf import Shelf
+from azero.views.names import opener
 from azero.web import positions
 from azero.web.positions import Json, Line
 
@@ -27,7 +28,7 @@ _TARGETS = 4  # of a self-play move, that are named
 
 def open_games(data: bytes, name: str, current: Game, shelf: Shelf) -> Json:
     """A file's games. Without a known suffix, every kind is tried, the current game's first."""
-    readers = {k: v for cls in game_classes().values() for k, v in cls.record_readers.items()}
+    readers = of_all_games("record_readers")
     readers[Game.record_suffix] = lambda file: _read_lines(file.read(), shelf)
     suffix, reasons = PurePosixPath(name.lower()).suffix, []
     if suffix not in readers and len(text := decode_text(data).strip()) <= MAX_START:
@@ -46,7 +47,7 @@ def open_games(data: bytes, name: str, current: Game, shelf: Shelf) -> Json:
             return opened
         if opened["skipped"] and kind in (suffix, *current.record_readers):
             reasons.append(f"As {kind}: {opened['skipped'][0]}.")
-    kinds = f"The page opens {', '.join(readers)} and set-up positions, such as a FEN."
+    kinds = f"The page opens {', '.join(readers)} and set-up positions."
     raise UserError(f"no game was found. {' '.join(reasons) or kinds}")
 
 
@@ -75,7 +76,7 @@ def _collect(found: Iterator[Imported | str], shelf: Shelf) -> Json:
 
 
 def _replayable(record: GameRecord, shelf: Shelf) -> GameRecord:
-    """Up to its first move that OpenSpiel forbids, such as the retaking of a ko."""
+    """Up to its first move that OpenSpiel forbids."""
     game, states = shelf.game(record.game), 0
     try:
         for _ in Line.of(record).states(game):
@@ -133,7 +134,7 @@ def self_play(run: RunFolder, name: str, newest: int | None, shelf: Shelf) -> Js
             if ply < len(record.actions) and (comment := _searched(game, state, record, ply)):
                 comments[ply] = comment
         title = f"{name}, game {number:,}, by weights {record.version}"
-        picture = game.picture(state, positions.opener(game))
+        picture = game.picture(state, opener(game))
         entry = _entry(record, title=title, comments=comments)
         games.append(entry | {"number": number, "board": positions.board(game, state, picture)})
     return {"total": total, "games": games}

@@ -1,6 +1,7 @@
-"""Version 1 of the page's HTTP interface. docs/web.md lists the routes."""
+"""Version 1 of the page's HTTP interface. docs/protocols.md lists the routes."""
 
 import asyncio
+import dataclasses
 import json
 import threading
 from typing import Annotated, Any
@@ -10,17 +11,20 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
 from azero.errors import UserError, unknown
+from azero.picture import Shape
 from azero.player import Forfeit, Resignation
 from azero.runs.history import History
 from azero.serving.access import MAX_NAME, MAX_SIMULATIONS
 from azero.serving.shelf import Shelf
 from azero.settings import Settings
-from azero.web import analysis, catalogue, charts, positions, records
-from azero.web.graph import graph_of, sees_graph
-from azero.web.ownership import ownership
+from azero.views import marks
+from azero.views.analysis import opinion_of
+from azero.views.graph import graph_of, sees_graph
+from azero.views.ownership import has_ownership, ownership
+from azero.web import catalogue, charts, positions, records
 from azero.web.positions import Json, Line, Viewer
 from azero.web.suites import Suites, answers
-from azero.web.turns import Turns
+from azero.web.turns import Turns, search
 
 Name = Annotated[str, Field(max_length=MAX_NAME)]
 NameInQuery = Annotated[str, Query(max_length=MAX_NAME)]
@@ -164,8 +168,7 @@ def _move(asked: MoveRequest, shelf: Shelf, stop: threading.Event) -> Json:
         return {"action": game.random_action(state, rng)}
     if not asked.opponent:
         loaded = shelf.load(asked.model, game.name) if asked.model else None
-        search = analysis.think(game, loaded, [state], asked.simulations, stop)
-        return {"action": search.result(0).action}
+        return {"action": search(game, loaded, [state], asked.simulations, stop).result(0).action}
     if asked.opponent not in fixed:
         raise unknown("opponent", asked.opponent, fixed)
     try:
@@ -178,14 +181,19 @@ def _move(asked: MoveRequest, shelf: Shelf, stop: threading.Event) -> Json:
 
 
 def _analysis(asked: AnalysisRequest, shelf: Shelf, stop: threading.Event) -> Json:
-    game = shelf.game(asked.game)
+    game, viewer = shelf.game(asked.game), asked.viewer
     state, loaded = asked.state(game), shelf.load(asked.model, game.name) if asked.model else None
-    found: Json = {"sees_graph": bool(loaded and sees_graph(loaded))}
+    picture, drawn = game.picture(state, viewer), dict[str, list[Shape]]()
+    found: Json = {"sees_graph": bool(loaded and sees_graph(loaded)), "marks": drawn}
     if state.current_player() >= 0:
-        search = analysis.think(game, loaded, [state], asked.simulations, stop)
-        found |= analysis.analyse(search, asked.viewer)
+        opinion = opinion_of(search(game, loaded, [state], asked.simulations, stop))
+        found |= dataclasses.asdict(opinion)
+        drawn |= {r: marks.reading(r, game, state, viewer, opinion) for r in marks.READINGS}
         if asked.graph and loaded and found["sees_graph"]:
-            found["graph"] = graph_of(loaded, state, game.picture(state, asked.viewer))
-    if asked.ownership and catalogue.has_ownership(game) and not state.is_chance_node():
-        found["ownership"] = ownership(game, loaded, state)
+            laid = graph_of(game, loaded.evaluator.encoder, state, picture)
+            found["graph"], drawn["graph"] = dataclasses.asdict(laid), marks.graph(laid)
+    if asked.ownership and has_ownership(game) and not state.is_chance_node():
+        owners, source = ownership(game, loaded, state)
+        found["ownership"] = {"owners": owners, "source": source}
+        drawn["ownership"] = marks.ownership(picture, owners) if picture else []
     return found

@@ -12,8 +12,8 @@ from azero.registry import load_game
 from azero.runs.discovery import free_name
 from azero.serving.shelf import Shelf
 from azero.suites import load_suite, named_suites
-from azero.web import positions
-from azero.web.analysis import think
+from azero.views import marks
+from azero.web import positions, turns
 from azero.web.positions import Json, Line
 
 PAGE = 20  # positions
@@ -56,7 +56,7 @@ def answers(
         game = shelf.trusted_game(load_game(text).name)
         states = [game.replay(problem.actions, problem.start) for problem in own]
         loaded = shelf.load(model, game.name) if model else None
-        search = think(game, loaded, states, simulations, stop)
+        search = turns.search(game, loaded, states, simulations, stop)
         for tree, (problem, state) in enumerate(zip(own, states, strict=True)):
             action, mover = search.result(tree).action, state.current_player()
             line = Line(game=game.name, start=problem.start, actions=list(problem.actions))
@@ -69,5 +69,6 @@ def answers(
                 "answer": positions.move(game, state, picture, action),
                 "good": [positions.move(game, state, picture, good) for good in problem.good],
                 "solved": action in problem.good,
+                "marks": marks.answer(picture, action, problem.good) if picture else [],
             }
     return [found[problem] for problem in problems]

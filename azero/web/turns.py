@@ -1,4 +1,4 @@
-"""The page's searches take turns, and one stops when its client leaves."""
+"""The page's searches take turns, and one stops when its client leaves or its time is up."""
 
 import asyncio
 import threading
@@ -7,10 +7,22 @@ from typing import TypeVar
 
 from fastapi import HTTPException, Request
 
+from azero.game import Game, State
+from azero.nets.inference import Loaded
+from azero.search import Search
+from azero.views.analysis import think
+
 MAX_SEARCHES = 4  # running or waiting
+MAX_SECONDS = 15.0  # of one search, after which it answers with what it has
 _POLL_SECONDS = 0.05
 
 R = TypeVar("R")
+
+
+def search(
+    game: Game, loaded: Loaded | None, states: list[State], simulations: int, stop: threading.Event
+) -> Search:
+    return think(game, loaded, states, simulations, stop, MAX_SECONDS)
 
 
 class Turns:

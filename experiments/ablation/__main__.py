@@ -13,7 +13,9 @@ from typing import Any
 
 from azero.files import append_json, read_json_log
 from azero.settings import flatten
-from experiments.common import markdown, player_mistakes, train_for
+from experiments.budget import train_for
+from experiments.pons import player_mistakes
+from experiments.tables import markdown
 
 HERE = Path(__file__).parent
 

@@ -16,8 +16,8 @@ from azero.data.accuracy import Accuracy
 from azero.files import read_json_log
 from azero.runs.folder import RunFolder
 from azero.settings import flatten
+from experiments.budget import cpu_budget, train_for
 from experiments.chess.referee import timed_games
-from experiments.common import cpu_budget, train_for
 from experiments.studies import Config, elos, match, run_studies
 
 _FIGURES = "top1", "top1_error", "in_target", "value_mse"

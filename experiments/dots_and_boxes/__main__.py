@@ -18,7 +18,7 @@ from azero_games.dots_and_boxes import box_lead
 from azero_games.dots_and_boxes.board import board_of
 from azero_games.dots_and_boxes.solver import Solver
 from experiments import studies
-from experiments.common import train_for
+from experiments.budget import train_for
 from experiments.studies import Config, run_studies
 
 HERE = Path(__file__).parent

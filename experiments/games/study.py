@@ -22,7 +22,7 @@ import azero
 from azero.nets.model import Model
 from azero.pool import cores
 from azero.registry import load_game
-from experiments.common import markdown
+from experiments.tables import markdown
 
 HERE = Path(__file__).parent
 

@@ -12,7 +12,7 @@ from typing import Any
 import azero
 from azero.runs.folder import RunFolder
 from azero.settings import flatten
-from experiments.common import train_for
+from experiments.budget import train_for
 from experiments.go.table import table
 from experiments.studies import Config, elos, run_studies
 

@@ -29,7 +29,8 @@ from azero.training.actors import assign
 from azero.training.capacity import learner_rate
 from azero.training.jobs import play
 from azero.training.trainer import Trainer
-from experiments.common import GAME, markdown
+from experiments.pons import GAME
+from experiments.tables import markdown
 
 
 class SyntheticActors(Pool):

@@ -29,7 +29,8 @@ from azero.selfplay import Actor, SelfPlaySettings
 from azero.training.actors import Actors
 from azero.training.capacity import selfplay_work
 from azero.training.jobs import Assignment
-from experiments.common import GAME, markdown
+from experiments.pons import GAME
+from experiments.tables import markdown
 
 HERE = Path(__file__).parent
 

@@ -17,7 +17,7 @@ from azero.players.minimax import Minimax
 from azero.ratings.som import SelfOrganisingMap
 from azero.registry import load_game
 from azero.suites import load_suite
-from experiments.common import markdown
+from experiments.tables import markdown
 
 HERE = Path(__file__).parent
 GAME = load_game("tic_tac_toe")

@@ -17,7 +17,8 @@ from matplotlib.figure import Figure
 
 from azero.nets.model import Model
 from azero.runs.folder import RunFolder
-from experiments.common import player_mistakes, train_for
+from experiments.budget import train_for
+from experiments.pons import player_mistakes
 from experiments.time_to_strength.recipe import PgxRecipe
 
 HERE = Path(__file__).parent

@@ -13,8 +13,8 @@ import optax
 from azero.encoder import Layout
 from azero.game import State
 from azero.nets.settings import NetworkSettings
-from experiments.common import pons_mistakes
 from experiments.pgx_peer import PgxPeer
+from experiments.pons import pons_mistakes
 
 _MOVES_PER_ROUND = 42
 

@@ -1,9 +1,8 @@
 // The Analyse view: step through a game, try other moves, and see what a model thinks.
 
 import { Latest, download, get, pause, post, recall, remember, warn } from "./api.js";
-import { Board } from "./board.js";
+import { Board, shape } from "./board.js";
 import { button, h, menu, put, s, segments, toggle } from "./dom.js";
-import * as marks from "./marks.js";
 import { entryOf, firstBoard, gameMenus, modelAmong, modelMenu, strengthMenu } from "./menus.js";
 import { MoveList, status, verdict, winner } from "./moves.js";
 import { Opener } from "./opener.js";
@@ -236,7 +235,7 @@ export class Analyse {
     const box = analysis.graph?.box;
     put(
       this.#freeGraph,
-      box && s("svg", { viewBox: box.join(" ") }, marks.graph(analysis.graph)),
+      box && s("svg", { viewBox: box.join(" ") }, analysis.marks.graph.map(shape)),
     ).hidden = !box;
     this.#mark();
   }
@@ -246,8 +245,7 @@ export class Analyse {
   }
 
   #mark() {
-    if (this.#analysis)
-      this.#board.mark(opinion.overlay(this.#position, this.#analysis, this.#options.reading));
+    if (this.#analysis) this.#board.mark(opinion.overlay(this.#analysis, this.#options.reading));
   }
 
   #goTo(wanted) {

@@ -24,7 +24,7 @@ function drawing(position, ...layers) {
 
 /** A board that is only looked at. */
 export const thumbnail = (position, marks = []) =>
-  h("div.board", {}, drawing(position, s("g.marks", {}, marks)));
+  h("div.board", {}, drawing(position, s("g.marks", {}, marks.map(shape))));
 
 export class Board {
   element = h("div.board");

@@ -11,7 +11,7 @@ export const noRuns = () =>
     "p.card.empty",
     {},
     "There are no runs here yet. Start one with ",
-    h("code", {}, "azero train tic_tac_toe"),
+    h("code", {}, "azero train GAME"),
     ".",
   );
 

@@ -4,7 +4,6 @@ import { Latest, get, post } from "./api.js";
 import { thumbnail } from "./board.js";
 import { noRuns } from "./curves.js";
 import { button, counted, h, menu, put, whole } from "./dom.js";
-import { BEST, WRONG, pointers } from "./marks.js";
 import { modelAmong, modelMenu, strengthMenu } from "./menus.js";
 import { verdict } from "./moves.js";
 
@@ -144,11 +143,7 @@ export class Suite extends Gallery {
     );
   }
 
-  #problem({ id, line, board, mover, answer, good, solved }) {
-    const marks = [
-      { move: answer, text: solved ? "✓" : "✕", fill: solved ? BEST : WRONG },
-      ...good.map((move) => ({ move, text: "", fill: BEST, weight: 0 })),
-    ];
+  #problem({ id, line, board, mover, answer, good, solved, marks }) {
     const wanted = `Good: ${good.map((move) => move.name).join(", ")}`;
     const record = {
       line,
@@ -159,7 +154,7 @@ export class Suite extends Gallery {
     };
     return this.tile(
       { ...record, comments: { [record.ply]: wanted } },
-      thumbnail(board, board.box && pointers(marks, board.box)),
+      thumbnail(board, marks),
       h(
         "div.row.spread",
         {},

@@ -8,7 +8,7 @@ export class Opener {
   #opened;
   #text = h("textarea", {
     "aria-label": "Text to open",
-    placeholder: "SGF, PGN or FEN",
+    placeholder: "A game record, or a set-up position",
     spellcheck: "false",
   });
   #fault = h("p.bad", { role: "alert" });

@@ -1,7 +1,7 @@
 // What a model thinks of a position: on the board, and in the panel beside it.
 
+import { shape } from "./board.js";
 import { counted, h, percent, whole } from "./dom.js";
-import * as marks from "./marks.js";
 
 const ROWS = 8;
 
@@ -13,15 +13,9 @@ export const READINGS = [
   ["none", "Off"],
 ];
 
-export function overlay(position, analysis, reading) {
-  if (!position.shapes) return [];
-  const moves = analysis.candidates && reading !== "none";
-  return [
-    analysis.ownership && marks.ownership(position, analysis.ownership.owners),
-    analysis.graph && !analysis.graph.box && marks.graph(analysis.graph),
-    moves && reading === "line" && marks.bestLine(position, analysis),
-    moves && reading !== "line" && marks.candidates(position, analysis, reading),
-  ];
+export function overlay({ marks, graph }, reading) {
+  const layers = [marks.ownership, !graph?.box && marks.graph, marks[reading]];
+  return layers.filter(Boolean).flat().map(shape);
 }
 
 const score = (value) => (1 + value) / 2;
@@ -39,7 +33,7 @@ export function balance(sides, opener, value) {
 /** The best few moves. A click on one plays it. */
 export function table(analysis, play) {
   const row = ({ action, line, visits, policy, value }) => {
-    const [first, ...rest] = line.map(({ name }) => name);
+    const [first, ...rest] = line;
     return h(
       "tr",
       { onclick: () => play(action), title: [first, ...rest].join(" ") },

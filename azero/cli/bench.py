@@ -1,4 +1,4 @@
-"""The `play` and `bench` commands."""
+"""The `bench` command."""
 
 from typing import Annotated
 
@@ -7,20 +7,6 @@ from typer import Option
 import azero
 from azero.cli import options
 from azero.cli.output import only_results_on_stdout, print_json, print_table
-
-
-def play(
-    game: options.Game,
-    player: options.Player,
-    second: Annotated[bool, Option("--second", help="Let the opponent move first.")] = False,
-    hints: Annotated[
-        str | None, Option(help="The player that gives hints.  [default: the opponent]")
-    ] = None,
-    seed: Annotated[int | None, Option(help="Makes the opponent and the dice repeat.")] = None,
-    plugins: options.Plugins = None,
-) -> None:
-    """Play a game in the terminal, with undo and hints."""
-    azero.play(game, player, second=second, hints=hints, seed=seed)
 
 
 def bench(
@@ -42,9 +28,7 @@ def bench(
     as_json: options.Json = False,
 ) -> None:
     """Measure the speed of self-play: in one process, or with --workers on the whole machine."""
-    from azero.settings import parse_overrides
-
-    settings = parse_overrides(overrides or [])
+    settings = options.settings(overrides)
     with only_results_on_stdout():
         result = azero.bench(
             game,

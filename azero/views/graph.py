@@ -1,19 +1,40 @@
 """The graph that a network sees, laid over the board or else by itself."""
 
 from collections import defaultdict
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csgraph
 
 from azero.encoder import Encoder
-from azero.game import State
+from azero.game import Game, State
 from azero.graphs import Graphs
-from azero.picture import Picture, Point
-from azero.serving.shelf import Loaded
-from azero.web.positions import Json
+from azero.nets.inference import Loaded
+from azero.picture import Box, Picture, Point
 
 _ROOM = 12.0  # the side of a graph that is laid out by itself
 _OVERSHOOT = 1.45  # an edge to a node that has no place ends so far beyond its move
+
+
+@dataclass(frozen=True)
+class Node:
+    at: Point
+    members: list[Point]  # all the places that it stands for
+
+
+@dataclass(frozen=True)
+class Edge:
+    ends: tuple[Point, Point]
+    relation: int
+    outside: bool  # it leads to a node that has no place
+    directed: bool
+
+
+@dataclass(frozen=True)
+class LaidGraph:
+    nodes: list[Node]
+    edges: list[Edge]
+    box: Box | None  # None if it lies over the board
 
 
 def sees_graph(loaded: Loaded) -> bool:
@@ -24,12 +45,9 @@ def sees_graph(loaded: Loaded) -> bool:
     return loaded.evaluator.encoder.layout.graph is not None and not unused
 
 
-def graph_of(loaded: Loaded, state: State, picture: Picture | None) -> Json:
-    """Of the edges between two nodes it shows the first, and it shows no loop.
-
-    A node is its point, and those of all the places that it stands for.
-    """
-    encoder, legal = loaded.evaluator.encoder, loaded.game.all_legal_actions([state])
+def graph_of(game: Game, encoder: Encoder, state: State, picture: Picture | None) -> LaidGraph:
+    """Of the edges between two nodes it shows the first, and it shows no loop."""
+    legal = game.all_legal_actions([state])
     position, slots = encoder.encode([state], legal)
     graphs = encoder.inputs(position)
     assert isinstance(graphs, Graphs)
@@ -42,7 +60,7 @@ def graph_of(loaded: Loaded, state: State, picture: Picture | None) -> Json:
         points, box = {node: _central(places) for node, places in members.items()}, None
     moves = dict(zip(slots.tolist(), legal.items.tolist(), strict=True))
 
-    drawn: dict[frozenset[Point], Json] = {}
+    drawn: dict[frozenset[Point], Edge] = {}
     pairs = {(sender, receiver) for sender, receiver, _ in edges}
     for number, (sender, receiver, relation) in enumerate(edges):
         ends = [points[node] for node in dict.fromkeys([sender, receiver]) if node in points]
@@ -51,11 +69,10 @@ def graph_of(loaded: Loaded, state: State, picture: Picture | None) -> Json:
             beyond = ends[0] + _OVERSHOOT * np.subtract(picture.moves[action].at, ends[0])
             ends.append(tuple(beyond.tolist()))
         if len(ends) == 2:
-            edge = {"ends": ends, "relation": relation, "outside": outside}
             directed = (receiver, sender) not in pairs
-            drawn.setdefault(frozenset(ends), edge | {"directed": directed})
-    nodes = [{"at": at, "members": members.get(node, [])} for node, at in points.items()]
-    return {"nodes": nodes, "edges": list(drawn.values()), "box": box}
+            drawn.setdefault(frozenset(ends), Edge((ends[0], ends[1]), relation, outside, directed))
+    nodes = [Node(at, members.get(node, [])) for node, at in points.items()]
+    return LaidGraph(nodes, list(drawn.values()), box)
 
 
 def _members(encoder: Encoder, graphs: Graphs, picture: Picture | None) -> dict[int, list[Point]]:

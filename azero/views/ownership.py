@@ -7,14 +7,17 @@ import jax
 import numpy as np
 
 from azero.game import Game, State, side
-from azero.serving.shelf import MAX_LOADED, Loaded
-from azero.web.positions import Json
+from azero.nets.inference import Loaded
 
 _GAMES, _MOVES = 200, 6000  # of casual play, at most
 
 
-def ownership(game: Game, loaded: Loaded | None, state: State) -> Json:
-    """`owners` is [O], from 1 for player 0 to -1 for player 1."""
+def has_ownership(game: Game) -> bool:
+    return type(game).ownership is not Game.ownership
+
+
+def ownership(game: Game, loaded: Loaded | None, state: State) -> tuple[list[float], str]:
+    """[O] from 1 for player 0 to -1 for player 1, and words for where that comes from."""
     if state.is_terminal():
         owners, source = game.ownership(state), "at the end"
     elif loaded and (predicted := _predicted(loaded, state)).any():
@@ -22,7 +25,7 @@ def ownership(game: Game, loaded: Loaded | None, state: State) -> Json:
     else:
         owners, games = _played_out(game, state)
         source = f"over {games} random games from here"
-    return {"owners": owners.astype(float).round(3).tolist(), "source": source}
+    return owners.astype(float).round(3).tolist(), source
 
 
 def _predicted(loaded: Loaded, state: State) -> np.ndarray:
@@ -34,7 +37,7 @@ def _predicted(loaded: Loaded, state: State) -> np.ndarray:
     return side(state.current_player()) * np.tanh(np.asarray(logits)[0, encoder.places[0]])
 
 
-@functools.lru_cache(MAX_LOADED)
+@functools.lru_cache(8)
 def _head(loaded: Loaded) -> Callable:
     """Self-play never reads this output, so its evaluator leaves it out."""
     network = loaded.model.bind(loaded.game)[1]

@@ -1,0 +1,240 @@
+"""Positions to play on, analyse and draw: the part of the interface that has no command."""
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from azero import suites
+from azero.api.checks import check_range
+from azero.encoder import Encoder
+from azero.errors import UserError, unknown
+from azero.game import State
+from azero.graphs import Inputs
+from azero.nets.inference import Loaded
+from azero.picture import Picture, Shape
+from azero.player import Forfeit
+from azero.players.names import parse_player
+from azero.players.network import NetworkPlayer
+from azero.records import Problem
+from azero.registry import load_game
+from azero.views import marks, names
+from azero.views.analysis import Opinion, opinion_of, think
+from azero.views.drawing import Drawing, Panel
+from azero.views.graph import graph_of, sees_graph
+from azero.views.ownership import has_ownership, ownership
+
+_LISTED = 8  # candidates in an analysis' text
+
+
+class Position:
+    """A game so far. It never changes: a move gives a new position. A notebook draws it."""
+
+    def __init__(
+        self,
+        game: str,
+        moves: str | Iterable[str] = (),
+        *,
+        actions: Iterable[int] = (),
+        start: str = "",
+    ) -> None:
+        """From the set-up `start`, after OpenSpiel's `actions`, and then the `moves` by name.
+
+        One string of moves is split at its spaces.
+        """
+        self._rules = load_game(game)
+        self.game, self.start = self._rules.name, start
+        self.actions = tuple(map(int, actions))
+        self._state = self._rules.replay(self.actions, start)
+        played = self.play(*(moves.split() if isinstance(moves, str) else moves))
+        self.actions, self._state = played.actions, played._state
+
+    @property
+    def state(self) -> State:
+        """A copy of OpenSpiel's."""
+        return self._state.clone()
+
+    @property
+    def legal(self) -> list[str]:
+        """The moves, or chance's outcomes. It is empty once the game is over."""
+        rules, state = self._rules, self._state
+        actions = [] if state.is_terminal() else rules.legal_actions(state)
+        return [names.name_of(rules, state, action) for action in actions]
+
+    @property
+    def mover(self) -> int | None:
+        """OpenSpiel's player 0 or 1. None if chance is to move, or the game is over."""
+        return player if (player := self._state.current_player()) >= 0 else None
+
+    @property
+    def result(self) -> float | None:
+        """Player 0's, from -1 to 1. None until the game is over."""
+        return self._rules.value(self._state) if self._state.is_terminal() else None
+
+    def play(self, *moves: str) -> "Position":
+        position = self
+        for move in moves:
+            position._check_unfinished()
+            position = position._after(self._rules.parse_action(position._state, str(move)))
+        return position
+
+    def reply(self, player: str | Path, *, seed: int | None = None) -> "Position":
+        """After that player's move. Where chance is to move, it rolls the dice instead."""
+        self._check_unfinished()
+        check_range("seed", seed or 0, 0)
+        rules, rng = self._rules, np.random.default_rng(seed)
+        if self._state.is_chance_node():
+            return self._after(rules.random_action(self._state, rng))
+        try:
+            with parse_player(str(player), rules).build(rules) as built:
+                return self._after(int(built.choose([self.state], [rng])[0]))
+        except Forfeit as reason:
+            raise UserError(f"{player} makes no move: {reason}") from None
+
+    def analyse(self, model: str | Path = "pretrained") -> "Analysis":
+        """Searches with a model, which is named as a player is: `runs/a:sims=800`."""
+        rules, spec = self._rules, parse_player(str(model), self._rules)
+        if not spec.model or not isinstance(spec.options, NetworkPlayer.Options):
+            raise UserError(f"only a model can analyse, and {model} is none: try reply")
+        settings = spec.options.search(spec.model)
+        loaded = Loaded.of(rules, dataclasses.replace(spec.model, play=settings))
+        opinion = opinion_of(think(rules, loaded, [self.state], settings.simulations))
+        return Analysis(**vars(opinion), position=self, _loaded=loaded)
+
+    def inputs(self, encoder: str = "") -> Inputs:
+        """What a network sees through that encoder, as a batch of one."""
+        chosen = self._encoder(encoder)
+        return chosen.inputs(chosen.observe([self._state]))
+
+    def draw(self) -> Drawing:
+        return self._drawing([], self._status())
+
+    def draw_graph(self, encoder: str = "") -> Drawing:
+        """The nodes and edges that a network sees through that encoder."""
+        return self._graph(self._encoder(encoder))
+
+    def __repr__(self) -> str:
+        return f"{self._rules.draw(self._state)}\n{self._status()}"
+
+    def _repr_svg_(self) -> str:
+        return self.draw().svg
+
+    def _after(self, action: int) -> "Position":
+        after = Position.__new__(Position)
+        after._rules, after.game, after.start = self._rules, self.game, self.start
+        after.actions, after._state = (*self.actions, action), self._state.child(action)
+        return after
+
+    def _check_unfinished(self) -> None:
+        if self._state.is_terminal():
+            raise UserError("the game is over")
+
+    def _encoder(self, name: str) -> Encoder:
+        if self.mover is None:
+            raise UserError("no player is to move in this position")
+        return self._rules.encoder(name)
+
+    def _status(self) -> str:
+        sides = [name for name, _ in names.sides(self._rules)]
+        if self.result is not None:
+            return f"{sides[self.result < 0]} wins" if self.result else "A draw"
+        return f"{'Chance' if self.mover is None else sides[self.mover]} to move"
+
+    def _picture(self) -> Picture | None:
+        return self._rules.picture(self._state, names.opener(self._rules))
+
+    def _drawing(self, shapes: list[Shape], caption: str) -> Drawing:
+        if picture := self._picture():
+            return Drawing([Panel(picture.box, picture.shapes + shapes, caption)])
+        return Drawing([Panel.of_text(self._rules.draw(self._state), caption)])
+
+    def _graph(self, encoder: Encoder) -> Drawing:
+        if not encoder.layout.graph:
+            raise UserError(f"the encoder {encoder.name!r} gives no graph")
+        laid = graph_of(self._rules, encoder, self._state, self._picture())
+        shapes, caption = marks.graph(laid), f"The graph of {encoder.name}"
+        if laid.box:
+            return Drawing([Panel(laid.box, shapes, caption)])
+        return self._drawing(shapes, caption)
+
+
+class SuitePosition(Position):
+    """A test position. Its `good` moves are drawn on the board."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem.game, actions=problem.actions, start=problem.start)
+        self.id, self.group, self._good = problem.id, problem.group, problem.good
+        self.good = [self._rules.format_action(self._state, action) for action in problem.good]
+
+    def draw(self, answer: str = "") -> Drawing:
+        """With an `answer`, that move is marked as right or wrong."""
+        action = self._rules.parse_action(self._state, answer) if answer else None
+        shapes = marks.answer(picture, action, self._good) if (picture := self._picture()) else []
+        return self._drawing(shapes, f"{self.id}: {self._status()}")
+
+
+@dataclass(frozen=True, repr=False)
+class Analysis(Opinion):
+    """What a model thinks of a position. Values are the mover's, from -1 to 1."""
+
+    position: Position
+    _loaded: Loaded = field(compare=False)
+
+    @property
+    def move(self) -> str:
+        """The one that it would play."""
+        return self.candidates[0].move
+
+    def draw(self, show: str = "visits") -> Drawing:
+        """With `visits`, `policy`, `value`, the best `line`, `ownership`, or the `graph`."""
+        position, loaded = self.position, self._loaded
+        rules, state, picture = position._rules, position._state, position._picture()
+        if show in marks.READINGS:
+            shapes = marks.reading(show, rules, state, names.opener(rules), self)
+            return position._drawing(shapes, f"{show.capitalize()}. {self._verdict()}")
+        if show == "graph" and sees_graph(loaded):
+            return position._graph(loaded.evaluator.encoder)
+        if show == "ownership" and picture and has_ownership(rules):
+            owners, source = ownership(rules, loaded, state)
+            return position._drawing(marks.ownership(picture, owners), f"Ownership, {source}")
+        if show in ("graph", "ownership"):
+            raise UserError(f"this model and game have no {show} to draw")
+        raise unknown("thing to show", show, (*marks.READINGS, "ownership", "graph"))
+
+    def __repr__(self) -> str:
+        width = max(len(each.move) for each in self.candidates[:_LISTED]) + 4
+        rows = [f"{'move':<{width}} visits policy  value  line"]
+        for each in self.candidates[:_LISTED]:
+            value = "" if each.value is None else f"{each.value:+.2f}"
+            figures = f"{each.visits:>6} {each.policy:>6.1%} {value:>6}"
+            rows.append(f"{each.move:<{width}} {figures}  {' '.join(each.line[1:])}".rstrip())
+        return "\n".join([self._verdict(), *rows])
+
+    def _repr_svg_(self) -> str:
+        return self.draw().svg
+
+    def _verdict(self) -> str:
+        mover = self.position._status().removesuffix(" to move")
+        certainty = "a proven" if self.proven else "an expected"
+        return f"{mover} plays {self.move}, for {certainty} score of {(1 + self.value) / 2:.0%}"
+
+
+def load_suite(name: str | Path) -> list[SuitePosition]:
+    """The positions of a named suite, or of a file."""
+    return [SuitePosition(problem) for problem, _ in suites.load_suite(str(name))]
+
+
+def gallery(
+    boards: Iterable[Position | Analysis | Drawing], captions: Sequence[str] = (), columns: int = 3
+) -> Drawing:
+    """Draws them side by side. `captions` replace their own."""
+    drawings = (board if isinstance(board, Drawing) else board.draw() for board in boards)
+    panels = [panel for drawing in drawings for panel in drawing.panels]
+    if not panels or not 1 <= columns <= 12:
+        raise UserError("a gallery needs at least one board, and from 1 to 12 columns")
+    if len(captions) not in (0, len(panels)):
+        raise UserError(f"there are {len(captions)} captions for {len(panels)} boards")
+    named = [p._replace(caption=str(text)) for p, text in zip(panels, captions, strict=False)]
+    return Drawing(named or panels, columns)
