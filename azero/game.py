@@ -127,6 +127,10 @@ class Game:
         """Those that a search considers. A game may leave out legal ones that cannot be better."""
         return self.all_legal_actions(states)
 
+    def forcing(self, states: Sequence[State], legal: Ragged) -> np.ndarray:
+        """In line with `legal.items`: 1 for a move that forces a reply, and 0 for a quiet one."""
+        return np.zeros(len(legal.items), np.float32)
+
     def reopen(self, state: State) -> State:
         """A terminal state's position as one that can be played on, as real games sometimes are."""
         raise UserError(f"{self.family} cannot go on after its end")
@@ -220,16 +224,19 @@ class Game:
     # Notation
 
     def draw(self, state: State) -> str:
+        """The board as text."""
         return str(state).rstrip()
 
     def picture(self, state: State, viewer: int) -> Picture | None:
-        """The board for the web page, as that player sees it. Without one, `draw` serves."""
+        """The board as shapes, from that player's side. Without one, `draw` serves."""
         return None
 
     def side_name(self, player: int) -> str:
+        """To go with `draw`. A picture has names of its own."""
         return f"player {player + 1}"
 
     def format_action(self, state: State, action: int) -> str:
+        """A move's name, which no other legal move may share."""
         return state.action_to_string(action)
 
     def parse_action(self, state: State, text: str) -> int:

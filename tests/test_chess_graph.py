@@ -5,9 +5,11 @@ import jax
 import numpy as np
 import pytest
 
+import azero
 from azero.errors import UserError
 from azero.graphs import trimmed
 from azero.registry import load_game
+from azero.search import Search, SearchSettings, UniformEvaluator
 from azero_games.chess.notation import uci
 from helpers import legal_of, random_model, random_states
 
@@ -53,6 +55,41 @@ def test_the_edges_are_python_chesss_moves():
                 for f in (chess.square_file, chess.square_rank)
             ]
             assert graph.edges[edge] == pytest.approx(np.array(expected, float), abs=1e-6)
+
+
+def test_forcing_moves_agree_with_python_chess():
+    game = load_game("chess")
+    legal = game.all_legal_actions(STATES)
+    weights = game.forcing(STATES, legal)
+    for row, action, weight in zip(legal.rows, legal.items, weights, strict=True):
+        board = chess.Board(str(STATES[row]))
+        move = board.parse_san(game.format_action(STATES[row], action))
+        assert weight == (1 if board.gives_check(move) else board.is_capture(move) / 2)
+    assert set(weights) == {0, 0.5, 1}
+
+
+@pytest.mark.parametrize(
+    ("fen", "added"),
+    [
+        ("4k3/8/8/8/8/8/4P3/4K3 w - -", {}),
+        ("4k3/8/8/8/8/8/8/R3K3 w - -", {"Ra8+": 0.4}),
+        ("4k3/8/8/8/8/7p/8/R3K2R w - -", {"Ra8+": 0.4, "Rxh3": 0.2}),
+        ("4k3/8/8/8/8/8/8/R3K2R w - -", {"Ra8+": 0.3, "Rh8+": 0.3}),
+    ],
+)
+def test_forcing_moves_share_what_is_added_to_the_prior(fen, added):
+    game = load_game("chess")
+    settings = SearchSettings(algorithm="gumbel", simulations=0, forcing_prior=0.6)
+    (result,) = Search(game, UniformEvaluator(), settings).run([state := game.initial_state(fen)])
+    names = [game.format_action(state, action) for action in result.actions]
+    odds = np.array([1 / len(names) + added.get(name, 0) for name in names])
+    assert result.policy == pytest.approx(odds / odds.sum(), abs=1e-6)
+
+
+def test_the_shipped_model_gives_its_queen_for_a_smothered_mate():
+    position = azero.Position("chess", start="5r1k/pp4pp/7N/3Q4/8/8/PP3PPP/6K1 w - -")
+    analysis = position.analyse("pretrained:sims=400")
+    assert (analysis.candidates[0].line, analysis.proven) == (("Qg8+", "Rxg8", "Nf7#"), True)
 
 
 def test_checks_mates_and_attacks_agree_with_python_chess():

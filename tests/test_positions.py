@@ -1,5 +1,7 @@
 """Positions, their analysis and their drawings."""
 
+import copy
+import itertools
 import re
 from pathlib import Path
 from xml.etree import ElementTree
@@ -31,18 +33,41 @@ def test_a_position_follows_python_chess_and_never_changes():
     first, board = azero.Position("chess", start=fen), chess.Board(fen)
     for move in moves:
         board.push_san(move)
-    last = first.play(*moves)
+    last = first.play(moves)
     assert str(last.state) == board.fen()
     assert sorted(last.legal) == sorted(map(board.san, board.legal_moves))
     assert (last.mover, last.result) == (0, None)
     first.state.apply_action(last.actions[0])
     assert (str(first.state), first.actions) == (fen, ())
     again = azero.Position("chess", " ".join(moves[1:]), actions=last.actions[:1], start=fen)
-    assert again.actions == last.actions
+    assert len({again, last, first}) == 2
+    with pytest.raises(AttributeError):
+        first.actions = last.actions
 
 
-def test_a_number_is_the_name_of_a_move_and_no_action():
-    assert azero.Position("connect_four", [4]).play(1).actions == (3, 0)
+def test_moves_come_as_a_list_or_a_string():
+    assert azero.Position("connect_four", ["4"]).play("1 2").actions == (3, 0, 1)
+    rolling = azero.Position("pig", "roll")
+    assert " " in rolling.legal[2]
+    assert rolling.play(rolling.legal[2]).actions == (0, 2)
+
+
+def test_text_names_the_sides_as_its_board_does():
+    position = azero.Position("connect_four", "4")
+    assert str(position).endswith("O to move")
+    assert texts(position.draw())[-1] == "Yellow to move"
+
+
+def test_an_analysis_has_the_move_that_the_model_plays():
+    for moves in itertools.islice(itertools.permutations(range(9), 2), 0, None, 5):
+        position, player = azero.Position(TTT, actions=moves), "pretrained:sims=16"
+        assert position.play(position.analyse(player).move) == position.reply(player)
+
+
+def test_without_a_search_the_policy_is_drawn_and_named():
+    analysis = copy.deepcopy(azero.Position(TTT).analyse("pretrained:sims=0"))
+    assert analysis.draw("visits") == analysis.draw("policy")
+    assert texts(analysis.draw())[-2].startswith("Policy")
 
 
 def test_the_end_of_a_game():
@@ -71,7 +96,7 @@ def test_an_analysis_agrees_with_a_solver():
     )
     assert (analysis.move, analysis.proven, analysis.value) == ("c3", True, max(exact.values()))
     assert sorted(each.move for each in analysis.candidates) == sorted(position.legal)
-    assert position.play(*analysis.candidates[0].line).result == 1
+    assert position.play(analysis.candidates[0].line).result == 1
     assert str(analysis).startswith("O plays c3, for a proven score of 0%")
 
 
@@ -110,8 +135,8 @@ def test_ownership_and_the_graph_are_drawn_over_the_board():
 def test_a_gallery_keeps_text_as_text():
     boards = [azero.Position("othello"), azero.Position(TTT), azero.Position("chess").draw()]
     drawing = azero.gallery(boards, [MARKUP, "a\0b", "c"], columns=2)
-    drawing.save("boards.svg")
-    image = ElementTree.fromstring(Path("boards.svg").read_bytes())
+    drawing.save("new/boards.svg")
+    image = ElementTree.fromstring(Path("new/boards.svg").read_bytes())
     assert {MARKUP, "a\ufffdb"} <= set(texts(drawing))
     assert str(boards[0].state).splitlines()[4].replace(" ", "\xa0") in texts(drawing)
     places = [(int(panel.get("x")), int(panel.get("y"))) for panel in image.findall(f"{SVG}svg")]
@@ -124,6 +149,11 @@ def test_a_gallery_keeps_text_as_text():
     [
         (lambda: azero.Position(TTT, "b2 b2"), "'b2' is not a legal move"),
         (lambda: azero.Position(TTT, actions=[9]), "action 9"),
+        (lambda: azero.Position(TTT, actions=[1.5]), "whole numbers"),
+        (lambda: azero.Position("connect_four", [3, 3]), "numbers are for `actions`"),
+        (lambda: azero.Position("connect_four").play(4), "a move is text"),
+        (lambda: azero.Position("pig", "roll").reply("nonsense"), "unknown player"),
+        (lambda: azero.Position(TTT).draw().save("board.png"), ".svg"),
         (lambda: azero.Position(TTT, start="x"), "set-up"),
         (lambda: azero.Position(TTT, "a1 b1 a2 b2 a3 b3"), "the game is over"),
         (lambda: azero.Position(TTT, "a1 b1 a2 b2 a3").reply("random"), "the game is over"),

@@ -135,6 +135,22 @@ def test_without_a_network_it_still_takes_a_queen(api, fen):
     assert found["value"] > 0
 
 
+def test_marks_are_for_the_same_side_as_the_board(api):
+    line = {"game": "chess", "simulations": 2}
+    viewer = api("position", {"game": "chess"})["viewer"]
+    marks = [
+        api("analysis", line | seen)["marks"] for seen in ({}, {"viewer": viewer}, {"viewer": 0})
+    ]
+    assert marks[0] == marks[1] != marks[2]
+
+
+def test_the_token_may_come_from_the_environment(monkeypatch):
+    monkeypatch.setenv("AZERO_TOKEN", TOKEN)
+    with running(azero.ui) as listening:
+        assert listening.address.endswith(TOKEN)
+        assert Http(listening).call("runs")[0] == 401
+
+
 def test_a_search_stops_when_its_time_is_up(api, monkeypatch):
     monkeypatch.setattr(turns, "MAX_SECONDS", 0)
     found = api("analysis", {"game": "chess", "simulations": 10_000})

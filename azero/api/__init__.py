@@ -1,1 +1,1 @@
-"""The plain function behind each command. They choose where work runs, and wire the parts up."""
+"""The public interface: it chooses where work runs, and wires the parts up."""

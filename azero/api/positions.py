@@ -1,6 +1,5 @@
 """Positions to play on, analyse and draw: the part of the interface that has no command."""
 
-import dataclasses
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from azero import suites
-from azero.api.checks import check_range
 from azero.encoder import Encoder
 from azero.errors import UserError, unknown
 from azero.game import State
 from azero.graphs import Inputs
-from azero.nets.inference import Loaded
+from azero.nets.inference import Loaded, NetworkEvaluator
+from azero.nets.model import Model
 from azero.picture import Picture, Shape
 from azero.player import Forfeit
 from azero.players.names import parse_player
@@ -23,7 +22,7 @@ from azero.registry import load_game
 from azero.views import marks, names
 from azero.views.analysis import Opinion, opinion_of, think
 from azero.views.drawing import Drawing, Panel
-from azero.views.graph import graph_of, sees_graph
+from azero.views.graph import graph_of
 from azero.views.ownership import has_ownership, ownership
 
 _LISTED = 8  # candidates in an analysis' text
@@ -40,16 +39,26 @@ class Position:
         actions: Iterable[int] = (),
         start: str = "",
     ) -> None:
-        """From the set-up `start`, after OpenSpiel's `actions`, and then the `moves` by name.
+        """From the set-up `start`, after OpenSpiel's `actions`, and then the `moves` by name."""
+        numbers = list(actions)
+        if not all(isinstance(action, int | np.integer) for action in numbers):
+            raise UserError("actions are whole numbers: give the names of moves as `moves`")
+        self._rules, self._start = load_game(game), start
+        self._actions, self._state = tuple(map(int, numbers)), self._rules.replay(numbers, start)
+        played = self.play(moves)
+        self._actions, self._state = played._actions, played._state
 
-        One string of moves is split at its spaces.
-        """
-        self._rules = load_game(game)
-        self.game, self.start = self._rules.name, start
-        self.actions = tuple(map(int, actions))
-        self._state = self._rules.replay(self.actions, start)
-        played = self.play(*(moves.split() if isinstance(moves, str) else moves))
-        self.actions, self._state = played.actions, played._state
+    @property
+    def game(self) -> str:
+        return self._rules.name
+
+    @property
+    def start(self) -> str:
+        return self._start
+
+    @property
+    def actions(self) -> tuple[int, ...]:
+        return self._actions
 
     @property
     def state(self) -> State:
@@ -73,22 +82,27 @@ class Position:
         """Player 0's, from -1 to 1. None until the game is over."""
         return self._rules.value(self._state) if self._state.is_terminal() else None
 
-    def play(self, *moves: str) -> "Position":
+    def play(self, moves: str | Iterable[str]) -> "Position":
+        """After the moves of a list, or of one string with spaces between them."""
+        if isinstance(moves, str):
+            moves = [moves] if moves in self.legal else moves.split()
         position = self
-        for move in moves:
+        for move in moves if isinstance(moves, Iterable) else [moves]:
+            if not isinstance(move, str):
+                raise UserError(f"a move is text, not {move!r}: numbers are for `actions`")
             position._check_unfinished()
-            position = position._after(self._rules.parse_action(position._state, str(move)))
+            position = position._after(self._rules.parse_action(position._state, move))
         return position
 
     def reply(self, player: str | Path, *, seed: int | None = None) -> "Position":
         """After that player's move. Where chance is to move, it rolls the dice instead."""
         self._check_unfinished()
-        check_range("seed", seed or 0, 0)
         rules, rng = self._rules, np.random.default_rng(seed)
+        spec = parse_player(str(player), rules)
         if self._state.is_chance_node():
             return self._after(rules.random_action(self._state, rng))
         try:
-            with parse_player(str(player), rules).build(rules) as built:
+            with spec.build(rules) as built:
                 return self._after(int(built.choose([self.state], [rng])[0]))
         except Forfeit as reason:
             raise UserError(f"{player} makes no move: {reason}") from None
@@ -98,10 +112,9 @@ class Position:
         rules, spec = self._rules, parse_player(str(model), self._rules)
         if not spec.model or not isinstance(spec.options, NetworkPlayer.Options):
             raise UserError(f"only a model can analyse, and {model} is none: try reply")
-        settings = spec.options.search(spec.model)
-        loaded = Loaded.of(rules, dataclasses.replace(spec.model, play=settings))
-        opinion = opinion_of(think(rules, loaded, [self.state], settings.simulations))
-        return Analysis(**vars(opinion), position=self, _loaded=loaded)
+        evaluator, settings = NetworkEvaluator(rules, spec.model), spec.options.search(spec.model)
+        opinion = opinion_of(think(rules, evaluator, settings, [self.state]))
+        return Analysis(**vars(opinion), position=self, _model=spec.model)
 
     def inputs(self, encoder: str = "") -> Inputs:
         """What a network sees through that encoder, as a batch of one."""
@@ -115,17 +128,27 @@ class Position:
         """The nodes and edges that a network sees through that encoder."""
         return self._graph(self._encoder(encoder))
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Position) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
     def __repr__(self) -> str:
-        return f"{self._rules.draw(self._state)}\n{self._status()}"
+        sides = [self._rules.side_name(player) for player in (0, 1)]
+        return f"{self._rules.draw(self._state)}\n{self._status(sides)}"
 
     def _repr_svg_(self) -> str:
         return self.draw().svg
 
     def _after(self, action: int) -> "Position":
         after = Position.__new__(Position)
-        after._rules, after.game, after.start = self._rules, self.game, self.start
-        after.actions, after._state = (*self.actions, action), self._state.child(action)
+        after._rules, after._start = self._rules, self._start
+        after._actions, after._state = (*self._actions, action), self._state.child(action)
         return after
+
+    def _key(self) -> tuple[str, str, tuple[int, ...]]:
+        return self.game, self._start, self._actions
 
     def _check_unfinished(self) -> None:
         if self._state.is_terminal():
@@ -136,8 +159,8 @@ class Position:
             raise UserError("no player is to move in this position")
         return self._rules.encoder(name)
 
-    def _status(self) -> str:
-        sides = [name for name, _ in names.sides(self._rules)]
+    def _status(self, sides: Sequence[str] = ()) -> str:
+        sides = sides or [name for name, _ in names.sides(self._rules)]
         if self.result is not None:
             return f"{sides[self.result < 0]} wins" if self.result else "A draw"
         return f"{'Chance' if self.mover is None else sides[self.mover]} to move"
@@ -180,7 +203,7 @@ class Analysis(Opinion):
     """What a model thinks of a position. Values are the mover's, from -1 to 1."""
 
     position: Position
-    _loaded: Loaded = field(compare=False)
+    _model: Model = field(compare=False)
 
     @property
     def move(self) -> str:
@@ -189,12 +212,14 @@ class Analysis(Opinion):
 
     def draw(self, show: str = "visits") -> Drawing:
         """With `visits`, `policy`, `value`, the best `line`, `ownership`, or the `graph`."""
-        position, loaded = self.position, self._loaded
+        position = self.position
         rules, state, picture = position._rules, position._state, position._picture()
         if show in marks.READINGS:
+            show = marks.available(show, self)
             shapes = marks.reading(show, rules, state, names.opener(rules), self)
             return position._drawing(shapes, f"{show.capitalize()}. {self._verdict()}")
-        if show == "graph" and sees_graph(loaded):
+        loaded = Loaded.of(rules, self._model)
+        if show == "graph" and loaded.evaluator.reads_graph:
             return position._graph(loaded.evaluator.encoder)
         if show == "ownership" and picture and has_ownership(rules):
             owners, source = ownership(rules, loaded, state)
@@ -230,6 +255,8 @@ def gallery(
     boards: Iterable[Position | Analysis | Drawing], captions: Sequence[str] = (), columns: int = 3
 ) -> Drawing:
     """Draws them side by side. `captions` replace their own."""
+    boards = [boards] if isinstance(boards, Position | Analysis | Drawing) else boards
+    captions = [captions] if isinstance(captions, str) else captions
     drawings = (board if isinstance(board, Drawing) else board.draw() for board in boards)
     panels = [panel for drawing in drawings for panel in drawing.panels]
     if not panels or not 1 <= columns <= 12:

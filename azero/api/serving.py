@@ -1,5 +1,6 @@
 """`azero serve` and `azero ui`."""
 
+import os
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -30,17 +31,18 @@ def serve(
     *,
     host: str = LOOPBACK,
     port: int = wire.PORT,
-    token: str = "",
+    token: str | None = None,
     ready: Callable[[Listening], None] = lambda listening: None,
     stop: threading.Event | None = None,
 ) -> None:
     """Serves the shipped and named models, and these files, runs and folders of runs.
 
-    It calls `ready` once it listens, and goes on until Ctrl-C or `stop`.
+    It calls `ready` once it listens, and goes on until Ctrl-C or `stop`. The default `token` is
+    that of `AZERO_TOKEN`.
     """
     from azero.serving.server import Server
 
-    access, shelf = Access(host, port, token), Shelf(_existing(models))
+    access, shelf = _access(host, port, token), Shelf(_existing(models))
     with access.listen() as listener:
         port = listener.getsockname()[1]
         ready(Listening(access.address(port), port, list(shelf.entries), list(shelf.runs)))
@@ -53,7 +55,7 @@ def ui(
     suites: Paths = (),
     host: str = LOOPBACK,
     port: int = PAGE_PORT,
-    token: str = "",
+    token: str | None = None,
     ready: Callable[[Listening], None] = lambda listening: None,
     stop: threading.Event | None = None,
 ) -> None:
@@ -64,13 +66,19 @@ def ui(
     from azero.web.app import make_app, run_app
     from azero.web.suites import Suites
 
-    access, shelf = Access(host, port, token), Shelf(_existing(runs) or [Path("runs").absolute()])
+    access, shelf = _access(host, port, token), Shelf(_existing(runs) or [Path("runs").absolute()])
     app = make_app(shelf, Suites(user_paths(suites)), access)
     with access.listen() as listener:
         port = listener.getsockname()[1]
-        address = f"http://{access.address(port)}/" + (f"#token={token}" if token else "")
+        address = f"http://{access.address(port)}/" + (
+            f"#token={access.token}" if access.token else ""
+        )
         ready(Listening(address, port, list(shelf.entries), list(shelf.runs)))
         run_app(app, listener, stop or threading.Event())
+
+
+def _access(host: str, port: int, token: str | None) -> Access:
+    return Access(host, port, os.environ.get(wire.TOKEN_VARIABLE, "") if token is None else token)
 
 
 def _existing(given: Paths) -> list[Path]:

@@ -44,6 +44,7 @@ def ui(
 def report(
     runs: Annotated[list[Path], Argument(help="Runs, or folders of runs.")],
     out: Annotated[Path, Option(help="The file to write.")] = Path("report.html"),
+    plugins: options.Plugins = None,
     as_json: options.Json = False,
 ) -> None:
     """Write the charts of runs to one HTML file."""

@@ -30,7 +30,8 @@ class NetworkEvaluator:
         remote: Predict | None = None,
     ) -> None:
         """With `remote`, the weights are elsewhere: call `forget` when they change."""
-        self.encoder, _ = model.bind(game)
+        self.encoder, network = model.bind(game)
+        self.reads_graph = network.reads_graph
         if remote is None:
             self.network = Predictor(model.network, self.encoder.layout, model.weights, precision)
         self._predict = remote or self.network

@@ -69,7 +69,10 @@ class Network:
 
     def __init__(self, settings: NetworkSettings, layout: Layout) -> None:
         self._settings, self._layout, self._board = settings, layout, layout.shape[:-1]
-        self._graph, state = nnx.split(nnx.eval_shape(_architecture(settings, layout)))
+        module = nnx.eval_shape(_architecture(settings, layout))
+        branched = isinstance(module, DCNN) and module.graph is not None
+        self.reads_graph = branched or isinstance(module, GraphNetwork | MoveNetwork)
+        self._graph, state = nnx.split(module)
         leaves, self._structure = jax.tree.flatten_with_path(state)
         self.shapes: dict[str, tuple[int, ...]] = {
             jax.tree_util.keystr(path[:-1], simple=True, separator="."): leaf.shape
@@ -96,7 +99,7 @@ class Network:
         """With plain or prepared weights, and at their precision. The outputs are float32."""
         leaves = [weights[name] for name in self.shapes]
         module = nnx.merge(self._graph, jax.tree.unflatten(self._structure, leaves))
-        if isinstance(inputs, Graphs) and not isinstance(module, GraphNetwork | DCNN | MoveNetwork):
+        if isinstance(inputs, Graphs) and not self.reads_graph:
             inputs = inputs.planes
         dtype = leaves[0].dtype
         inputs = jax.tree.map(lambda x: x if x.dtype == np.int32 else x.astype(dtype), inputs)

@@ -29,6 +29,7 @@ class NetworkPlayer(Player):
         algorithm: Literal["gumbel", "puct"] | None = None
         cpuct: float | None = Field(None, gt=0)
         prior_temperature: float | None = Field(None, ge=0.1, le=100)
+        forcing_prior: float | None = Field(None, ge=0, le=10)
         leaves: int | None = Field(None, ge=1, le=1024)
         solve: bool | None = None
 
@@ -43,8 +44,11 @@ class NetworkPlayer(Player):
         trees = int(np.clip(_MAX_NODES // (settings.simulations + 1), 1, self.batch))
         self._evaluator = NetworkEvaluator(game, model)
         self._search = Search(game, self._evaluator, settings, trees)
-        leaves = options.leaves or max(settings.leaves, LEAVES_ALONE)
-        self._alone = Search(game, self._evaluator, settings.model_copy(update={"leaves": leaves}))
+        alone = {
+            "leaves": options.leaves or max(settings.leaves, LEAVES_ALONE),
+            "algorithm": options.algorithm or "puct",  # Gumbel must know its budget beforehand
+        }
+        self._alone = Search(game, self._evaluator, settings.model_copy(update=alone))
 
     def ponder(self, state: State, simulations: int | None = None) -> Iterator[Search]:
         """Searches one position in tree 0, and pauses after each call to the network."""

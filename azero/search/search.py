@@ -16,6 +16,7 @@ from azero.search.states import StateTable
 from azero.search.tree import CHANCE, LEAF, NONE, TERMINAL, Forest, expand, keep_subtree, revisit
 
 MAX_OUTCOMES = 64  # of a chance node
+_FEW_FORCING = 1.5  # a total weight below this gets only part of `forcing_prior`
 
 
 class SearchResult(NamedTuple):
@@ -184,6 +185,8 @@ class Search:
         ):
             raise ValueError("a player must have from one to num_distinct_actions legal actions")
         logits, values = self.evaluator.evaluate(states, legal)
+        if share := self.settings.forcing_prior:
+            logits = _favoured(logits, share, self.game.forcing(states, legal), legal)
         temperature = self.settings.prior_temperature
         return legal, logits if temperature == 1 else logits / temperature, values
 
@@ -220,6 +223,14 @@ class Search:
             self.settings.solve,
         )
         self._states.keep(self._forest.trees, leaves, states, self._kept_share)
+
+
+def _favoured(logits: np.ndarray, share: float, forcing: np.ndarray, legal: Ragged) -> np.ndarray:
+    """Adds `share` to each row's prior, by the weights in `forcing`; less if they are few."""
+    starts, rows = legal.offsets[:-1], legal.rows
+    extra = share * forcing / np.maximum(np.add.reduceat(forcing, starts), _FEW_FORCING)[rows]
+    with np.errstate(divide="ignore"):
+        return np.logaddexp(logits - np.logaddexp.reduceat(logits, starts)[rows], np.log(extra))
 
 
 def _outcomes(state: State) -> list[tuple[int, float]]:

@@ -19,6 +19,8 @@ class SearchSettings(Settings):
     """Prove wins, draws and losses from terminal states, and stop when the root is proven."""
     prior_temperature: float = Field(1.0, ge=0.1, le=100)
     """Divides the network's logits. Above 1, moves that are seldom good still get tried."""
+    forcing_prior: float = Field(0.0, ge=0, le=10)
+    """Added to the prior, over the moves that the game calls forcing: sacrifices then get tried."""
     margin_weight: float = Field(0.0, ge=0, le=1)
     """In a game with a score: the share of an ending's value that comes from its margin."""
 

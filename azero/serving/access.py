@@ -16,7 +16,7 @@ from azero.plugins import catalogue
 from azero.registry import load_game
 from azero.wire import TOKEN_VARIABLE
 
-MAX_SIMULATIONS = 10_000  # for one position
+MAX_ASKED_SIMULATIONS = 10_000  # for one position
 MAX_FIRST_MOVES = 400  # legal ones, on a board that a request chooses; room for 19x19
 MAX_NAME = 300  # characters of a model's name, or of a game string
 MAX_START = 4000  # characters of a set-up position

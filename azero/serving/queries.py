@@ -7,7 +7,7 @@ from azero.errors import UserError
 from azero.game import Game, State
 from azero.nets.inference import Loaded
 from azero.search import SearchResult
-from azero.serving.access import MAX_SIMULATIONS, MAX_START
+from azero.serving.access import MAX_ASKED_SIMULATIONS, MAX_START
 from azero.serving.batcher import Job
 from azero.serving.shelf import Shelf
 from azero.wire import v1_pb2 as v1
@@ -35,14 +35,14 @@ def job_of(query: v1.Query, search: bool, load: Callable[[str, str], Loaded]) ->
     """The limits come first, so that a request past one costs nothing."""
     _check("positions", len(query.positions), wire.MAX_POSITIONS)
     _check("moves", sum(len(p.actions) + len(p.moves) for p in query.positions), wire.MAX_MOVES)
-    _check("simulations", query.simulations, MAX_SIMULATIONS)
+    _check("simulations", query.simulations, MAX_ASKED_SIMULATIONS)
     loaded, states = load(query.model, query.game), []
     for number, position in enumerate(query.positions, 1):
         try:
             states.append(_state_of(position, loaded.game))
         except UserError as error:
             raise UserError(f"position {number}: {error}") from None
-    own = min(loaded.model.play.simulations, MAX_SIMULATIONS)
+    own = min(loaded.model.play.simulations, MAX_ASKED_SIMULATIONS)
     simulations = query.simulations if query.HasField("simulations") else own
     return Job(loaded, states, simulations if search else None)
 

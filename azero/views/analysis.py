@@ -10,10 +10,7 @@ from scipy.special import softmax
 
 from azero.errors import UserError
 from azero.game import Game, State
-from azero.nets.inference import Loaded
 from azero.search import Evaluator, Search, SearchSettings
-from azero.search.settings import LEAVES_ALONE
-from azero.views.guesswork import Guesswork
 from azero.views.names import name_of
 
 _LINE_MOVES = 12  # that are shown
@@ -43,23 +40,19 @@ class Opinion:
 
 def think(
     game: Game,
-    loaded: Loaded | None,
+    evaluator: Evaluator,
+    settings: SearchSettings,
     states: Sequence[State],
-    simulations: int,
     stop: threading.Event | None = None,
     seconds: float = math.inf,
 ) -> Search:
     """Searches state n in tree n, until it is done, the time is up, or `stop` is set."""
     if any(state.is_terminal() or state.is_chance_node() for state in states):
         raise UserError("no player is to move in this position")
-    evaluator: Evaluator = loaded.evaluator if loaded else Guesswork(game)
-    settings = loaded.model.play if loaded else SearchSettings(algorithm="puct")
-    if len(states) == 1:
-        settings = settings.model_copy(update={"leaves": max(settings.leaves, LEAVES_ALONE)})
     search = Search(game, evaluator, settings, len(states))
     for tree, state in enumerate(states):
         search.set_root(tree, state)
-        search.start(tree, simulations=simulations)
+        search.start(tree)
     left = len(states) - len(search.step())  # this one may compile, so it is not timed
     deadline = time.monotonic() + seconds
     while left and time.monotonic() < deadline and not (stop and stop.is_set()):

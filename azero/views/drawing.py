@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from azero.files import user_path, write_atomically
+from azero.errors import UserError
+from azero.files import make_folder, user_path, write_atomically
 from azero.picture import Box, Shape, label, svg
 
 # In pixels:
@@ -70,7 +71,10 @@ class Drawing:
         return ElementTree.tostring(_element(image), "unicode")
 
     def save(self, path: str | Path) -> None:
-        write_atomically(user_path(path), self.svg.encode())
+        if (file := user_path(path)).suffix.lower() != ".svg" or file.is_dir():
+            raise UserError(f"cannot save to {path}: name a file that ends in .svg")
+        make_folder(file.parent)
+        write_atomically(file, self.svg.encode())
 
     def __repr__(self) -> str:
         return f"<Drawing: {'; '.join(panel.caption for panel in self.panels)}>"

@@ -9,7 +9,6 @@ from scipy.sparse import csgraph
 from azero.encoder import Encoder
 from azero.game import Game, State
 from azero.graphs import Graphs
-from azero.nets.inference import Loaded
 from azero.picture import Box, Picture, Point
 
 _ROOM = 12.0  # the side of a graph that is laid out by itself
@@ -35,14 +34,6 @@ class LaidGraph:
     nodes: list[Node]
     edges: list[Edge]
     box: Box | None  # None if it lies over the board
-
-
-def sees_graph(loaded: Loaded) -> bool:
-    network = loaded.model.network
-    unused = network.architecture in ("resnet", "mlp", "tower", "plain", "convlstm") or (
-        network.architecture == "dcnn" and not network.blocks
-    )
-    return loaded.evaluator.encoder.layout.graph is not None and not unused
 
 
 def graph_of(game: Game, encoder: Encoder, state: State, picture: Picture | None) -> LaidGraph:

@@ -32,7 +32,12 @@ def reading(name: str, game: Game, state: State, viewer: int, opinion: Opinion) 
         return []
     if name == "line":
         return _best_line(picture, game, state, viewer, opinion.candidates[0].actions)
-    return _candidates(picture, opinion, name if opinion.simulations else "policy")
+    return _candidates(picture, opinion, available(name, opinion))
+
+
+def available(name: str, opinion: Opinion) -> str:
+    """Without a search, the policy stands in for visits and values."""
+    return name if opinion.simulations or name == "line" else "policy"
 
 
 def answer(picture: Picture, action: int | None, good: Sequence[int]) -> list[Shape]:

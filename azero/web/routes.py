@@ -14,12 +14,13 @@ from azero.errors import UserError, unknown
 from azero.picture import Shape
 from azero.player import Forfeit, Resignation
 from azero.runs.history import History
-from azero.serving.access import MAX_NAME, MAX_SIMULATIONS
+from azero.serving.access import MAX_ASKED_SIMULATIONS, MAX_NAME
 from azero.serving.shelf import Shelf
 from azero.settings import Settings
 from azero.views import marks
 from azero.views.analysis import opinion_of
-from azero.views.graph import graph_of, sees_graph
+from azero.views.graph import graph_of
+from azero.views.names import opener
 from azero.views.ownership import has_ownership, ownership
 from azero.web import catalogue, charts, positions, records
 from azero.web.positions import Json, Line, Viewer
@@ -38,7 +39,7 @@ class PositionRequest(Line):
 class Thinker(Settings):
     model: Name = ""
     """A listed one; empty for a search without a network."""
-    simulations: int = Field(0, ge=0, le=MAX_SIMULATIONS)
+    simulations: int = Field(0, ge=0, le=MAX_ASKED_SIMULATIONS)
 
 
 class MoveRequest(Line, Thinker):
@@ -47,7 +48,7 @@ class MoveRequest(Line, Thinker):
 
 
 class AnalysisRequest(Line, Thinker):
-    viewer: Viewer = 0
+    viewer: Viewer | None = None
     ownership: bool = False
     graph: bool = False
 
@@ -181,10 +182,11 @@ def _move(asked: MoveRequest, shelf: Shelf, stop: threading.Event) -> Json:
 
 
 def _analysis(asked: AnalysisRequest, shelf: Shelf, stop: threading.Event) -> Json:
-    game, viewer = shelf.game(asked.game), asked.viewer
+    game = shelf.game(asked.game)
+    viewer = opener(game) if asked.viewer is None else asked.viewer
     state, loaded = asked.state(game), shelf.load(asked.model, game.name) if asked.model else None
     picture, drawn = game.picture(state, viewer), dict[str, list[Shape]]()
-    found: Json = {"sees_graph": bool(loaded and sees_graph(loaded)), "marks": drawn}
+    found: Json = {"sees_graph": bool(loaded and loaded.evaluator.reads_graph), "marks": drawn}
     if state.current_player() >= 0:
         opinion = opinion_of(search(game, loaded, [state], asked.simulations, stop))
         found |= dataclasses.asdict(opinion)

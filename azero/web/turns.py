@@ -9,8 +9,10 @@ from fastapi import HTTPException, Request
 
 from azero.game import Game, State
 from azero.nets.inference import Loaded
-from azero.search import Search
+from azero.search import Search, SearchSettings
+from azero.search.settings import LEAVES_ALONE
 from azero.views.analysis import think
+from azero.web.guesswork import Guesswork
 
 MAX_SEARCHES = 4  # running or waiting
 MAX_SECONDS = 15.0  # of one search, after which it answers with what it has
@@ -22,7 +24,11 @@ R = TypeVar("R")
 def search(
     game: Game, loaded: Loaded | None, states: list[State], simulations: int, stop: threading.Event
 ) -> Search:
-    return think(game, loaded, states, simulations, stop, MAX_SECONDS)
+    settings = loaded.model.play if loaded else SearchSettings(algorithm="puct")
+    leaves = max(settings.leaves, LEAVES_ALONE) if len(states) == 1 else settings.leaves
+    settings = settings.model_copy(update={"simulations": simulations, "leaves": leaves})
+    evaluator = loaded.evaluator if loaded else Guesswork(game)
+    return think(game, evaluator, settings, states, stop, MAX_SECONDS)
 
 
 class Turns:

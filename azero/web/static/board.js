@@ -11,7 +11,7 @@ export function shape({ tag, attributes, children }) {
   );
 }
 
-export function rectangle(name, [x, y, width, height, degrees]) {
+function rectangle(name, [x, y, width, height, degrees]) {
   const transform = `translate(${x} ${y}) rotate(${degrees})`;
   return s(name, { x: -width / 2, y: -height / 2, width, height, transform });
 }

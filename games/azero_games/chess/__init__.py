@@ -1,9 +1,14 @@
 """Chess. White is OpenSpiel's player 1. A move is SAN or UCI, and a set-up position is a FEN."""
 
+import functools
 from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pyspiel
 
 from azero.game import Game, Heuristic, State
 from azero.picture import Picture
+from azero.ragged import Ragged
 from azero.records import GameRecord
 from azero_games.chess.encoder import ChessEncoder
 from azero_games.chess.engines import Stockfish, Uci
@@ -15,6 +20,11 @@ from azero_games.chess.pgn_import import read_pgn
 from azero_games.chess.picture import picture_of
 
 _PAWNS = {"p": 1, "n": 3, "b": 3, "r": 5, "q": 9}
+
+
+@functools.cache
+def _graph_encoder(game: str) -> GraphEncoder:
+    return GraphEncoder(pyspiel.load_game(game))
 
 
 def material(state: State) -> float:
@@ -35,6 +45,10 @@ class Chess(Game):
 
     def initial_state(self, start: str = "") -> State:
         return state_from_fen(self.spiel, start) if start else self.spiel.new_initial_state()
+
+    def forcing(self, states: Sequence[State], legal: Ragged) -> np.ndarray:
+        """Checks, and to a lesser degree captures."""
+        return _graph_encoder(self.name).forcing(states, legal)
 
     def reopen(self, state: State) -> State:
         return reopened(state)

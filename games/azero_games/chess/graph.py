@@ -97,6 +97,10 @@ class GraphEncoder(ChessEncoder):
         actions = np.where(wings >= 0, CASTLE_LONG + wings, actions)
         return (actions[legal.rows] == legal.items[:, None]).argmax(1).astype(np.int32)
 
+    def forcing(self, states: Sequence[pyspiel.State], legal: Ragged) -> np.ndarray:
+        positions, slots = self.encode(states, legal)
+        return tactics.forcing(*_moves(positions))[legal.rows, slots]
+
 
 class ArrayGraphEncoder(GraphEncoder):
     """The same graph, with the policy of `ChessEncoder`: 73 kinds of move at each node."""

@@ -289,6 +289,19 @@ def move_features(
 
 
 @kernel
+def forcing(boards: np.ndarray, moves: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """[B, M]: 1 for a check, and a half for any other capture."""
+    weights, after = np.zeros(moves.shape[:2], np.float32), np.empty(64, np.int8)
+    for b in range(len(boards)):
+        board, king = boards[b], _king(boards[b], -1)
+        for m in range(counts[b]):
+            _play(board, moves[b, m], after)
+            captures = board[moves[b, m, TARGET]] < 0 or moves[b, m, SPECIAL] == EN_PASSANT
+            weights[b, m] = 1 if _attacker(after, king, 1) >= 0 else captures / 2
+    return weights
+
+
+@kernel
 def _link(edges: np.ndarray, at: int, sender: int, receiver: int, relation: int) -> None:
     edges[0, at], edges[1, at], edges[2, at] = sender, receiver, relation
 

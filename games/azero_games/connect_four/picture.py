@@ -1,4 +1,4 @@
-"""The board on the web page."""
+"""The board, for the web page and for notebooks."""
 
 import numpy as np
 

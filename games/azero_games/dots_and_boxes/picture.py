@@ -1,4 +1,4 @@
-"""The board on the web page. The dots lie at whole numbers."""
+"""The board, for the web page and for notebooks. The dots lie at whole numbers."""
 
 import itertools
 import string
