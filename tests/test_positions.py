@@ -67,7 +67,7 @@ def test_an_analysis_has_the_move_that_the_model_plays():
 def test_without_a_search_the_policy_is_drawn_and_named():
     analysis = copy.deepcopy(azero.Position(TTT).analyse("pretrained:sims=0"))
     assert analysis.draw("visits") == analysis.draw("policy")
-    assert texts(analysis.draw())[-2].startswith("Policy")
+    assert any(text.startswith("Policy. X plays") for text in texts(analysis.draw()))
 
 
 def test_the_end_of_a_game():
