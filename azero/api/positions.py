@@ -102,8 +102,7 @@ class Position:
         if self._state.is_chance_node():
             return self._after(rules.random_action(self._state, rng))
         try:
-            with spec.build(rules) as built:
-                return self._after(int(built.choose([self.state], [rng])[0]))
+            return self._after(spec.move(rules, self.state, rng))
         except Forfeit as reason:
             raise UserError(f"{player} makes no move: {reason}") from None
 
@@ -159,8 +158,11 @@ class Position:
             raise UserError("no player is to move in this position")
         return self._rules.encoder(name)
 
+    def _sides(self) -> list[str]:
+        return [name for name, _ in names.sides(self._rules)]
+
     def _status(self, sides: Sequence[str] = ()) -> str:
-        sides = sides or [name for name, _ in names.sides(self._rules)]
+        sides = sides or self._sides()
         if self.result is not None:
             return f"{sides[self.result < 0]} wins" if self.result else "A draw"
         return f"{'Chance' if self.mover is None else sides[self.mover]} to move"
@@ -216,7 +218,7 @@ class Analysis(Opinion):
         rules, state, picture = position._rules, position._state, position._picture()
         if show in marks.READINGS:
             show = marks.available(show, self)
-            shapes = marks.reading(show, rules, state, names.opener(rules), self)
+            shapes = marks.readings(rules, state, names.opener(rules), self)[show]
             return position._drawing(shapes, f"{show.capitalize()}. {self._verdict()}")
         loaded = Loaded.of(rules, self._model)
         if show == "graph" and loaded.evaluator.reads_graph:
@@ -241,7 +243,7 @@ class Analysis(Opinion):
         return self.draw().svg
 
     def _verdict(self) -> str:
-        mover = self.position._status().removesuffix(" to move")
+        mover = self.position._sides()[self.position._state.current_player()]
         certainty = "a proven" if self.proven else "an expected"
         return f"{mover} plays {self.move}, for {certainty} score of {(1 + self.value) / 2:.0%}"
 

@@ -18,7 +18,8 @@ Sources = Annotated[list[Path] | None, Argument(help="Runs, folders of runs, or 
 Host = Annotated[str, Option(help="The address to listen on. Any but loopback needs a token.")]
 Port = Annotated[int, Option(help="0 takes any that is free.")]
 Token = Annotated[
-    str, Option(envvar=wire.TOKEN_VARIABLE, help="A secret that every request must carry.")
+    str | None,
+    Option(help=f"A secret that every request must carry. By default, {wire.TOKEN_VARIABLE}."),
 ]
 
 
@@ -29,7 +30,7 @@ def ui(
     ] = None,
     host: Host = "127.0.0.1",
     port: Port = 8000,
-    token: Token = "",
+    token: Token = None,
     plugins: options.Plugins = None,
     as_json: options.Json = False,
 ) -> None:
@@ -58,7 +59,7 @@ def serve(
     models: Sources = None,
     host: Host = "127.0.0.1",
     port: Port = wire.PORT,
-    token: Token = "",
+    token: Token = None,
     plugins: options.Plugins = None,
     as_json: options.Json = False,
 ) -> None:

@@ -4,9 +4,11 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from azero.errors import UserError, unknown
 from azero.files import user_path
-from azero.game import Game
+from azero.game import Game, State
 from azero.nets.model import Model
 from azero.player import Player
 from azero.players import library
@@ -50,6 +52,11 @@ class PlayerSpec:
         if self.model is not None and isinstance(self.options, NetworkPlayer.Options):
             return NetworkPlayer(game, self.options, self.model)
         return self.cls(game, self.options)
+
+    def move(self, game: Game, state: State, rng: np.random.Generator) -> int:
+        """Builds the player for this one move."""
+        with self.build(game) as player:
+            return int(player.choose([state], [rng])[0])
 
 
 def parse_player(text: str, game: Game) -> PlayerSpec:

@@ -13,7 +13,7 @@ from azero.nets.inference import NetworkEvaluator
 from azero.nets.model import Model
 from azero.player import Advice, Player
 from azero.search import Search, SearchResult, SearchSettings
-from azero.search.settings import LEAVES_ALONE, MAX_SIMULATIONS
+from azero.search.settings import MAX_SIMULATIONS
 from azero.settings import Settings
 
 _MAX_NODES = 100_000  # over the trees searched at once, which bounds memory
@@ -44,11 +44,10 @@ class NetworkPlayer(Player):
         trees = int(np.clip(_MAX_NODES // (settings.simulations + 1), 1, self.batch))
         self._evaluator = NetworkEvaluator(game, model)
         self._search = Search(game, self._evaluator, settings, trees)
-        alone = {
-            "leaves": options.leaves or max(settings.leaves, LEAVES_ALONE),
-            "algorithm": options.algorithm or "puct",  # Gumbel must know its budget beforehand
-        }
-        self._alone = Search(game, self._evaluator, settings.model_copy(update=alone))
+        alone = settings if options.leaves else settings.alone()
+        # A clock may stop this search at any time, and Gumbel must know its budget beforehand.
+        alone = alone.model_copy(update={"algorithm": options.algorithm or "puct"})
+        self._alone = Search(game, self._evaluator, alone)
 
     def ponder(self, state: State, simulations: int | None = None) -> Iterator[Search]:
         """Searches one position in tree 0, and pauses after each call to the network."""

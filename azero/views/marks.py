@@ -26,13 +26,15 @@ class _Mark(NamedTuple):
     weight: float = 1
 
 
-def reading(name: str, game: Game, state: State, viewer: int, opinion: Opinion) -> list[Shape]:
-    """One of `READINGS`. Nothing, for a game without a picture."""
+def readings(game: Game, state: State, viewer: int, opinion: Opinion) -> dict[str, list[Shape]]:
+    """The marks of each of `READINGS`. A game without a picture gets none."""
     if not (picture := game.picture(state, viewer)):
-        return []
-    if name == "line":
-        return _best_line(picture, game, state, viewer, opinion.candidates[0].actions)
-    return _candidates(picture, opinion, available(name, opinion))
+        return {name: [] for name in READINGS}
+    line = _best_line(picture, game, state, viewer, opinion.candidates[0].actions)
+    return {
+        name: line if name == "line" else _candidates(picture, opinion, available(name, opinion))
+        for name in READINGS
+    }
 
 
 def available(name: str, opinion: Opinion) -> str:

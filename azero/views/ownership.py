@@ -10,6 +10,7 @@ from azero.game import Game, State, side
 from azero.nets.inference import Loaded
 
 _GAMES, _MOVES = 200, 6000  # of casual play, at most
+_HEADS_KEPT = 8  # compiled, each with its model
 
 
 def has_ownership(game: Game) -> bool:
@@ -37,7 +38,7 @@ def _predicted(loaded: Loaded, state: State) -> np.ndarray:
     return side(state.current_player()) * np.tanh(np.asarray(logits)[0, encoder.places[0]])
 
 
-@functools.lru_cache(8)
+@functools.lru_cache(_HEADS_KEPT)
 def _head(loaded: Loaded) -> Callable:
     """Self-play never reads this output, so its evaluator leaves it out."""
     network = loaded.model.bind(loaded.game)[1]

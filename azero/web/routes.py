@@ -173,8 +173,7 @@ def _move(asked: MoveRequest, shelf: Shelf, stop: threading.Event) -> Json:
     if asked.opponent not in fixed:
         raise unknown("opponent", asked.opponent, fixed)
     try:
-        with fixed[asked.opponent].build(game) as player:
-            return {"action": int(player.choose([state], [rng])[0])}
+        return {"action": fixed[asked.opponent].move(game, state, rng)}
     except Resignation:
         return {"action": None}
     except Forfeit as reason:
@@ -190,7 +189,7 @@ def _analysis(asked: AnalysisRequest, shelf: Shelf, stop: threading.Event) -> Js
     if state.current_player() >= 0:
         opinion = opinion_of(search(game, loaded, [state], asked.simulations, stop))
         found |= dataclasses.asdict(opinion)
-        drawn |= {r: marks.reading(r, game, state, viewer, opinion) for r in marks.READINGS}
+        drawn |= marks.readings(game, state, viewer, opinion)
         if asked.graph and loaded and found["sees_graph"]:
             laid = graph_of(game, loaded.evaluator.encoder, state, picture)
             found["graph"], drawn["graph"] = dataclasses.asdict(laid), marks.graph(laid)

@@ -10,7 +10,6 @@ from fastapi import HTTPException, Request
 from azero.game import Game, State
 from azero.nets.inference import Loaded
 from azero.search import Search, SearchSettings
-from azero.search.settings import LEAVES_ALONE
 from azero.views.analysis import think
 from azero.web.guesswork import Guesswork
 
@@ -25,8 +24,8 @@ def search(
     game: Game, loaded: Loaded | None, states: list[State], simulations: int, stop: threading.Event
 ) -> Search:
     settings = loaded.model.play if loaded else SearchSettings(algorithm="puct")
-    leaves = max(settings.leaves, LEAVES_ALONE) if len(states) == 1 else settings.leaves
-    settings = settings.model_copy(update={"simulations": simulations, "leaves": leaves})
+    settings = settings.alone() if len(states) == 1 else settings
+    settings = settings.model_copy(update={"simulations": simulations})
     evaluator = loaded.evaluator if loaded else Guesswork(game)
     return think(game, evaluator, settings, states, stop, MAX_SECONDS)
 

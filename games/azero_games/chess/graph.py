@@ -38,6 +38,16 @@ def _moves(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return boards, *tactics.moves_of(boards, passants, positions[:, SIZE:].copy())
 
 
+def _edges_of(legal: Ragged, moves: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The place of each legal action among its board's moves."""
+    moves = moves[:, : counts.max()]
+    promotions = np.maximum(moves[..., PROMOTION] - tactics.QUEEN, 0)
+    actions = ACTIONS[moves[..., SOURCE], moves[..., TARGET], promotions]
+    wings = moves[..., SPECIAL].astype(np.int32) - tactics.LONG
+    actions = np.where(wings >= 0, CASTLE_LONG + wings, actions)
+    return (actions[legal.rows] == legal.items[:, None]).argmax(1).astype(np.int32)
+
+
 class GraphEncoder(ChessEncoder):
     """The graph of "Graph Neural Networks for Chess", with the policy on its edges.
 
@@ -89,17 +99,11 @@ class GraphEncoder(ChessEncoder):
         )
 
     def slots(self, positions: np.ndarray, legal: Ragged) -> np.ndarray:
-        _, moves, counts = _moves(positions)
-        moves = moves[:, : counts.max()]
-        promotions = np.maximum(moves[..., PROMOTION] - tactics.QUEEN, 0)
-        actions = ACTIONS[moves[..., SOURCE], moves[..., TARGET], promotions]
-        wings = moves[..., SPECIAL].astype(np.int32) - tactics.LONG
-        actions = np.where(wings >= 0, CASTLE_LONG + wings, actions)
-        return (actions[legal.rows] == legal.items[:, None]).argmax(1).astype(np.int32)
+        return _edges_of(legal, *_moves(positions)[1:])
 
     def forcing(self, states: Sequence[pyspiel.State], legal: Ragged) -> np.ndarray:
-        positions, slots = self.encode(states, legal)
-        return tactics.forcing(*_moves(positions))[legal.rows, slots]
+        boards, moves, counts = _moves(self.observe(states))
+        return tactics.forcing(boards, moves, counts)[legal.rows, _edges_of(legal, moves, counts)]
 
 
 class ArrayGraphEncoder(GraphEncoder):
