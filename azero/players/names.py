@@ -67,7 +67,8 @@ def parse_player(text: str, game: Game) -> PlayerSpec:
         cls = players[name]
         options = cls.Options.parse(given, f"{name} option")
         cls(game, options).close()
-        return PlayerSpec(text, _spell(name, options.model_dump(exclude={"timeout"})), cls, options)
+        identity = _spell(name, options.model_dump(exclude={"timeout"}, exclude_none=True))
+        return PlayerSpec(text, identity, cls, options)
     model = load_model(name, game)
     return PlayerSpec.of_model(text, model, NetworkPlayer.Options.parse(given, "model option"))
 
