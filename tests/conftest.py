@@ -74,7 +74,7 @@ def refused(cli):
 @pytest.fixture(scope="session")
 def tiny_run(tmp_path_factory):
     """A finished tic-tac-toe run with three checkpoints. Copy it before changing it."""
-    from helpers import train_tiny
+    from support.runs import train_tiny
 
     path = tmp_path_factory.mktemp("tiny") / "run"
     for _ in range(2):

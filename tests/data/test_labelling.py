@@ -1,0 +1,146 @@
+"""`azero data label`."""
+
+import math
+import shutil
+from collections import Counter
+from pathlib import Path
+
+import chess.engine
+import numpy as np
+import pytest
+
+import azero
+from azero.data.store import SPLITS
+from azero.players.engine import find_program
+from azero.players.names import parse_player
+from azero.registry import load_game
+from azero.samples import taught_states
+from azero_games.chess.notation import uci
+from azero_games.chess.scores import centipawns_of, mate_score, value_of
+from support.models import random_model
+from support.processes import needs
+from support.runs import fingerprint, records_in
+
+CHESS, C4, TEACHER = load_game("chess"), load_game("connect_four"), "mcts:sims=2"
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    out = tmp_path_factory.mktemp("source") / "games"
+    return azero.generate_data("connect_four", "random", out, games=150).dataset
+
+
+@pytest.fixture(scope="module")
+def labelled(source):
+    out = source.with_name("labelled")
+    return azero.label_data(source, TEACHER, out, per_game=2, stray_share=0.2).dataset
+
+
+def contents(dataset):
+    return [
+        (r.to_json([]), r.targets.items.tolist(), r.policy.tolist(), r.values.tobytes())
+        for split in SPLITS
+        for r in records_in(dataset, split)
+    ]
+
+
+def test_each_game_gives_one_of_its_own_split(source, labelled):
+    kinds = Counter()
+    for split in SPLITS:
+        for old, new in zip(records_in(source, split), records_in(labelled, split), strict=True):
+            kinds[new.ending] += 1
+            taught = np.flatnonzero(new.targets.lengths)
+            assert len(taught) == 2 or new.ending == "strayed"
+            assert np.flatnonzero(~np.isnan(new.values)).tolist() == taught.tolist()
+            same = len(new.actions) if new.ending == "finished" else len(new.actions) - 3
+            if new.ending != "random play":
+                assert new.actions[: max(0, same)].tolist() == old.actions[: max(0, same)].tolist()
+    assert [kinds[k] / 150 for k in ("random play", "strayed")] == pytest.approx(
+        [0.5, 0.2], abs=0.1
+    )
+
+
+def test_stopping_and_extending_give_the_same_labels(source, labelled):
+    def interrupt(done, total):
+        raise KeyboardInterrupt
+
+    options = {"per_game": 2, "stray_share": 0.2}
+    first = azero.label_data(source, TEACHER, "again", report=interrupt, **options)
+    second = azero.label_data(source, TEACHER, "again", games=100, **options)
+    third = azero.label_data(source, TEACHER, "again", **options)
+    assert first.interrupted
+    assert 0 < first.games < 100 <= second.games < third.games == 150
+    assert contents("again") == contents(labelled)
+
+
+def test_validate_reports_games_and_random_play_apart(labelled, cli):
+    random_model(C4, blocks=0).save("model.safetensors")
+    whole = cli("validate", labelled, "model.safetensors", "--split=all", "--json").json
+    parts = whole["origins"].values()
+    assert list(whole["origins"]) == ["games", "random play", "strayed"]
+    for key in ("top1", "in_target", "value_mse"):
+        total = sum(part[key] * part["positions"] for part in parts)
+        assert whole[key] == pytest.approx(total / whole["positions"], rel=1e-4)
+    states = [(s, r) for r in records_in(labelled) for s in taught_states(r, C4)[0]]
+    with parse_player("model.safetensors:sims=0", C4).build(C4) as player:
+        guesses = player.choose([state for state, _ in states], [])
+    targets = [r.targets.items[r.targets.span(len(s.history()))] for s, r in states]
+    hits = [guess in target for guess, target in zip(guesses, targets, strict=True)]
+    assert whole["in_target"] == pytest.approx(np.mean(hits), abs=0.03)  # the cache mirrors some
+    assert "random play" in cli("validate", labelled, "model.safetensors").out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([TEACHER, "--out=done"], "was made with per_game 2, not 8"),
+        ([TEACHER, "--out=games"], "use a new --out"),
+        (["random", "--out=new"], "gives no values"),
+        ([TEACHER, "--out=new", "--stray-share=0.6"], "stray-share"),
+        ([TEACHER, "--out=new", "--split=tests"], "Did you mean 'test'"),
+    ],
+)
+def test_mistakes_are_refused_and_change_nothing(source, labelled, refused, arguments, message):
+    shutil.copytree(source, "games")
+    shutil.copytree(labelled, "done")
+    before = fingerprint(Path())
+    assert message in refused("data", "label", "games", *arguments)
+    assert fingerprint(Path()) == before
+
+
+def test_centipawns_become_values_by_the_logistic_curve():
+    for score in (-700, 0, 35, 300):
+        assert value_of(score) == pytest.approx(2 / (1 + math.exp(-0.00368 * score)) - 1)
+        assert centipawns_of(value_of(score)) == score
+    assert [value_of(mate_score(moves)) for moves in (1, 500, -3)] == [1, 1, -1]
+
+
+@needs("stockfish")
+def test_a_teacher_is_recorded_without_its_unset_options():
+    assert parse_player("stockfish:lines=3,depth=6", CHESS).identity == "stockfish:depth=6,lines=3"
+
+
+@needs("stockfish")
+@pytest.mark.parametrize(
+    "fen",
+    [
+        "r1bqkbnr/pppp1ppp/2n5/4p3/3PP3/5N2/PPP2PPP/RNBQKB1R b KQkq - 0 3",
+        "6k1/5ppp/8/8/8/8/8/RR4K1 w - - 0 1",  # two equal mates
+        "7k/8/5K2/8/8/8/8/6Q1 b - - 0 1",  # one move, into a mate
+    ],
+)
+def test_stockfishs_lines_are_those_that_python_chess_hears(fen):
+    state = CHESS.initial_state(fen)
+    with parse_player("stockfish:depth=6,lines=3", CHESS).build(CHESS) as teacher:
+        (advice,) = teacher.advise([state], [np.random.default_rng(0)])
+    with chess.engine.SimpleEngine.popen_uci(find_program("stockfish", "")) as engine:
+        limit, options = chess.engine.Limit(depth=6), {"UCI_AnalyseMode": False}
+        options = {name: value for name, value in options.items() if name in engine.options}
+        lines = engine.analyse(chess.Board(fen), limit, multipv=3, options=options)
+    ranked = advice.actions[np.argsort(-advice.policy)].tolist()
+    assert [uci(state, action) for action in ranked] == [line["pv"][0].uci() for line in lines]
+    assert len(set(advice.policy.astype(np.float16))) == len(lines)
+    assert advice.policy.sum() == pytest.approx(1)
+    assert advice.value == pytest.approx(
+        value_of(lines[0]["score"].relative.score(mate_score=10**5))
+    )

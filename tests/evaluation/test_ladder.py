@@ -1,0 +1,41 @@
+"""Rating checkpoints during a run."""
+
+from pathlib import Path
+
+import pytest
+
+from azero.evaluation import EvaluationSettings, LadderEvaluator
+from azero.nets.model import Model
+from azero.registry import load_game
+from support.models import random_model
+
+
+def test_the_evaluator_climbs_the_ladder_within_its_share(tiny_run, monkeypatch):
+    now = [0.0]
+
+    def tick():
+        now[0] += 1
+        return now[0]
+
+    monkeypatch.setattr("azero.evaluation.time", type("Clock", (), {"monotonic": tick}))
+    settings = EvaluationSettings(share=0.1, games=40, simulations=200)
+    evaluator = LadderEvaluator(load_game("tic_tac_toe"), settings, Path("evaluation.jsonl"))
+    evaluator.offer(40, Model.load(tiny_run / "model.safetensors"))
+    first, second, *_ = filter(None, (evaluator.work() for _ in range(1000)))
+    assert (first.opponent, second.opponent) == ("random", "mcts:sims=20")
+    assert first.score > 0.75
+    assert 0 < first.elo_low < first.elo < first.elo_high
+    assert evaluator.seconds == pytest.approx(0.1 * now[0], abs=2)
+
+
+def test_the_evaluator_keeps_few_checkpoints_in_its_fit(monkeypatch):
+    monkeypatch.setattr("azero.evaluation._LINKS", 2)
+    game = load_game("tic_tac_toe")
+    settings = EvaluationSettings(share=0.9, games=2, simulations=0, ladder=("random",))
+    evaluator = LadderEvaluator(game, settings, Path("results.jsonl"))
+    for steps in range(6):
+        evaluator.offer(steps, random_model(game, seed=steps))
+        while not (evaluation := evaluator.work()):
+            pass
+        assert evaluation.steps == steps
+    assert len(evaluator._store.results()) == 3

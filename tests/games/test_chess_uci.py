@@ -1,0 +1,153 @@
+"""`azero uci`, with python-chess as its client."""
+
+import io
+import sys
+
+import chess
+import chess.engine
+import pytest
+from chess.engine import Limit
+
+from azero.registry import load_game
+from azero_games.chess.uci.engine import MAX_LINE, Engine
+from azero_games.chess.uci.requests import Go
+from support.models import random_model
+
+SHUFFLE = "g1f3 g8f6 f3g1 f6g8 "
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    path = tmp_path_factory.mktemp("uci") / "model.safetensors"
+    random_model(load_game("chess"), blocks=0).save(path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def engine(model):
+    command = [sys.executable, "-m", "azero", "uci", f"{model}:sims=60"]
+    with chess.engine.SimpleEngine.popen_uci(command, timeout=180) as engine:
+        yield engine
+
+
+def talk(player, *lines):
+    out = io.StringIO()
+    with Engine(str(player), 0, out) as engine:
+        engine.serve(io.BytesIO("\r\n".join(lines).encode()))
+    return out.getvalue().splitlines()
+
+
+def test_it_plays_a_game_with_clocks(engine):
+    board = chess.Board()
+    while not board.is_game_over() and board.ply() < 30:
+        board.push(engine.play(board, Limit(white_clock=0.01, black_clock=9, black_inc=0.1)).move)
+    assert board.is_valid()
+    assert board.ply() == 30 or board.is_game_over()
+
+
+def test_it_reports_a_mate_and_its_line(engine):
+    board = chess.Board("6k1/5ppp/8/8/8/8/8/R3K3 w Q -")
+    result = engine.play(board, Limit(nodes=2000), info=chess.engine.INFO_ALL)
+    assert board.san(result.move) == "Ra8#"
+    assert (result.info["score"].white(), result.info["pv"]) == (
+        chess.engine.Mate(1),
+        [result.move],
+    )
+
+
+def test_nodes_lines_and_root_moves(engine):
+    lines = engine.analyse(chess.Board(), Limit(nodes=100), multipv=3)
+    assert len({line["pv"][0] for line in lines}) == 3
+    assert lines[0]["nodes"] == pytest.approx(100, abs=1)
+    only = [chess.Move.from_uci(move) for move in ("h2h3", "a2a3")]
+    lines = engine.analyse(chess.Board(), Limit(time=30), multipv=3, root_moves=only)
+    assert {line["pv"][0] for line in lines} <= set(only)
+    assert lines[0]["nodes"] <= 60
+
+
+def test_an_infinite_search_answers_isready_and_ends_only_at_stop(model):
+    mate = "position fen 6k1/5ppp/8/8/8/8/8/R3K3 w Q -"
+    for search in ("go infinite", "go ponder nodes 1"):
+        replies = talk(model, mate, search, "isready", "setoption name MultiPV value 2", "stop")
+        assert [r.split()[0] for r in replies if not r.startswith("info")] == [
+            "readyok",
+            "bestmove",
+        ]
+
+
+def test_each_of_two_queued_searches_ends(model):
+    replies = talk(model, "go nodes 50", "go infinite", "stop", "go nodes 2")
+    assert sum(reply.startswith("bestmove") for reply in replies) == 3
+
+
+def test_python_chess_can_stop_an_analysis(engine):
+    with engine.analysis(chess.Board()) as analysis:
+        assert next(info for info in analysis if "pv" in info)["nodes"] > 0
+    assert analysis.wait().move in chess.Board().legal_moves
+
+
+@pytest.mark.parametrize(
+    ("fen", "moves"),
+    [
+        (chess.STARTING_FEN, SHUFFLE * 2),
+        (chess.STARTING_FEN, SHUFFLE * 4 + "e2e4"),
+        ("4k3/8/8/8/8/8/P7/R3K3 w - - 120 90", ""),
+        ("4k3/8/8/8/8/8/3r4/2B1K3 w - - 0 80", "c1d2 e8d7 d2g5"),
+    ],
+)
+def test_it_answers_past_an_unclaimed_draw(engine, fen, moves):
+    board = chess.Board(fen)
+    for move in moves.split():
+        board.push_uci(move)
+    assert engine.play(board, Limit(nodes=5)).move in board.legal_moves
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("position fen 8/8/8/8/8/8/8/8 w - - 0 1", "each side needs one king"),
+        ("position fen k7/8/8/8/8/8/R7/K7 w - - 100 70", "in check"),
+        ("position startpos moves e2e4 e2e4", "move 2: 'e2e4' is not a legal move"),
+        ("position startpos moves f2f3 e7e5 g2g4 d8h4 a2a3", "move 5"),
+        ("position", "write position startpos"),
+        ("position startpos moves " + "x" * MAX_LINE, "over the limit"),
+    ],
+    ids=range(6),
+)
+def test_a_bad_position_is_reported_and_gets_no_move(line, message):
+    error, _, none, move = talk("random", line, "go", "position startpos moves e2e4", "go")
+    assert error.startswith("info string error")
+    assert message in error
+    assert none == "bestmove 0000"
+    assert move[10] in "78"
+
+
+def test_other_mistakes_are_reported_and_change_nothing():
+    lines = "setoption name MultiPV value 0", "setoption name Hash value 9", "hello", "go nodes x"
+    *errors, move = talk("alphabeta:depth=1", *lines)
+    assert [error.split()[3:5] for error in errors] == [
+        ["MultiPV", "must"],
+        ["unknown", "option"],
+        ["unknown", "command"],
+        ["nodes", "needs"],
+    ]
+    assert chess.Move.from_uci(move.split()[1]) in chess.Board().legal_moves
+
+
+def test_a_mated_side_has_no_move():
+    replies = talk("random", "position startpos moves f2f3 e7e5 g2g4 d8h4", "go")
+    assert replies == ["info depth 0 score mate 0", "bestmove 0000"]
+
+
+@pytest.mark.parametrize(
+    ("words", "white", "black"),
+    [
+        ("movetime 500", 0.495, 0.495),
+        ("wtime 30000 btime 3000 winc 1000", 1.79, 0.09),
+        ("wtime 1000 btime -5 movestogo 1", 0.59, 0),
+        ("wtime 100 btime 100 winc 5000 binc 0", 0.05, 0),
+    ],
+)
+def test_the_time_for_a_move(words, white, black):
+    go = Go.parse(None, words.split())
+    assert [go.seconds(player, 0.01) for player in (1, 0)] == pytest.approx([white, black])

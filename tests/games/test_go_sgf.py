@@ -1,0 +1,285 @@
+"""Importing SGF, from files as they are really saved and from archives."""
+
+import gzip
+import io
+import tarfile
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sgfmill import boards, sgf
+
+import azero
+from azero import files
+from azero.data import sources
+from azero.nets.model import Model
+from azero.records import GameRecord
+from azero.registry import load_game
+from azero.samples import encode, taught_states
+from azero_games.go.board import board_of
+from azero_games.go.setup import terms_of
+from azero_games.go.sgf_import import read_sgf
+from support import ROOT
+from support.boards import go
+from support.runs import records_in
+
+GAME = "(;GM[1]FF[4]SZ[9]KM[6.5]RE[W+R]PB[{0}];B[cc]C[{0}];W[gg];B[cg]C[{0}](;W[gc])(;W[ee];B[ef]))"
+CLEAN = GAME.format("name").encode()
+ACTIONS = [56, 24, 20, 60]
+
+
+def read(text):
+    return list(read_sgf(io.BytesIO(text if isinstance(text, bytes) else text.encode())))
+
+
+def record_of(text):
+    ((record, *_),) = read(text)
+    return record
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        CLEAN,
+        CLEAN.replace(b"(;GM", b"(\r\nGM"),
+        CLEAN.replace(b";W[gc]", b";W[gc]AE[cc]"),
+        *(
+            GAME.format("表能ソ").encode(charset)
+            for charset in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp932")
+        ),
+        GAME.format("乚乗").encode("gbk"),
+        GAME.format("功許").encode("big5"),
+        GAME.format("René").encode("latin-1"),
+        GAME.format("René").replace("FF[4]", "CA[Shift_JIS]").encode("latin-1"),
+        GAME.format(r"a \] (;B[aa\]) \\").encode(),
+        b"From: a friend\r\n\r\n" + CLEAN.replace(b";", b"\r\n ;") + b"\r\n\x1a",
+        CLEAN.replace(b"SZ[9]", b"SiZe[ 9:9 ]").replace(b"B[cc]", b"Black[cc]"),
+        CLEAN.replace(b";W[gg];B[cg]", b"(;W[gg](;B[cg]") + b"))",
+    ],
+)
+def test_a_file_reads_alike_however_it_was_saved(data):
+    record = record_of(data)
+    assert (record.game, record.actions.tolist()) == ("go(board_size=9)", ACTIONS)
+    assert (record.returns, record.positions) == ((-1, 1), 4)
+
+
+@pytest.mark.parametrize(
+    ("text", "komi"),
+    [
+        ("KM[650]", 6.5),
+        ("KM[375]", 7.5),
+        ("KM[3.75]", 7.5),
+        ("KM[6,5]", 6.5),
+        ("KM[-59.5]", -59.5),
+        ("KM[0.500000]", 0.5),
+        ("KM[]", 0),
+        ("", 0),
+    ],
+)
+def test_odd_komi(text, komi):
+    record = record_of(f"(;{text}RE[B+1];B[aa])")
+    assert (record.game, record.returns) == ("go", (1, -1))
+    assert terms_of(go(19).initial_state(record.start)).komi == komi
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("RE[B+2.50]", 1),
+        ("RE[W+Resign]", -1),
+        ("RE[w+]", -1),
+        ("RE[0]", 0),
+        ("RE[B+Time]", None),
+        ("RE[W+F]", None),
+        ("RE[?]", None),
+        ("", None),
+        ("KM[nan]RE[B+R]", None),
+    ],
+)
+def test_a_game_without_a_usable_result_still_teaches_the_policy(text, value):
+    record, game = record_of(f"(;{text};B[aa];W[bb])"), go(19)
+    samples = next(encode([record], game, game.encoder("rich"), 1))
+    assert samples.policy.sum() == 2
+    assert np.array_equal(samples.value, [np.nan] * 2 if value is None else [value, -value], True)
+    assert np.isnan(samples.margin).all()
+
+
+@pytest.mark.parametrize(
+    ("text", "written"),
+    [
+        ("HA[2]AB[dp][pd];W[dd]", 1),
+        ("HA[2];AB[dp];AB[pd][aa];AE[aa];W[dd]", 1),
+        ("HA[2];W[dd]", 1),
+        ("HA[2];B[dp];B[pd];W[dd]", 3),
+        ("HA[2];B[dp];W[];B[pd];W[dd]", 4),
+    ],
+)
+def test_handicap_stones_are_neither_targets_nor_recent_moves(text, written):
+    ((record, moves, *_),) = read(f"(;{text})")
+    assert (record.start, moves) == ("komi=0.00 black=D4,Q16 white= mover=W", written)
+    encoder = go(19).encoder("rich")
+    (planes,) = encoder.inputs(next(encode([record], go(19), encoder, 1)).positions)
+    assert planes[..., 1].sum() == 2
+    assert not planes[..., [8, 9, 10, 11, 12, 22]].any()
+
+
+def test_play_goes_on_out_of_turn_after_two_passes_and_through_a_repetition():
+    moves = (
+        "B[ba];W[ca];B[ab];W[db];B[bc];W[cc];B[ee];W[bb];B[cb];W[bb];B[];W[tt];B[ae];B[be];W[ce]"
+    )
+    ((record, written, *_),) = read(f"(;SZ[5];{moves})")
+    assert written == 15 == len(record.actions) - 1
+    assert np.flatnonzero(record.targets.lengths == 0).tolist() == [9, 13]
+    states, last = taught_states(record, go(5))
+    for state, action in zip(states, record.targets.items, strict=True):
+        assert action in go(5).legal_actions(state)
+    board = boards.Board(5)
+    for node in sgf.Sgf_game.from_string(f"(;SZ[5];{moves})").get_main_sequence()[1:]:
+        if (move := node.get_move())[1]:
+            board.play(*move[1], move[0])
+    assert [[[None, "b", "w"][stone] for stone in row] for row in board_of(last)] == board.board
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("(;SZ[21];B[aa])", "SZ[21]"),
+        ("(;SZ[9:13];B[aa])", "SZ[9:13]"),
+        ("(;GM[2];B[aa])", "not Go"),
+        ("(;SZ[9];B[aa];W[jj])", "move 2, W[jj], is off the board"),
+        ("(;SZ[9];B[aa];W[aa])", "move 2, W A9, is suicide or is on a stone"),
+        ("(;SZ[9]AB[ab][ba];W[aa])", "move 1, W A9, is suicide"),
+        ("(;SZ[9]AB[ab][ba]AW[aa];B[cc])", "no liberties"),
+        ("(;SZ[9]AB[aa:zz])", "off the board"),
+        ("(;SZ[9];B[aa];AW[cc];B[dd])", "after move 1"),
+        ("(;SZ[9];[aa])", "without a property"),
+        ("(;SZ[9];B[aa]\n;W[b", "cut short"),
+        ("(;SZ[9];B[aa];W[bb]", "cut short"),
+        ("(;SZ[9];B[aa] oops (;W[bb])(;W[cc]))", "not SGF"),
+        ("(;SZ[9]" + ";B[];W[]" * 5001 + ")", "10,000 moves"),
+        ("(;SZ[9]C[" + "x" * 2**22 + "])", "over the limit of 4 MB"),
+    ],
+    ids=lambda value: value[:24],
+)
+def test_a_bad_game_is_named_and_stops_no_other(text, reason, capfd):
+    first, bad, last = read(CLEAN + b"\n" + text.encode() + b"\n" + CLEAN)
+    assert first.record.actions.tolist() == last.record.actions.tolist() == ACTIONS
+    assert reason in bad
+    assert capfd.readouterr() == ("", "")
+
+
+def test_what_a_match_saves_imports_as_the_same_games():
+    for name in ("go(board_size=5,komi=0.5)", "go(handicap=3,max_game_length=30)"):
+        game, rng = load_game(name), np.random.default_rng(0)
+        end = game.random_game(rng)
+        record = GameRecord.of_moves(name, end.history(), game.value(end))
+        again = record_of(game.write_record(record, ["a]\\", "b"]))
+        assert (again.actions.tolist(), again.returns) == (end.history(), record.returns)
+        last = taught_states(again, load_game(again.game))[1]
+        assert np.array_equal(board_of(last), board_of(end))
+        assert terms_of(last).komi == terms_of(end).komi
+
+
+def zipped(members):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return buffer.getvalue()
+
+
+def tarred(members, mode="w:gz"):
+    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode=mode) as archive:
+        for name, data in members.items():
+            (entry := tarfile.TarInfo(name)).size = len(data)
+            archive.addfile(entry, io.BytesIO(data))
+    return buffer.getvalue()
+
+
+def test_folders_archives_and_collections(cli):
+    inner = tarred({"x/c.SGF": CLEAN * 2 + b"(;SZ[30])", "../d.sgf": CLEAN, "._d.sgf": b"\0\5"})
+    Path("in/deep").mkdir(parents=True)
+    Path("in/deep/a.sgf.gz").write_bytes(gzip.compress(CLEAN))
+    Path("in/b.zip").write_bytes(zipped({"inner.tgz": inner, "README": b"", "e.sgf": b""}))
+    Path("in/cut.tar").write_bytes(tarred({"f.sgf": CLEAN, "g.sgf": CLEAN}, "w")[:1024])
+    Path("in/bad.zip").write_bytes(b"PK")
+    Path("big.sgf").write_text("(;B[pd];W[dd];B[pp])")
+    result = cli("data", "import", "in", "big.sgf", "--out", "data", "--json").json
+    assert (result["games"], result["moves"], result["without_result"]) == (6, 23, 1)
+    assert [(skipped["file"], skipped["game"]) for skipped in result["skipped"]] == [
+        ("in/b.zip/inner.tgz/x/c.SGF", 3),
+        ("in/b.zip/e.sgf", None),
+        ("in/bad.zip", None),
+        ("in/cut.tar", None),
+    ]
+    assert result["ignored"] == ["in/b.zip/inner.tgz/._d.sgf", "in/b.zip/README"]
+    assert azero.data_info("data").game == "go(board_size=9)"
+    assert sorted(len(record.actions) for record in records_in("data")) == [3, 4, 4, 4, 4, 4]
+    assert not Path("d.sgf").exists()
+
+
+def test_linked_folders_are_followed_and_a_damaged_header_is_reported():
+    for folder in ("in", "elsewhere"):
+        Path(folder).mkdir()
+    Path("in/more").symlink_to("../elsewhere")
+    Path("elsewhere/back").symlink_to("../in")
+    data = bytearray(tarred(dict.fromkeys(["a.sgf", "b.sgf", "c.sgf"], CLEAN), "w"))
+    data[2048] ^= 1
+    Path("elsewhere/bad.tar").write_bytes(data)
+    result = azero.import_data("in", "data")
+    assert (result.games, [skipped.file for skipped in result.skipped]) == (2, ["in/more/bad.tar"])
+
+
+def test_limits_on_size_nesting_and_expansion(refused, monkeypatch):
+    for module in (files, sources):
+        monkeypatch.setattr(module, "MAX_TEXT_BYTES", 2**20)
+    nested = CLEAN
+    for _ in range(5):
+        nested = gzip.compress(nested)
+    bomb = {"a.txt": bytes(2**23), "b.sgf": CLEAN}
+    for name, data, reason in [
+        ("large.sgf", CLEAN + b" " * 2**20, "limit of 1 MB"),
+        ("a.sgf.gz.gz.gz.gz.gz", nested, "4 layers"),
+        ("bomb.zip", zipped(bomb), "100 times its size"),
+        ("bomb.tar.gz", tarred(bomb), "100 times its size"),
+        ("game.txt", CLEAN, ".sgf files"),
+    ]:
+        Path(name).write_bytes(data)
+        assert reason in refused("data", "import", name, "--out", "data")
+    assert "no file or folder" in refused("data", "import", "absent.sgf", "--out", "data")
+
+
+def test_the_papers_two_stages(cli, refused):
+    azero.match("go(board_size=5)", "random", "random", games=12, save="games.sgf")
+    azero.import_data("games.sgf", "data")
+    paper = ROOT / "games/azero_games/go/paper.toml"
+    small = {
+        "network.layers": [[1, 4, 5], [1, 6, 3]],
+        "network.channels": 4,
+        "learner.batch_size": 8,
+    }
+    azero.fit("data", "first", config=paper, steps=5, settings=small)
+    graph = {"network.encoder": "eleven+graph", "network.blocks": 1, "learner.frozen": ["layers."]}
+    azero.fit("data", "second", config=paper, init="first", steps=5, settings=small | graph)
+    first, second = (
+        Model.load(f"{name}/model.safetensors").weights for name in ("first", "second")
+    )
+    changed = {
+        name.split(".")[0] for name in first if not np.array_equal(first[name], second[name])
+    }
+    assert "layers" not in changed
+    assert "fuse" in changed
+    assert second["graph.out.kernel"].any()
+    scores = [azero.validate("data", name, split="all") for name in ("first", "second@0")]
+    assert scores[0].policy_loss == pytest.approx(scores[1].policy_loss)
+    result = cli("validate", "data", "second", "--split=all", "--plot=a.png", "--json").json
+    assert [stage["first_move"] for stage in result["stages"]] == list(range(1, 20, 2))
+    assert sum(stage["positions"] for stage in result["stages"]) == result["positions"]
+    assert Path("a.png").read_bytes().startswith(b"\x89PNG")
+    assert "exists" in refused("validate", "data", "second", "--plot=a.png")
+    assert "only layers may be added" in refused(
+        "fit", "data", "--init=second", "--set=network.blocks=0"
+    )
+    assert "Did you mean 'layers.'" in refused(
+        "fit", "data", "--init=first", '--set=learner.frozen=["layer."]'
+    )

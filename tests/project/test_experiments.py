@@ -1,0 +1,256 @@
+"""Each study at token size. They change process-wide settings, so each gets its own process."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import azero
+from azero.registry import load_game
+from experiments.tic_tac_toe import __main__ as paper
+from support import ROOT
+from support.models import random_model
+
+slow = pytest.mark.slow
+
+
+def command(name, *arguments):
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    module = [sys.executable, "-m", f"experiments.{name}"]
+    reply = subprocess.run([*module, *arguments], env=environment, capture_output=True, text=True)
+    assert reply.returncode == 0, reply.stderr
+    return reply.stdout
+
+
+def study(name, config, results):
+    Path("config.toml").write_text(config)
+    return command(name, "config.toml", results)
+
+
+def test_tic_tac_toe():
+    paper.main(deepest=2, results="results.md", maps=1)
+    # Plain minimax visits the root, its 9 children and their 72.
+    assert "| 2 | 82 |" in Path("results.md").read_text()
+    assert paper.mistakes("h1", 9) == paper.losses_to_perfect(paper.policy("h1", 9)) == 0
+
+
+def test_random_tic_tac_toe_has_the_known_odds():
+    anything = {board: state.legal_actions() for board, (state, _) in paper.problems().items()}
+    assert paper.outcomes(anything, anything) == pytest.approx([737 / 1260, 8 / 63, 121 / 420])
+
+
+@slow
+def test_speed():
+    config = """
+        simulations = 4
+        networks = ["none", "4x1"]
+        seconds = 0.01
+        repeats = 1
+        batches = [2]
+        games.connect_four = { pgx = "connect_four", opening = 4, batches = [2] }
+    """
+    study("speed", config, "results.json")
+    without, with_network = json.loads(Path("results.json").read_text())
+    assert min(*without["speeds"].values(), *with_network["speeds"].values()) > 0
+    assert without["evaluations_per_simulation"] == 0 < with_network["evaluations_per_simulation"]
+
+
+@slow
+def test_serving():
+    config = """
+        clients = 2
+        repeats = 1
+        loads = [
+            { game = "tic_tac_toe", moves = [2, 6], requests = 8 },
+            { game = "tic_tac_toe", moves = [2, 6], requests = 8, simulations = 4 },
+        ]
+    """
+    study("serving", config, "results.json")
+    for load in json.loads(Path("results.json").read_text()):
+        assert (load["compared"], load["other_moves"]) == (8, load["of_which_tied"])
+        assert max(load["largest_policy_gap"], load["largest_value_gap"]) < 1e-4
+
+
+@slow
+def test_ablation_resumes_from_its_results():
+    config = """
+        cpu_seconds = 0.1
+        seeds = 1
+        close = 0
+        searches = ["sims=0"]
+        base = { network = { channels = 4, blocks = 0 } }
+        variants.other = { search.simulations = 2 }
+    """
+    table = study("ablation", config, "results.jsonl")
+    rows = Path("results.jsonl").read_text()
+    assert [json.loads(row)["variant"] for row in rows.splitlines()] == ["base", "other"]
+    assert study("ablation", config, "results.jsonl") == table
+    assert Path("results.jsonl").read_text() == rows
+
+
+@slow
+def test_time_to_strength():
+    config = """
+        simulations = 2
+        tuning_seconds = 0.01
+        peer_seconds = 0.01
+        azero_seconds = 0.1
+        peers = [{ games = 4, batch = 16, learning_rate = 0.001 }]
+    """
+    study("time_to_strength", config, ".")
+    curves = json.loads(Path("results.json").read_text())
+    assert all(0 < curves[name][-1]["report"] < 50 for name in ("peer", "azero"))
+    assert Path("plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+@slow
+def test_scaling():
+    config = """
+        seconds = 0.5
+        repeats = 1
+        simulations = 4
+        positions = 1000
+        sizes = [[2, 4]]
+    """
+    study("scaling", config, "results.json")
+    assert json.loads(Path("results.json").read_text())["two actors against one"] > 0
+
+
+@slow
+def test_games():
+    config = """
+        time = 0.1
+        simulations = 0
+        match_moves = 1
+        match_games = [2, 2]
+        games = ["nim"]
+        settings.network.blocks = 0
+    """
+    assert "| `nim` |" in study("games", config, "results.json")
+    assert json.loads(Path("results.json").read_text())[0]["match_games"] == 2
+
+
+@slow
+def test_faults():
+    command("faults", "4", "results.json")
+    assert json.loads(Path("results.json").read_text())["resumes"] == 3  # an actor needs none
+
+
+@slow
+def test_intake():
+    command("intake", "4", "results.json")
+    assert json.loads(Path("results.json").read_text())["learner steps meanwhile"] > 0
+
+
+@slow
+def test_memory():
+    command("memory", ".", "tic_tac_toe", "--workers=0", "--steps=1")
+    assert json.loads(Path("results.json").read_text())["1. learner"][-1] > 0
+
+
+@slow
+def test_dots_and_boxes():
+    Path("config.toml").write_text("""
+        seed = 0
+        solver.problems = ["3.13"]
+        pretrained = { board = "2x2", games = 2, matches = [["easy", 2]] }
+
+        [networks]
+        board = "2x2"
+        unseen = []
+        cpu_seconds = 0.1
+        bare_games = 2
+        search_games = 2
+        simulations = 2
+        variants.graph = { encoder = "coins", blocks = 0 }
+        variants.convolutional = { encoder = "chains", blocks = 0 }
+
+        [imitation]
+        board = "2x2"
+        games = 50
+        epochs = 1
+        network = { architecture = "tower", encoder = "planes", blocks = 0 }
+        cpu_seconds = [0.1]
+        selfplay = {}
+        match_games = 2
+        simulations = 2
+    """)
+    command("dots_and_boxes", "", "config.toml", "results.json")
+    results = json.loads(Path("results.json").read_text())
+    assert results["solver"]["3.13"]["agrees"]
+    assert results["networks"]["head to head"]["2x2"]["games"] == 2
+    assert results["imitation"]["self-play"][0]["search"]["games"] == 2
+    assert results["pretrained"]["easy, 2 simulations"]["games"] == 2
+
+
+@slow
+def test_go():
+    games = (f"(;SZ[5];B[{a}{b}];W[{c}e])" for a in "abcde" for b in "abcd" for c in "abcde")
+    Path("games.sgf").write_text("".join(games))
+    azero.import_data("games.sgf", "data")
+    Path("config.toml").write_text("""
+        seed = 0
+
+        [table]
+        dataset = "data"
+        samples = 16
+        test_positions = 4
+        at_once = 1
+        seeds = {}
+        rows.stones = { encoder = "stones" }
+        settings = { network.blocks = 0, learner.batch_size = 8, learner.optimizer = "sgd" }
+
+        [hybrid]
+        game = "go(board_size=3)"
+        cpu_seconds = [0.1]
+        simulations = 0
+        games = 2
+        ladder = ["random"]
+        settings = { network.blocks = 0, learner.optimizer = "sgd" }
+    """)
+    command("go", "", "config.toml", "results.json")
+    results = json.loads(Path("results.json").read_text())
+    assert results["table"]["fits"][0]["samples"] == 16
+    assert set(results["hybrid"]["elo"]) == {"random", "1", "untrained"}
+
+
+@slow
+def test_chess():
+    azero.generate_data("chess", "random", "data", games=30, stage=(0.1, 0.1))
+    random_model(load_game("chess"), blocks=0).save("model.safetensors")
+    tiny = 'network.blocks = 0, learner.optimizer = "sgd", learner.batch_size = 8'
+    Path("config.toml").write_text(f"""
+        seed = 0
+        clock = {{ model = "random", games = 1, seconds = 60, increment = 1 }}
+        style = {{ dataset = "data", model = "model.safetensors", settings = {{ {tiny} }} }}
+
+        [strength]
+        model = "model.safetensors"
+        opponent = "random"
+        simulations = 0
+        games = 2
+
+        [table]
+        train = "data"
+        test = "data"
+        cpu_seconds = 0.1
+        simulations = 0
+        games = 2
+        settings = {{ {tiny} }}
+        rows = {{ planes = {{ encoder = "planes" }}, moves = {{ encoder = "graph" }} }}
+
+        [selfplay]
+        cpu_seconds = 0.1
+        simulations = 0
+        games = 2
+        settings = {{ {tiny}, selfplay.max_moves = 4 }}
+    """)
+    command("chess", "", "config.toml", "results.json")
+    results = json.loads(Path("results.json").read_text())
+    assert results["table"]["planes"]["elo"][0] == 0
+    assert results["style"]["before"]["positions"] == results["style"]["after"]["positions"] > 0
+    assert results["selfplay"]["match"]["games"] == results["strength"]["games"] == 2
+    assert results["clock"]["lost on time"] == 0 < results["clock"]["moves"]

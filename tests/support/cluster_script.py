@@ -1,0 +1,100 @@
+"""Runs on a real Ray cluster of several nodes, on loopback. test_cluster.py starts it."""
+
+import signal
+import sys
+import time
+
+import psutil
+
+import azero
+from azero.cluster.pool import RayPool
+from azero.cluster.session import NO_TPU, loopback_only
+from support.runs import TINY, games_of, metrics_of
+
+
+def train(story, **options):
+    """Trains while `story` lasts. It yields what to wait for, as tests of the progress."""
+    deadline, waiting = time.monotonic() + 400, [next(story)]
+
+    def report(progress):
+        assert time.monotonic() < deadline, progress
+        if waiting[0] and waiting[0](progress):
+            waiting[0] = next(story, None)
+            if not waiting[0]:
+                signal.raise_signal(signal.SIGINT)
+
+    result = azero.train("tic_tac_toe", "run", time="1h", settings=TINY, report=report, **options)
+    assert result.games == len(games_of("run"))
+
+
+def running(**counts):
+    return lambda progress: counts.items() <= progress.recent.items()
+
+
+def learning():
+    """More steps than the games already in hand could pay for."""
+    steps = []
+
+    def test(progress):
+        steps.append(progress.counters.steps + progress.counters.samples_owed / 16)
+        return progress.counters.steps > steps[0] + 200
+
+    return test
+
+
+def nodes(cluster):
+    first = cluster.add_node(num_cpus=1, resources=NO_TPU)
+
+    def story():
+        yield running(workers=1, nodes=1)
+        yield learning()
+        cluster.add_node(num_cpus=2, resources=NO_TPU)
+        yield running(workers=3, nodes=2)
+        cluster.remove_node(first, allow_graceful=False)
+        yield running(workers=2, nodes=1, worker_restarts=1)
+        yield learning()
+
+    train(story(), address=cluster.address)
+    players = ["run:sims=2", "random"]
+    assert azero.match("tic_tac_toe", *players, games=8, address=cluster.address).games == 8
+    assert azero.rate("tic_tac_toe", players, games=2, address=cluster.address).new_games >= 6
+    try:
+        azero.train("tic_tac_toe", "run", gpus=1, address=cluster.address)
+    except azero.UserError as error:
+        print(error)
+
+
+def devices(cluster):
+    """The node claims a GPU, and the CPU stands in for it."""
+    cluster.add_node(num_cpus=2, num_gpus=1, resources=NO_TPU)
+    try:
+        azero.train("tic_tac_toe", "run", gpus=1, address=cluster.address, settings=TINY)
+    except azero.UserError as error:
+        print(error)
+    RayPool.platform = "cpu"
+
+    def story():
+        yield running(workers=2, devices=1)
+        yield learning()
+        family = psutil.Process().children(recursive=True)
+        (device,) = [
+            p for p in family if p.name().startswith("ray::Device") and p.status() != "zombie"
+        ]
+        device.kill()
+        yield running(workers=2, devices=1, worker_restarts=1)
+        yield learning()
+
+    train(story(), address=cluster.address)
+    assert games_of("run")[-1].version > metrics_of("run", "train")[-1]["version"] / 2
+
+
+if __name__ == "__main__":
+    with loopback_only():
+        from ray.cluster_utils import Cluster
+
+        head = {"num_cpus": 0, "resources": NO_TPU, "include_dashboard": False}
+        cluster = Cluster(initialize_head=True, head_node_args=head)
+        try:
+            {"nodes": nodes, "devices": devices}[sys.argv[1]](cluster)
+        finally:
+            cluster.shutdown()

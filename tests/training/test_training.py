@@ -1,0 +1,131 @@
+"""Whole runs in one process."""
+
+import dataclasses
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import azero
+from azero.config import resolve
+from azero.errors import RunError
+from azero.nets.model import Model
+from azero.runs.checkpoints import newest_checkpoint
+from azero.runs.folder import RunFolder
+from azero.training import trainer
+from support.runs import TINY, TINY_FLAGS, games_of, metrics_of, train_tiny
+
+
+def test_tic_tac_toe_is_learned():
+    azero.train("tic_tac_toe", "run", steps=300, workers=0, settings={"evaluation.share": 0})
+    assert azero.suite("tic-tac-toe", "run@0:sims=0").share < 0.7
+    assert azero.suite("tic-tac-toe", "run:sims=0").share > 0.93
+    assert azero.suite("tic-tac-toe", "run:sims=64").share > 0.995
+
+
+@pytest.mark.parametrize(
+    "game",
+    [
+        "connect_four",
+        "dots_and_boxes(num_cols=3)",
+        "go(board_size=5)",
+        "chess",
+        "pig(winscore=10)",
+        "othello",
+    ],
+)
+def test_every_kind_of_game_trains_and_then_plays(game):
+    settings = {"selfplay.max_moves": 20, "learner.optimizer": "adamw"}
+    result = train_tiny("run", game, steps=6, settings=settings)
+    assert (result.steps, result.games) == (6, len(games_of("run")))
+    assert (
+        Model.load(result.model).digest
+        != Model.load("run/checkpoints/000000000/model.safetensors").digest
+    )
+    assert azero.match(game, "run:sims=0", "random", games=2).games == 2
+
+
+def test_a_seeded_run_repeats_exactly_in_another_process_without_ray():
+    arguments = [
+        "train",
+        "tic_tac_toe",
+        "--workers=0",
+        "--steps=30",
+        "--seed=5",
+        "--out=a",
+        *TINY_FLAGS,
+    ]
+    script = "import sys, azero.cli\ntry: azero.cli.main()\nfinally: print('ray' in sys.modules)"
+    reply = subprocess.run(
+        [sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True
+    )
+    assert "The model is a/model.safetensors" in reply.stdout
+    assert reply.stdout.endswith("False\n")
+    # Evaluation and checkpoints follow the clock, and must change nothing.
+    train_tiny("b", steps=30, seed=5, settings={"evaluation.share": 0.5, "checkpoints.every": 0.3})
+    train_tiny("c", steps=30, seed=6)
+    a, b, c = (Model.load(f"{name}/model.safetensors").digest for name in "abc")
+    assert a == b != c
+    np.testing.assert_equal(*([dataclasses.astuple(r) for r in games_of(name)] for name in "ab"))
+
+
+@pytest.mark.parametrize("ratio", [0.5, 8])
+def test_the_learner_keeps_its_pace(ratio):
+    result = train_tiny("run", steps=40, settings={"learner.samples_per_position": ratio})
+    ahead = result.positions - result.steps * TINY["learner.batch_size"] / ratio
+    assert 0 <= ahead < 16 / ratio + 8 * 9  # a batch, and all games ending at once
+
+
+def test_a_run_folder_holds_what_it_should(run):
+    assert resolve({"game": "tic_tac_toe"}, run.config).network.channels == 8
+    assert list(run.checkpoint_folders())[::2] == [0, 40]
+    assert max(record.version for record in games_of(run.path)) > 0
+    assert metrics_of(run.path, "train")[-1]["steps"] == 40
+    assert any(b"train/policy_loss" in path.read_bytes() for path in run.tensorboard.iterdir())
+    provenance = Model.load(run.model).provenance
+    assert (provenance["steps"], provenance["config"]["search"]["simulations"]) == (40, 4)
+    assert provenance["cpu_seconds"] > 0
+
+
+def test_a_folder_that_cannot_be_a_run_is_refused(refused):
+    Path("file").write_text("mine")
+    Path("other/games").mkdir(parents=True)
+    assert "cannot write" in refused("train", "tic_tac_toe", "--out", "file")
+    assert "cannot write" in refused("train", "tic_tac_toe", "--out", "file/run")
+    assert "no config.toml" in refused("train", "tic_tac_toe", "--out", "other")
+    assert Path("file").read_text() == "mine"
+
+
+def test_a_nan_ends_the_run_and_keeps_the_last_good_checkpoint(run, monkeypatch):
+    sample, good = trainer.ReplayBuffer.sample, Model.load(run.model).digest
+
+    def poisoned(*arguments):
+        batch = sample(*arguments)
+        return batch._replace(inputs=batch.inputs * np.nan)
+
+    monkeypatch.setattr(trainer.ReplayBuffer, "sample", poisoned)
+    with pytest.raises(RunError, match="NaN"):
+        azero.train("tic_tac_toe", run.path, steps=5, workers=0)
+    assert newest_checkpoint(run).model.digest == Model.load(run.model).digest == good
+
+
+def test_init_starts_from_a_model_and_takes_its_network(run, refused):
+    azero.train("tic_tac_toe", "next", steps=1, workers=0, init=run.model)
+    start = Model.load("next/checkpoints/000000000/model.safetensors")
+    assert start.digest == start.provenance["init"]["sha256"] == Model.load(run.model).digest
+    assert azero.train("tic_tac_toe", "next", steps=1, workers=0, init=run.model).steps == 2
+    assert "--init fixes" in refused("train", "tic_tac_toe", "--init=run", "--set=network.blocks=0")
+    assert "plays tic_tac_toe" in refused("train", "connect_four", "--init=run")
+
+
+@pytest.mark.parametrize(("bar", "versions"), [(0, 2), (1, 0)])
+def test_the_gate_publishes_only_what_passes(bar, versions):
+    gate = {"evaluation.gate_steps": 5, "evaluation.gate_games": 20, "evaluation.gate_score": bar}
+    for _ in range(2):
+        result = train_tiny("run", steps=5, settings=gate)
+    run = RunFolder(Path("run"))
+    newest, first = newest_checkpoint(run), Model.load(RunFolder(run.checkpoint(0)).model)
+    assert (len(metrics_of("run", "gate")), newest.counters.version) == (2, versions)
+    assert Model.load(result.model).digest == (newest.model if versions else first).digest

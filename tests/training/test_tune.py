@@ -1,0 +1,78 @@
+"""`azero tune`."""
+
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import azero
+from azero.config import read_values
+from support.runs import fingerprint
+
+SPACE = """
+network = { channels = 4, blocks = 0 }
+learner = { batch_size = 16, optimizer = "sgd", warmup_steps = 0 }
+fit.validation_positions = 0
+
+[tune]
+learner.learning_rate = { low = 1e-6, high = 0.3, log = true }
+"learner.frozen" = [[], ["value."]]
+"""
+
+
+@pytest.fixture(scope="module")
+def dataset(tmp_path_factory):
+    out = tmp_path_factory.mktemp("tune") / "data"
+    return azero.generate_data("tic_tac_toe", "perfect", out, games=200).dataset
+
+
+def test_a_search_over_fits_resumes_and_keeps_the_best(dataset, cli, refused):
+    Path("space.toml").write_text(SPACE)
+    command = "tune", "space.toml", "--out=search", f"--dataset={dataset}", "--steps=20"
+    (first,) = cli(*command, "--trials=1", "--json").json["trials"]
+    with Path("search/trials.log").open("a") as journal:
+        journal.write('{"op_code":4,"wor')  # as a crash leaves it
+    result = cli(*command, "--trials=2", "--json").json
+    best, other = result["trials"]
+    assert first in (best, other)
+    assert best["settings"] != other["settings"]
+    found = azero.validate(dataset, best["run"], split="validation")
+    assert found.policy_loss + found.value_mse == pytest.approx(best["score"])
+    assert best["score"] < other["score"]
+    for config in (result["best"], f"{best['run']}/config.toml"):
+        assert read_values(Path(config)).items() >= best["settings"].items()
+    before = fingerprint(Path("search"))
+    assert "another steps" in refused(*command, "--steps=21")
+    assert fingerprint(Path("search")) == before
+
+
+def test_a_search_over_self_play_is_judged_by_a_match():
+    Path("space.toml").write_text(f'game = "tic_tac_toe"\nplay.simulations = 4\n{SPACE}')
+    settings = {"selfplay.games": 4, "search.simulations": 2, "evaluation.share": 0}
+    options = {"trials": 1, "steps": 1, "opponent": "random", "games": 10, "settings": settings}
+    result = azero.tune("space.toml", "search", **options)
+    (trial,) = result.trials
+    assert trial.score == azero.match("tic_tac_toe", trial.run, "random", games=10).score
+    assert tomllib.loads(result.best.read_text())["game"] == "tic_tac_toe"
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("", "nothing to tune"),
+        ("seed = [1, 2]", "nothing to tune"),  # --set fixes it
+        ("network.blocks = 3", "give a list of choices"),
+        ("network.block = []", "give a list of choices"),
+        ("network.blokcs = [1]", "Did you mean 'network.blocks'"),
+        ("network.blocks = [1, 500]", "network.blocks = 500"),
+        ("network.blocks = { low = 3, high = 1 }", "low must be below high"),
+        ("network.blocks = { low = 1 }", "'high' is required"),
+        ("network.blocks = { low = 1.5, high = 3 }", "network.blocks = 1.5"),
+    ],
+)
+def test_a_bad_space_is_refused_before_any_trial(dataset, refused, line, message):
+    Path("space.toml").write_text(f"[tune]\n{line}")
+    assert message in refused(
+        "tune", "space.toml", "--out=search", f"--dataset={dataset}", "--set=seed=1"
+    )
+    assert not Path("search").exists()
