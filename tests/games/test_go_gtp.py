@@ -114,6 +114,14 @@ def test_loadsgf():
     assert replies[1] == replies[4] == "= \n 3 X . .\n 2 . . .\n 1 . . O\n   A B C"
     Path("b.sgf").write_text("(;SZ[9]KM[0.5]HA[2]AB[cg][gc])")
     assert ask("loadsgf b.sgf; final_score")[1] == "= B+78.5"
+    Path("c.sgf").write_text("(;SZ[3];B[aa];W[bb];B[bb])")
+    assert ask("loadsgf c.sgf") == ["? cannot load file: its move 3 is illegal"]
+
+
+def test_a_saved_handicap_game_keeps_its_komi():
+    game = "go(handicap=2,komi=0.5,max_game_length=4)"
+    azero.match(game, "random", "random", games=1, save="a.sgf")
+    assert ask("loadsgf a.sgf 1; final_score")[1] == f"= B+{361 - 2 - 0.5}"
 
 
 def test_clocks():

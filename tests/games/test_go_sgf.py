@@ -64,6 +64,27 @@ def test_a_file_reads_alike_however_it_was_saved(data):
     assert (record.returns, record.positions) == ((-1, 1), 4)
 
 
+@pytest.mark.parametrize("stated", [True, False])
+@pytest.mark.parametrize(
+    ("charset", "codec", "name"),
+    [
+        ("Shift_JIS", "cp932", "日本代表"),  # which ends in the byte of a backslash
+        ("Shift_JIS", "cp932", "五十嵐①"),
+        ("SJIS", "cp932", "評価"),  # with the byte of a ]
+        ("Big5", "cp950", "王成功"),
+        ("gb2312", "gbk", "周俊勳"),
+        ("EUC-KR", "cp949", "이세돌똠"),
+        ("ISO-8859-1", "latin-1", "René"),
+    ],
+)
+def test_no_character_swallows_a_property_or_spoils_a_name(stated, charset, codec, name):
+    fields = f"PB[{name}]SZ[9]EV[{name}]KM[6.5]GN[{name}]RE[B+R]PW[{name}]AB[ee]"
+    (game,) = read(f"(;{f'CA[{charset}]' * stated}{fields};W[cc])".encode(codec))
+    assert (game.record.game, game.record.returns) == ("go(board_size=9)", (1, -1))
+    assert game.record.start == "komi=6.50 black=E5 white= mover=W"
+    assert (game.names == (name, name)) == (stated or codec == "latin-1")
+
+
 @pytest.mark.parametrize(
     ("text", "komi"),
     [
@@ -89,6 +110,8 @@ def test_odd_komi(text, komi):
         ("RE[B+2.50]", 1),
         ("RE[W+Resign]", -1),
         ("RE[w+]", -1),
+        ("RE[B+3.5目]", 1),
+        ("RE[W+2 {the later moves are not known}]", -1),
         ("RE[0]", 0),
         ("RE[B+Time]", None),
         ("RE[W+F]", None),
@@ -276,6 +299,7 @@ def test_the_papers_two_stages(cli, refused):
     assert [stage["first_move"] for stage in result["stages"]] == list(range(1, 20, 2))
     assert sum(stage["positions"] for stage in result["stages"]) == result["positions"]
     assert Path("a.png").read_bytes().startswith(b"\x89PNG")
+    assert ".png" in refused("validate", "data", "second", "--plot=a.svg")
     assert "exists" in refused("validate", "data", "second", "--plot=a.png")
     assert "only layers may be added" in refused(
         "fit", "data", "--init=second", "--set=network.blocks=0"

@@ -41,7 +41,9 @@ def test_equal_games_have_one_name(text, name):
         ("go(board_size=nine)", "a value like 19"),
         ("go(board_size=9", "write name"),
         ("go(9)", "write name"),
-        ("go(board_size=9,handicap=3)", "cannot load"),
+        ("go(board_size=9,handicap=3)", "only on 19x19"),
+        ("go(board_size=17,handicap=3)", "only on 19x19"),
+        (".", "is a path"),
         ("hex(board_size=0)", "at least 1"),
         ("dots_and_boxes(num_rows=100000)", "from 1 to 25"),
         ("checkers(rows=6,columns=6)", "over at the start"),
@@ -214,5 +216,6 @@ def test_sgfmill_replays_our_sgf(name):
             board.play(*point, colour)
     expected = {(".bw"[stone], point) for point, stone in np.ndenumerate(board_of(state)) if stone}
     assert set(board.list_occupied_points()) == expected
-    assert parsed.get_winner() == ("b" if board.area_score() > parsed.get_komi() else "w")
+    lead = board.area_score() - parsed.get_komi()
+    assert parsed.get_root().get("RE") == f"{'B' if lead > 0 else 'W'}+{abs(lead):g}"
     assert [parsed.get_player_name(colour) for colour in "bw"] == ["a];B[aa", "b\\"]

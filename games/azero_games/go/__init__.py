@@ -61,6 +61,8 @@ class Go(Game):
 
     def __init__(self, spiel: pyspiel.Game, name: str) -> None:
         super().__init__(spiel, name)
+        if self.parameters["handicap"] > 1 and self.parameters["board_size"] != 19:
+            raise UserError("OpenSpiel places a handicap only on 19x19: use a set-up position")
         start = spiel.new_initial_state()
         self._setup, self._first_mover = board_of(start), start.current_player()
         self._size = len(self._setup)

@@ -29,4 +29,4 @@ def dead_stones(state: State) -> np.ndarray:
     survival = survival_of(stones, size, _GAMES, np.random.default_rng(0))
     labels = groups_of(stones[None], size)[0][0] + 1
     means = np.bincount(labels, survival) / np.maximum(np.bincount(labels), 1)
-    return (stones > 0) & (means[labels] < 1 / 3)
+    return (stones > 0) & (means[labels] < 1 / 2)

@@ -25,9 +25,8 @@ class Terms(NamedTuple):
     laid: int  # the first moves of the history, which nobody played
 
 
-_known: dict[
-    int, tuple[pyspiel.Game, Terms]
-] = {}  # each game is kept, so that its id stays its own
+# Each game is kept, so that its id stays its own.
+_known: dict[int, tuple[pyspiel.Game, Terms]] = {}
 
 
 def terms_of(state: State) -> Terms:

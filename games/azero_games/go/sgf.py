@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from sgfmill import sgf
 
-from azero.game import Game
+from azero.game import Game, State
 from azero.records import GameRecord
-from azero_games.go.setup import Setup
+from azero_games.go.scoring import black_lead
+from azero_games.go.setup import Setup, reopened
 
 
 def write_sgf(game: Game, record: GameRecord, names: Sequence[str]) -> str:
@@ -15,7 +16,7 @@ def write_sgf(game: Game, record: GameRecord, names: Sequence[str]) -> str:
     size, tree = setup.size, sgf.Sgf_game(setup.size)
     root = tree.get_root()
     properties = {"PB": names[0], "PW": names[1], "KM": setup.komi}
-    for key, value in {**properties, "RU": "Tromp-Taylor", "RE": _result(record)}.items():
+    for key, value in {**properties, "RU": "Tromp-Taylor", "RE": _result(record, start)}.items():
         root.set(key, value)
     if record.ending != "finished":
         root.set("GC", record.ending)
@@ -30,10 +31,16 @@ def write_sgf(game: Game, record: GameRecord, names: Sequence[str]) -> str:
     return str(tree.serialise().decode())
 
 
-def _result(record: GameRecord) -> str:
+def _result(record: GameRecord, state: State) -> str:
+    """`state` is its start."""
     if record.returns is None:
         return "Void"
     if record.returns[0] == 0:
         return "0"
     how = "F" if record.ending.startswith("forfeit") else "R" * (record.ending == "resigned")
+    if record.ending == "finished":
+        for action in record.actions.tolist():
+            state = (reopened(state) if state.is_terminal() else state).child(action)
+        lead = black_lead(state)
+        how = f"{abs(lead):g}" if lead * record.returns[0] > 0 else ""
     return f"{'B' if record.returns[0] > 0 else 'W'}+{how}"

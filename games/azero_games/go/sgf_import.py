@@ -27,7 +27,7 @@ class MainLine(NamedTuple):
     written: int  # the moves in the file, which may include handicap stones
     value: float | None  # for Black
     ending: str
-    handicap: int
+    handicap: int  # the points that White gets for Black's stones, beyond the komi
 
 
 def read_sgf(file: IO[bytes]) -> Iterator[Imported | str]:
@@ -51,10 +51,8 @@ def main_line(nodes: list[Node]) -> MainLine:
         raise UserError(f"its board is SZ[{field('SZ')[:9]}], and must be a square from 2 to 19")
     size = int(side)
     stones, moves = _stones_and_moves(nodes, size)
-    written, handicap = (
-        len(moves),
-        int(field("HA")) if re.fullmatch("[0-9]{1,3}", field("HA")) else 0,
-    )
+    written = len(moves)
+    handicap = int(field("HA")) if re.fullmatch("[0-9]{1,3}", field("HA")) else 0
     if handicap > 1 and not stones:
         stones = dict.fromkeys(_handicap_stones(moves, handicap, size), 0)
     black, white = (tuple(sorted(p for p in stones if stones[p] == side)) for side in (0, 1))
@@ -67,7 +65,7 @@ def main_line(nodes: list[Node]) -> MainLine:
         written,
         value,
         ending,
-        handicap if len(black) == handicap > 1 else 0,
+        handicap if len(black) == handicap > 1 and "tromp" not in field("RU").lower() else 0,
     )
 
 
@@ -143,8 +141,8 @@ def _result(text: str) -> tuple[float | None, str]:
     """A loss on time or by forfeit says nothing of the board."""
     if text.lower() in ("0", "draw", "jigo"):
         return 0.0, "counted"
-    if found := re.fullmatch(r"([BW])\s*\+\s*(R.*|[0-9.,]*)", text.upper()):
-        return 1.0 if found[1] == "B" else -1.0, "resigned" if "R" in found[2] else "counted"
+    if found := re.fullmatch(r"([BW])\s*\+\s*([R0-9.,].*|)", text.upper(), re.DOTALL):
+        return 1.0 if found[1] == "B" else -1.0, "resigned" if found[2][:1] == "R" else "counted"
     return None, "no result"
 
 

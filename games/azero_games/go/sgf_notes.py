@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 from sgfmill.sgf_grammar import text_value
 
 from azero.records import Imported
-from azero_games.go.sgf_syntax import Node
+from azero_games.go.sgf_syntax import Node, codec_of
 
 if TYPE_CHECKING:
     from azero_games.go.sgf_import import MainLine
 
 
 def with_notes(game: Imported, nodes: list[Node], line: "MainLine") -> Imported:
-    charset = b"".join(nodes[0].get("CA", [])).decode("ascii", "ignore")
+    charset = codec_of(b"".join(nodes[0].get("CA", [])))
 
     def text(node: Node, name: str) -> str:
         return _decoded(text_value(b"\n".join(node.get(name, []))), charset).strip()

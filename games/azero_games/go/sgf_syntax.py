@@ -15,17 +15,24 @@ _ROOT = re.compile(rb"\(\s*;[^;()]{0,1000}?(?<![A-Z])(?:GM|FF|SZ)\s*\[[0-9: ]*\]
 _NO_SEMICOLON = re.compile(rb"^\((?=\s*[A-Z]{1,2}\[)", re.MULTILINE)  # as the Nihon Ki-in writes
 _STRAY = re.compile(rb"\s*[^\s\[;()A-Za-z]")
 # In Shift JIS, and in GBK or Big5, the second byte of a character may look like ] or \.
-_DOUBLE_BYTES = (
-    re.compile(rb"[\x81-\x9f\xe0-\xfc][\x40-\xfc]"),
-    re.compile(rb"[\x81-\xfe][\x40-\xfe]"),
-)
+_JAPANESE = re.compile(rb"[\x81-\x9f\xe0-\xfc][\x40-\xfc]")
+_CHINESE = re.compile(rb"[\x81-\xfe][\x40-\xfe]")
+_DOUBLE_BYTES = {"cp932": _JAPANESE, "gb18030": _CHINESE, "cp950": _CHINESE}
+_SUPERSETS = {
+    "shift_jis": "cp932",
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+    "big5": "cp950",
+    "euc_kr": "cp949",
+}
+_CHARSET = re.compile(rb"(?<![A-Z])CA\s*\[([^]]{1,40})\]")
 
 
 def main_lines(data: bytes) -> Iterator[list[Node] | str]:
     """For each game, its nodes or what is wrong with it.
 
     Values stay bytes, so the charset matters only for where one ends. Files often misstate it, so
-    the reading that finds the most nodes is taken.
+    the reading that finds the most properties is taken, and of equals the one that they state.
     """
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         data = data.decode("utf-16", "replace").encode()
@@ -35,9 +42,28 @@ def main_lines(data: bytes) -> Iterator[list[Node] | str]:
     try:
         data.decode()
     except UnicodeDecodeError:
-        readings = dict.fromkeys([data, *(pair.sub(b"??", data) for pair in _DOUBLE_BYTES)])
-        data = max(readings, key=lambda text: sum(len(g) for g in _games(text) if type(g) is list))
+        stated = _DOUBLE_BYTES.get(codec_of(found[1])) if (found := _CHARSET.search(data)) else None
+        kinds = dict.fromkeys([stated, None, _JAPANESE, _CHINESE])
+        readings = dict.fromkeys(pairs.sub(_escaped, data) if pairs else data for pairs in kinds)
+        data = max(readings, key=_properties)
     return _games(data)
+
+
+def codec_of(charset: bytes) -> str:
+    """Python's, for a CA value: the superset that such files really use, or else Latin-1."""
+    try:
+        name = codecs.lookup(charset.decode("ascii").strip()).name
+    except (LookupError, ValueError):
+        return "latin-1"
+    return _SUPERSETS.get(name, name)
+
+
+def _escaped(character: re.Match[bytes]) -> bytes:
+    return character[0].replace(b"\\", b"\\\\").replace(b"]", b"\\]")
+
+
+def _properties(data: bytes) -> int:
+    return sum(1 + len(node) for game in _games(data) if isinstance(game, list) for node in game)
 
 
 def _games(data: bytes) -> Iterator[list[Node] | str]:

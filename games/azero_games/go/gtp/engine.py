@@ -97,8 +97,13 @@ class Engine:
                 raise UserError(nodes)
             line = main_line(nodes)
             position = Position(line.setup, handicap=line.handicap)
-            for player, action in line.moves[: max(0, number - 1 - line.written + len(line.moves))]:
-                position = position.after(player, action)
+            for count, made in enumerate(line.moves, 1 + line.written - len(line.moves)):
+                if count >= number:
+                    break
+                try:
+                    position = position.after(*made)
+                except UserError:
+                    raise UserError(f"its move {count} is illegal") from None
             self._start(position)
         except (OSError, ValueError, UserError) as error:
             raise UserError(f"cannot load file: {error}") from None
