@@ -13,6 +13,8 @@ from azero.nets.model import Model
 from azero.registry import load_game
 from azero.runs.checkpoints import newest_checkpoint
 from azero.runs.folder import RunFolder
+from azero.serving.shelf import Shelf
+from azero.web.records import open_games
 from support import SAMPLES
 from support.models import legal_of
 from support.runs import records_in
@@ -53,6 +55,13 @@ def test_a_run_resumes_with_its_config_state_and_metrics(run):
 
 def test_stored_results_are_not_played_again(run):
     assert azero.rate("tic_tac_toe", ["run:sims=2", "random"], games=2).new_games == 0
+
+
+def test_a_saved_game_opens_on_the_page():
+    data = (SAMPLES / "v1/game.jsonl").read_bytes()
+    (game,) = open_games(data, "game.jsonl", load_game("nim"), Shelf([]))["games"]
+    assert (game["line"]["game"], game["line"]["actions"]) == ("tic_tac_toe", [0, 3, 1, 4, 2])
+    assert (game["names"], game["value"]) == (("You", "random"), 1)
 
 
 def test_a_data_set_holds_the_games_that_it_held():
