@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from azero.api.matches import match
     from azero.api.models import create_model, list_models, show_model
     from azero.api.positions import Position, gallery, load_suite
+    from azero.api.records import load_games
     from azero.api.reports import report
     from azero.api.serving import serve, ui
     from azero.api.suites import suite
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
     from azero.graphs import GraphLayout, Graphs
     from azero.picture import Picture, svg
     from azero.plugins.catalogue import load_plugin
-    from azero.records import load_games
     from azero.wire.client import Client
 
 _HOMES = {
@@ -60,7 +60,7 @@ _HOMES = {
     "import_data": "api.importing",
     "label_data": "api.labelling",
     "list_models": "api.models",
-    "load_games": "records",
+    "load_games": "api.records",
     "load_plugin": "plugins.catalogue",
     "load_suite": "api.positions",
     "match": "api.matches",

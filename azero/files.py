@@ -8,7 +8,7 @@ import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import filelock
 
@@ -18,15 +18,21 @@ PARTIAL = ".partial"  # the suffix of anything that is still being written
 MAX_TEXT_BYTES = 64 * 2**20
 _LOCK = ".lock"
 
+Name = TypeVar("Name", bound=str | Path)
+
 
 def user_path(text: str | Path) -> Path:
     """With ~ expanded. `Path.expanduser` raises for a user that does not exist."""
     return Path(os.path.expanduser(text))  # noqa: PTH111
 
 
+def several(given: Sequence[Name] | Name) -> list[Name]:
+    """A lone name or path stands for a list of one."""
+    return [given] if isinstance(given, str | Path) else list(given)  # type: ignore[list-item]
+
+
 def user_paths(given: Sequence[str | Path] | str | Path) -> list[Path]:
-    """From one or several."""
-    return [user_path(each) for each in ([given] if isinstance(given, str | Path) else given)]
+    return list(map(user_path, several(given)))
 
 
 def write_atomically(path: Path, data: bytes) -> None:

@@ -3,6 +3,8 @@
 import dataclasses
 import io
 import json
+import zipfile
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +18,8 @@ from azero.ragged import Ragged
 GAMES_FORMAT = 1
 _SMALLEST_TARGET = 1e-4  # smaller probabilities are not stored
 RANDOM_PLAY, STRAYED = "random play", "strayed"  # endings of the games that `data label` makes up
+DAMAGE = OSError, ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile, zlib.error
+"""What `read_games` may raise for a file that is not whole."""
 
 
 @dataclass(frozen=True)
@@ -26,9 +30,7 @@ class GameRecord:
     policy: np.ndarray  # float16 probabilities, in line with targets.items
     values: np.ndarray  # [M] float16: the search's value for player 0; NaN where none ran
     returns: tuple[float, float] | None  # in [-1, 1]; None if the game has no result
-    ending: str = (
-        "finished"  # or "resigned", "cut off", "forfeit: <reason>", "counted", "no result"
-    )
+    ending: str = "finished"  # docs/formats.md lists the others
     start: str = ""  # a set-up position in the game's own notation
     version: int = 0  # the number of the weights that made the first searched move
 
@@ -84,6 +86,11 @@ class GameRecord:
         offsets = np.cumulative_sum(self.targets.lengths * moves, include_initial=True)
         targets = Ragged(self.targets.items[kept], offsets)
         return dataclasses.replace(self, targets=targets, policy=self.policy[kept])
+
+    def target(self, move: int) -> dict[int, float]:
+        """That move's policy target, by action. It is empty if the move is not trained on."""
+        span = self.targets.span(range(len(self.actions))[move])
+        return dict(zip(self.targets.items[span].tolist(), self.policy[span].tolist(), strict=True))
 
     @property
     def positions(self) -> int:
@@ -150,9 +157,8 @@ def save_games(path: Path, records: Sequence[GameRecord]) -> None:
     write_atomically(path, buffer.getvalue())
 
 
-def load_games(path: Path | str) -> list[GameRecord]:
-    """Reads a file from a run's `games` folder."""
-    with Path(path).open("rb") as file:
+def read_games(path: Path) -> list[GameRecord]:
+    with path.open("rb") as file:
         columns = dict(np.load(file))
     check_version(path, int(columns["format"]), GAMES_FORMAT)
     move_offsets = np.cumulative_sum(columns["length"], include_initial=True)

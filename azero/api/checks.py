@@ -1,6 +1,7 @@
 """Checks on the arguments that several commands share."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 
 from azero.durations import parse_duration
@@ -17,6 +18,19 @@ def check_range(flag: str, value: float, least: float, most: float = math.inf) -
     if not least <= value <= most:
         allowed = f"at least {least}" if most == math.inf else f"from {least} to {most}"
         raise UserError(f"bad --{flag} {value}: it must be {allowed}")
+
+
+def pair_of(
+    flag: str, given: Sequence[float] | str | None, meaning: str
+) -> tuple[float, float] | None:
+    """Two numbers, or text with a comma between them."""
+    if given is None:
+        return None
+    try:
+        first, second = map(float, given.split(",") if isinstance(given, str) else given)
+    except (ValueError, TypeError):
+        raise UserError(f"bad --{flag} {given!r}: give {meaning}") from None
+    return first, second
 
 
 def check_new_file(flag: str, path: Path) -> None:

@@ -17,6 +17,7 @@ from azero.data.accuracy import Accuracy, measure
 from azero.data.store import Dataset
 from azero.errors import UserError
 from azero.files import user_path, write_atomically
+from azero.game import Game
 from azero.nets.model import Model
 from azero.nets.runtime import limit_resources
 from azero.players.names import model_path
@@ -92,12 +93,16 @@ def fit(
     )
 
 
+def check_suits(data: Dataset, game: Game) -> None:
+    if game.family != load_game(data.manifest.game).family:
+        raise UserError(f"{data.path} holds games of {data.manifest.game}, not of {game.name}")
+
+
 def _suited(asked: Values, data: Dataset, run: RunFolder | None) -> Values:
     """The settings, with those that the data set or the fit so far decides."""
     stored = read_values(run.config) if run and run.checkpoint_folders() else {}
     asked = {"game": stored.get("game", data.manifest.game)} | asked
-    if game_of(asked).family != load_game(data.manifest.game).family:
-        raise UserError(f"{data.path} holds games of {data.manifest.game}, not of {asked['game']}")
+    check_suits(data, game_of(asked))
     size = stored.get("learner.batch_size")
     if size and asked.get("learner.batch_size", size) != size:
         raise UserError(f"this fit has learner.batch_size = {size}, and cannot resume with another")
@@ -149,6 +154,8 @@ def validate(
     if positions is not None:
         check_range("positions", positions, 1)
     if plot is not None:
+        if Path(plot).suffix.lower() != ".png":
+            raise UserError(f"--plot writes a PNG: name a file that ends in .png, not {plot}")
         check_new_file("plot", Path(plot))
     data.verify()
     loaded = Model.load(model_path(str(model), load_game(data.manifest.game)))

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
-from azero.api.checks import check_games, check_range, check_workers
+from azero.api.checks import check_games, check_range, check_workers, pair_of
 from azero.api.data import DataInfo, Report, describe
 from azero.cluster import open_pool
 from azero.config import other_boards
 from azero.data.store import Dataset, Manifest, Value, new_dataset
 from azero.data.teaching import Lesson, teach
 from azero.errors import UserError, unknown
-from azero.files import check_new_folder, user_path
+from azero.files import check_new_folder, several, user_path
 from azero.game import Game
 from azero.players.names import parse_player
 from azero.pool import Pool
@@ -34,9 +34,9 @@ def generate_data(
     player: str | Path | None = None,
     random_share: float = 0.1,
     target: str = "all",
-    stage: tuple[float, float] | None = None,
+    stage: tuple[float, float] | str | None = None,
     value: str = "outcome",
-    boards: Sequence[str] = (),
+    boards: Sequence[str] | str = (),
     opening: int | None = None,
     seed: int = 0,
     workers: int | None = None,
@@ -55,6 +55,7 @@ def generate_data(
     opening = check_games(rules, games, seed, opening)
     check_workers(workers, address)
     check_range("random-share", random_share, 0, 1)
+    stage = pair_of("stage", stage, "a mean and a deviation, such as 0.5,0.2")
     for share in stage or ():
         check_range("stage", share, 0, 1)
     if target not in ("one", "all"):
@@ -65,7 +66,7 @@ def generate_data(
         raise UserError(f"{rules.family} has no margin: use --value outcome")
     check_new_folder(out)
     lessons = []
-    for board in map(load_game, [rules.name, *other_boards(boards, rules, "--board")]):
+    for board in map(load_game, [rules.name, *other_boards(several(boards), rules, "--board")]):
         mover = None if player is None else parse_player(str(player), board)
         players = parse_player(str(teacher), board), mover
         lesson = Lesson(board.name, *players, seed, opening, random_share, target == "all", stage)

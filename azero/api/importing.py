@@ -9,7 +9,7 @@ from azero.data.filters import Filter, words_of
 from azero.data.sources import ARCHIVES, Ignored, Skipped, read_source
 from azero.data.store import Manifest, new_dataset
 from azero.errors import UserError
-from azero.files import user_path, user_paths
+from azero.files import several, user_path, user_paths
 from azero.plugins.catalogue import of_all_games
 
 
@@ -40,7 +40,7 @@ def import_data(
     `players` keeps only their games, and only their own moves as targets. `min_rating` is theirs,
     or else both sides'.
     """
-    players = [players] if isinstance(players, str) else list(players)
+    players = several(players)
     check_range("min-rating", min_rating, 0)
     if not all(map(words_of, players)):
         raise UserError("--player needs a name with letters or digits in it")

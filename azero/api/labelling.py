@@ -46,7 +46,9 @@ def label_data(
     check_range("games", 1 if games is None else games, 1)
     check_range("per-game", per_game, 1, 10_000)
     check_range("random-share", random_share, 0, 1)
-    check_range("stray-share", stray_share, 0, round(1 - random_share, 9))
+    check_range("stray-share", stray_share, 0, 1)
+    if round(random_share + stray_share, 9) > 1:
+        raise UserError(f"--stray-share and --random-share {random_share} add up to more than 1")
     check_range("seed", seed, 0)
     check_workers(workers, address)
     if not data.positions(split):
@@ -55,7 +57,7 @@ def label_data(
     spec, *_ = [parse_player(str(teacher), load_game(board)) for board in data.boards()]
     plan = Labelling(spec, per_game, random_share, stray_share, seed)
     source: dict[str, Any] = vars(plan) | {"teacher": spec.identity}
-    source |= {"dataset": data.digest, "split": split}
+    source |= {"dataset_sha256": data.digest, "split": split}
     manifest = Manifest(game=data.manifest.game, value="search", source=source)
     share = min(1, (games or available) / available)
     wanted = Counter({key: math.ceil(n * share) for key, n in data.manifest.games(split).items()})

@@ -1,11 +1,12 @@
 """`azero match`."""
 
+import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from azero.api.checks import check_games, check_new_file, check_range, check_workers
+from azero.api.checks import check_games, check_new_file, check_range, check_workers, pair_of
 from azero.arena import Outcome, Pairing, forfeits, pairs_of, play_on, write_games
 from azero.cluster import open_pool
 from azero.errors import UserError
@@ -13,6 +14,8 @@ from azero.player import Player
 from azero.players.names import parse_player
 from azero.ratings.scores import Sprt, elo_of, score_interval
 from azero.registry import load_game
+
+log = logging.getLogger(__name__)
 
 _SPRT_BATCH = 32  # games between looks at the test
 
@@ -57,7 +60,7 @@ def match(
     games: int = 100,
     seed: int = 0,
     opening: int | None = None,
-    sprt: tuple[float, float] | None = None,
+    sprt: tuple[float, float] | str | None = None,
     save: str | Path | None = None,
     workers: int | None = None,
     address: str | None = None,
@@ -71,11 +74,14 @@ def match(
     rules = load_game(game)
     opening = check_games(rules, games, seed, opening)
     check_workers(workers, address)
-    test = _sprt(*sprt) if sprt else None
+    bounds = pair_of("sprt", sprt, "two Elo differences, such as 0,30")
+    test = _sprt(*bounds) if bounds else None
     players = parse_player(str(first), rules), parse_player(str(second), rules)
     pairing = Pairing(rules.name, players, seed, opening)
     if save is not None:
         check_new_file("save", Path(save))
+        if Path(save).suffix.lower() != (suffix := rules.record_suffix):
+            log.warning("%s will hold the %s format, whatever its name says", save, suffix)
 
     outcomes: list[Outcome] = []
     interrupted, most = False, _SPRT_BATCH if test else Player.batch

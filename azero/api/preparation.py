@@ -38,7 +38,8 @@ def prepare(asked: Values, run: RunFolder | None, init: str | Path | None) -> tu
         model = Model.untrained(game, config.network, config.play, rng)
     else:
         model = load_model(str(init), game)
-        config = resolve(flatten({"network": model.network.model_dump()}) | asked, stored)
+        inherited = {"network": model.network, **({} if stored else {"play": model.play})}
+        config = resolve(flatten({k: v.model_dump() for k, v in inherited.items()}) | asked, stored)
         origin = {"sha256": model.digest, "game": model.game, **model.provenance}
         if config.network != model.network:
             model = model.grown(game, config.network, np.random.default_rng(config.seed))

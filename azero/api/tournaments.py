@@ -12,7 +12,7 @@ from azero.api.checks import check_games, check_workers
 from azero.arena import forfeits, play_on, write_games
 from azero.cluster import open_pool
 from azero.errors import UserError
-from azero.files import locked, slug, write_atomically
+from azero.files import locked, several, slug, write_atomically
 from azero.game import Game
 from azero.players.names import PlayerSpec, parse_entrants, parse_player
 from azero.ratings import Results
@@ -41,7 +41,7 @@ class RateResult:
 
 def rate(
     game: str,
-    players: Sequence[str | Path],
+    players: Sequence[str | Path] | str | Path,
     *,
     games: int = 20,
     seed: int = 0,
@@ -63,7 +63,7 @@ def rate(
     rules = load_game(game)
     opening = check_games(rules, games, seed, opening)
     check_workers(workers, address)
-    field, zero = _field(rules, [str(player) for player in players], anchor, ladder)
+    field, zero = _field(rules, list(map(str, several(players))), anchor, ladder)
     runs = [RunFolder(player.run).ratings for player in field if player.run]
     folder = Path(out or next(iter(runs), Path("ratings") / slug(rules.name)))
     files = {"results": folder / "results.jsonl", "csv": folder / "ratings.csv"}

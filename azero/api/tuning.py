@@ -15,7 +15,7 @@ from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
 from optuna.trial import TrialState
 
 from azero.api.checks import check_range, check_workers
-from azero.api.fitting import fit, validate
+from azero.api.fitting import check_suits, fit, validate
 from azero.api.matches import match
 from azero.api.preparation import limits_of, prepare
 from azero.api.training import train
@@ -120,10 +120,11 @@ def tune(
         raise unknown("--metric", metric, metrics)
     if data:
         fixed = {"game": data.manifest.game} | fixed
-        if opponent or not data.positions("validation"):
-            raise UserError(
-                "a fit is judged on validation games, which it needs, and no --opponent"
-            )
+        check_suits(data, game_of(fixed))
+        if opponent:
+            raise UserError("a fit is judged on validation games: drop --opponent")
+        if not data.positions("validation"):
+            raise UserError(f"{dataset} has no validation games: make one with more games")
         valued = (r.returns or r.searched for s in data.shards("validation") for r in data.read(s))
         if metric == "value_mse" and not any(valued):
             raise UserError(f"{dataset} has no value targets: choose another --metric")

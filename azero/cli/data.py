@@ -60,7 +60,6 @@ def generate(
     as_json: options.Json = False,
 ) -> None:
     """Play games, with a teacher's moves as targets. Ctrl-C keeps those so far."""
-    spread = options.pair("stage", stage, "a mean and a deviation, such as 0.5,0.2")
     with only_results_on_stdout(), counting("games") as report:
         result = azero.generate_data(
             game,
@@ -70,7 +69,7 @@ def generate(
             player=player,
             random_share=random_share,
             target=target,
-            stage=spread,
+            stage=stage,
             value=value,
             boards=boards or (),
             opening=opening,

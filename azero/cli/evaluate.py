@@ -33,7 +33,6 @@ def match(
     as_json: options.Json = False,
 ) -> None:
     """Play a match, and report it from the first player's side."""
-    bounds = options.pair("sprt", sprt, "two Elo differences, such as 0,30")
     with only_results_on_stdout(), counting("games") as report:
         result = azero.match(
             game,
@@ -42,7 +41,7 @@ def match(
             games=games,
             seed=seed,
             opening=opening,
-            sprt=bounds,
+            sprt=sprt,
             save=save,
             workers=workers,
             address=address,

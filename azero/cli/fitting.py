@@ -1,6 +1,5 @@
 """The `fit` and `validate` commands."""
 
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,7 +9,14 @@ from typer import Option
 import azero
 from azero.cli import options
 from azero.cli.display import display
-from azero.cli.output import as_path, counting, only_results_on_stdout, print_json, print_table
+from azero.cli.output import (
+    as_path,
+    counting,
+    only_results_on_stdout,
+    print_json,
+    print_next,
+    print_table,
+)
 from azero.durations import clock
 
 if TYPE_CHECKING:
@@ -53,14 +59,14 @@ def fit(
     if as_json:
         print_json(result)
     else:
-        data, run, extra = str(dataset), as_path(result.run), options.plugin_flags(plugins)
+        data, run = str(dataset), as_path(result.run)
         commands = [["validate", data, run], ["train", result.game, "--init", run]]
         commands += [] if result.finished else [["fit", data, "--out", run]]
         ending = "Done" if result.finished else "Saved before the last epoch's end"
         score = f", {result.validation.top1:.1%} top-1 in validation" if result.validation else ""
         print(f"\n{ending}: {result.steps:,} steps in {clock(result.seconds)}{score}.")
-        print(f"The model is {result.model}\n\nNext:")
-        print("\n".join(f"  azero {shlex.join([*words, *extra])}" for words in commands))
+        print(f"The model is {result.model}")
+        print_next(commands, plugins)
     if result.interrupted:
         raise typer.Exit(130)
 

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import azero
-from azero.errors import UserError
 
 PLAYER_HELP = (
     "NAME or NAME:key=value,...: a run, a model file, a listed model or pretrained (sims=N); "
@@ -15,25 +14,10 @@ PLAYER_HELP = (
 )
 
 
-def pair(flag: str, text: str | None, meaning: str) -> tuple[float, float] | None:
-    """Two numbers with a comma between them."""
-    if text is None:
-        return None
-    try:
-        first, second = map(float, text.split(","))
-    except ValueError:
-        raise UserError(f"bad --{flag} {text!r}: give {meaning}") from None
-    return first, second
-
-
 def settings(overrides: list[str] | None) -> dict[str, Any]:
     from azero.settings import parse_overrides  # Pydantic would slow --help
 
     return parse_overrides(overrides or [])
-
-
-def plugin_flags(plugins: list[str] | None) -> list[str]:
-    return [word for name in plugins or [] for word in ("--plugin", name)]
 
 
 def _load_plugins(plugins: list[str] | None) -> list[str] | None:

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import json
+import shlex
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -36,6 +37,14 @@ def print_facts(facts: Mapping[str, object]) -> None:
     """Leaves out those that are None or empty."""
     rows = [(k.replace("_", " "), fact) for k, fact in facts.items() if fact not in (None, "")]
     print_table(list(map(str, rows[0])), rows[1:], text=(0, 1))
+
+
+def print_next(commands: Iterable[Sequence[object]], plugins: Sequence[str] | None) -> None:
+    """Commands to go on with, as a shell takes them."""
+    flags = [word for plugin in plugins or () for word in ("--plugin", plugin)]
+    print("\nNext:")
+    for words in commands:
+        print(printable(f"  azero {shlex.join(map(str, [*words, *flags]))}"))
 
 
 def as_path(path: Path) -> str:

@@ -1,6 +1,5 @@
 """The `train` command."""
 
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,7 +9,7 @@ from typer import Argument, Option
 import azero
 from azero.cli import options
 from azero.cli.display import display
-from azero.cli.output import as_path, only_results_on_stdout, print_json
+from azero.cli.output import as_path, only_results_on_stdout, print_json, print_next
 from azero.durations import clock
 
 if TYPE_CHECKING:
@@ -66,21 +65,20 @@ def train(
             settings=settings,
             report=report,
         )
-    print_json(result) if as_json else print(_farewell(result, plugins or []))
+    print_json(result) if as_json else _print_farewell(result, plugins)
     if result.interrupted:
         raise typer.Exit(130)
 
 
-def _farewell(result: "TrainResult", plugins: list[str]) -> str:
-    game = shlex.join([result.game, *options.plugin_flags(plugins)])
-    run = as_path(result.run)
-    return f"""
-{"Interrupted and saved" if result.interrupted else "Done"}: {result.games:,} games and \
-{result.steps:,} steps in {clock(result.seconds)}.
-The model is {result.model}
-
-Next:
-  azero play {game} {shlex.quote(run)}
-  azero match {game} {shlex.quote(run)} mcts:sims=1000
-  azero rate {game} {shlex.quote(run + ":sims=32")}
-  azero train {game} --out {shlex.quote(run)} --time 10m"""
+def _print_farewell(result: "TrainResult", plugins: list[str] | None) -> None:
+    game, run = result.game, as_path(result.run)
+    ending = "Interrupted and saved" if result.interrupted else "Done"
+    work = f"{result.games:,} games and {result.steps:,} steps"
+    print(f"\n{ending}: {work} in {clock(result.seconds)}.\nThe model is {result.model}")
+    commands = [
+        ["play", game, run],
+        ["match", game, run, "mcts:sims=1000"],
+        ["rate", game, f"{run}:sims=32"],
+        ["train", game, "--out", run, "--time", "10m"],
+    ]
+    print_next(commands, plugins)

@@ -8,7 +8,14 @@ from typer import Argument, Option
 
 import azero
 from azero.cli import options
-from azero.cli.output import only_results_on_stdout, print_json, print_table, printable, status
+from azero.cli.output import (
+    only_results_on_stdout,
+    print_json,
+    print_next,
+    print_table,
+    printable,
+    status,
+)
 
 if TYPE_CHECKING:
     from azero.api.tuning import Trial
@@ -66,6 +73,9 @@ def tune(
         rows = [(t.number, _score(t), *t.settings.values()) for t in result.trials]
         print_table(["trial", result.metric, *result.trials[0].settings], rows, text=())
         print(f"\nThe best config is {result.best}, and its run {result.trials[0].run}")
+        again = ["fit", dataset, "--config"] if dataset else ["train"]
+        again += [result.best, *(["--init", init] if init else [])]
+        print_next([again], plugins)
     if result.interrupted:
         raise typer.Exit(130)
 

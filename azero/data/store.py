@@ -21,7 +21,7 @@ from azero.files import (
     user_path,
     write_atomically,
 )
-from azero.records import GameRecord, load_games, save_games
+from azero.records import GameRecord, read_games, save_games
 from azero.runs.folder import MANIFEST
 from azero.settings import Settings
 
@@ -122,7 +122,7 @@ class Dataset:
             self._verify(shard)
 
     def read(self, shard: Shard) -> list[GameRecord]:
-        return load_games(self._verify(shard))
+        return read_games(self._verify(shard))
 
     def _verify(self, shard: Shard) -> Path:
         path = self.path / shard.file

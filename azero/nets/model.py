@@ -50,9 +50,10 @@ class Model:
         own, others = ({(k, w.shape) for k, w in m.weights.items()} for m in (self, new))
         encoder = game.encoder_class(self.network.encoder, self.encoder_version)
         if not (own < others and issubclass(game.encoder_class(network.encoder), encoder)):
+            asked = network.model_dump()
+            fixed = [f"network.{key} = {was!r}" for key, was in self.network if asked[key] != was]
             raise UserError(
-                f"--init fixes the network as {self.network}, to which only layers may be added: "
-                "drop those settings"
+                f"--init fixes {', '.join(fixed)}, and only layers may be added: drop that setting"
             )
         return dataclasses.replace(new, weights=new.weights | self.weights)
 

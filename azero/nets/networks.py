@@ -15,9 +15,7 @@ from azero.nets.convolution import MAX_SIDE, transform_kernel
 from azero.nets.dcnn import DCNN
 from azero.nets.graph_network import GraphNetwork
 from azero.nets.image_networks import ConvLSTM, Plain, Tower
-from azero.nets.layers import (
-    Outputs,
-)
+from azero.nets.layers import Outputs
 from azero.nets.move_network import MoveNetwork
 from azero.nets.resnet import MLP, ResNet
 from azero.nets.settings import NetworkSettings, Precision

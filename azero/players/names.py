@@ -112,6 +112,8 @@ def model_path(name: str, game: Game | None) -> Path:
                 f"{name!r} is both a listed model and a run: write {listed[name]} or ./{name}"
             )
         return listed[name]
+    if not path.exists() and re.search(r":\w+=", name):
+        raise UserError(f"{name}: a model takes no options here, so drop them")
     run, _, step = str(path).rpartition("@")
     if not path.exists() and step.isdecimal() and Path(run).is_dir():
         path = RunFolder(Path(run)).checkpoint(int(step))

@@ -3,13 +3,11 @@
 import itertools
 import logging
 import re
-import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from azero.records import GameRecord, load_games, save_games
+from azero.records import DAMAGE, GameRecord, read_games, save_games
 
 log = logging.getLogger(__name__)
 
@@ -74,7 +72,7 @@ def newest_games(folder: Path, count: int, last: int | None) -> tuple[int, dict[
 
 def _read(shard: Shard) -> list[GameRecord]:
     try:
-        return load_games(shard.path)
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error):
+        return read_games(shard.path)
+    except DAMAGE:
         log.warning("%s is damaged; its games are left out", shard.path)
         return []

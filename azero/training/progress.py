@@ -50,6 +50,9 @@ class Progress:
             "games": f"{totals.games:,} ({totals.positions:,} positions)",
             "steps": f"{totals.steps:,}",
         }
+        if not totals.steps and not totals.games:
+            facts["starting"] = "a first run compiles for a minute or so"
+            return facts
         if "epochs" in recent:
             facts["steps"] += (
                 f" ({recent['epochs']:.2f} epochs, {recent['steps_per_second']:.1f} a second)"

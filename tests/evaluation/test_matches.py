@@ -135,6 +135,13 @@ def test_a_tournament_ranks_players_and_writes_its_files(cli):
     assert moved.ratings[-1].elo == pytest.approx(-result["ratings"][0]["elo"])
 
 
+def test_one_name_or_a_flags_text_serves_from_python():
+    assert len(azero.rate("tic_tac_toe", "perfect", anchor="random", games=2).ratings) == 2
+    assert azero.match("nim", "random", "random", games=2, sprt="0,30").sprt.elo1 == 30
+    data = azero.generate_data("hex", "random", "d", games=2, boards="hex(board_size=3)")
+    assert len(data.boards) == 2
+
+
 def test_only_new_games_are_played(tiny_run):
     shutil.copytree(tiny_run, "run")
     newest = shutil.move("run/checkpoints/000000040", "aside")

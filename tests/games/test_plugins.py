@@ -380,7 +380,7 @@ def test_the_example_trains_on_ray_under_a_supervisor_and_stops_compiling():
     flags = "--workers=1", "--restarts=1", "--steps=2000", "--out=run", f"--plugin={EXAMPLE}"
     reply = command("train", "space_four", *flags, *TINY_FLAGS)
     assert reply.returncode == 0, reply.stderr
-    assert f"azero play space_four --plugin {EXAMPLE} ./run" in reply.stdout
+    assert f"azero play space_four ./run --plugin {EXAMPLE}" in reply.stdout
     counts = [row["compilations"] for row in metrics_of("run", "train") if row["steps"] > 100]
     assert len(counts) > 1
     assert counts[0] == counts[-1] > 0

@@ -30,7 +30,7 @@ def train_tiny(out, game="tic_tac_toe", steps=10, settings=None, **options):
 
 
 def games_of(path):
-    return [r for file in sorted(Path(path).glob("games/*.npz")) for r in azero.load_games(file)]
+    return azero.load_games(path) if any(Path(path).glob("games/*.npz")) else []
 
 
 def metrics_of(path, kind):

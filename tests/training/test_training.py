@@ -12,6 +12,7 @@ import azero
 from azero.config import resolve
 from azero.errors import RunError
 from azero.nets.model import Model
+from azero.registry import load_game
 from azero.runs.checkpoints import newest_checkpoint
 from azero.runs.folder import RunFolder
 from azero.training import trainer
@@ -111,12 +112,37 @@ def test_a_nan_ends_the_run_and_keeps_the_last_good_checkpoint(run, monkeypatch)
     assert newest_checkpoint(run).model.digest == Model.load(run.model).digest == good
 
 
+def test_init_keeps_the_models_search_unless_told_otherwise():
+    play = {"play.algorithm": "gumbel", "play.forcing_prior": 0.5, "play.simulations": 7}
+    azero.create_model("first", "tic_tac_toe", settings=play | {"network.blocks": 1})
+    settings = {"network.channels": 32, "play.simulations": 9}
+    train_tiny("run", steps=1, init="first", settings=settings)
+    resumed = azero.train("tic_tac_toe", "run", steps=1, workers=0, init="first")
+    search = Model.load(resumed.model).play
+    assert (search.algorithm, search.forcing_prior, search.simulations) == ("gumbel", 0.5, 9)
+
+
+def test_stored_games_load_from_a_run_or_a_file(run):
+    records, first = azero.load_games("run"), min(run.games.iterdir())
+    assert len(records) == newest_checkpoint(run).counters.games
+    assert records[0].actions.tolist() == azero.load_games(first)[0].actions.tolist()
+    game = load_game("tic_tac_toe")
+    for record in records:
+        assert sum(record.target(-1).values()) == pytest.approx(1, abs=0.01)
+        assert set(record.target(-1)) <= set(game.replay(record.actions[:-1]).legal_actions())
+    for path in ("absent.npz", run.config, run.checkpoints):
+        with pytest.raises(azero.UserError, match=r"\.npz file"):
+            azero.load_games(path)
+
+
 def test_init_starts_from_a_model_and_takes_its_network(run, refused):
     azero.train("tic_tac_toe", "next", steps=1, workers=0, init=run.model)
     start = Model.load("next/checkpoints/000000000/model.safetensors")
     assert start.digest == start.provenance["init"]["sha256"] == Model.load(run.model).digest
     assert azero.train("tic_tac_toe", "next", steps=1, workers=0, init=run.model).steps == 2
-    assert "--init fixes" in refused("train", "tic_tac_toe", "--init=run", "--set=network.blocks=0")
+    error = refused("train", "tic_tac_toe", "--init=run", "--set=network.blocks=0")
+    assert "--init fixes network.blocks = 1, and" in error
+    assert "no options here" in refused("train", "tic_tac_toe", "--init=run:sims=0")
     assert "plays tic_tac_toe" in refused("train", "connect_four", "--init=run")
 
 

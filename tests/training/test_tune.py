@@ -41,9 +41,16 @@ def test_a_search_over_fits_resumes_and_keeps_the_best(dataset, cli, refused):
     assert best["score"] < other["score"]
     for config in (result["best"], f"{best['run']}/config.toml"):
         assert read_values(Path(config)).items() >= best["settings"].items()
+    assert f"azero fit {dataset} --config search/best.toml\n" in cli(*command, "--trials=2").out
     before = fingerprint(Path("search"))
     assert "another steps" in refused(*command, "--steps=21")
     assert fingerprint(Path("search")) == before
+
+
+def test_a_data_set_of_another_game_is_refused_before_any_trial(dataset, refused):
+    Path("space.toml").write_text(f'game = "nim"\n{SPACE}')
+    assert "not of nim" in refused("tune", "space.toml", "--out=search", f"--dataset={dataset}")
+    assert not Path("search").exists()
 
 
 def test_a_search_over_self_play_is_judged_by_a_match():

@@ -1,0 +1,24 @@
+"""The games that runs and data sets have stored."""
+
+from pathlib import Path
+
+from azero.errors import UserError
+from azero.files import user_path
+from azero.records import DAMAGE, GameRecord, read_games
+from azero.runs.folder import RunFolder
+
+
+def load_games(path: str | Path) -> list[GameRecord]:
+    """Those of a run, oldest first; or of a data set, or of one `.npz` file of either."""
+    path = user_path(path)
+    folder = games if (games := RunFolder(path).games).is_dir() else path
+    files = [path] if path.is_file() else sorted(folder.glob("*.npz"))
+    if not files:
+        raise UserError(f"there are no games at {path}: name a run, a data set or an .npz file")
+    records = []
+    for file in files:
+        try:
+            records += read_games(file)
+        except DAMAGE:
+            raise UserError(f"{file} is damaged, or is no .npz file of azero's games") from None
+    return records
