@@ -124,6 +124,16 @@ def test_a_saved_handicap_game_keeps_its_komi():
     assert ask("loadsgf a.sgf 1; final_score")[1] == f"= B+{361 - 2 - 0.5}"
 
 
+def test_a_square_of_four_points_is_no_life():
+    """Though random games spare it one time in three."""
+    stones = "AW[ca:cc][ac:bc][af:if]AB[da:dd][ad:cd][ae:ie]"
+    Path("a.sgf").write_text(f"(;SZ[9]KM[0]{stones})")
+    assert ask("loadsgf a.sgf; final_status_list dead; final_score")[1:] == [
+        "= A7 B7 C7 C8 C9",
+        f"= B+{5 * 9 - 4 * 9}",
+    ]
+
+
 def test_clocks():
     assert Clocks().allowance(0, 81) == np.inf
     for settings in [(60, 0, 0), (0, 10, 5), (5, 3, 1)]:
