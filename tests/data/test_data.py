@@ -29,11 +29,7 @@ def labelled(path):
     for record in records_in(path):
         game = load_game(record.game)
         for move in np.flatnonzero(record.targets.lengths):
-            span = record.targets.span(move)
-            target = dict(
-                zip(record.targets.items[span].tolist(), record.policy[span], strict=True)
-            )
-            yield record, move, game.replay(record.actions[:move].tolist()), target
+            yield record, move, game.replay(record.actions[:move].tolist()), record.target(move)
 
 
 @pytest.fixture

@@ -223,7 +223,7 @@ def test_one_run_mixes_boards_and_resumes(encoder):
     settings = {"selfplay.boards": boards, "network.encoder": encoder, "selfplay.boards_share": 0.4}
     for _ in range(2):
         result = train_tiny("run", "dots_and_boxes", steps=15, settings=settings)
-    games = [game for file in result.run.glob("games/*") for game in azero.load_games(file)]
+    games = azero.load_games(result.run)
     assert {game.game for game in games} == {"dots_and_boxes", dots(1, 3).name}
     assert {"ownership_loss", "margin_loss"} < metrics_of("run", "train")[-1].keys()
     model = Model.load(result.model)

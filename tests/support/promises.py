@@ -100,9 +100,18 @@ def _python(name, thing):
     found = {f"{name}(), in order": positional, f"{name}()": list(parameters)}
     if inspect.isclass(thing):
         return found | {name: _members(thing)}
-    result = typing.get_type_hints(thing).get("return")
-    fields = dataclasses.fields(result) if dataclasses.is_dataclass(result) else ()
-    return found | {f"{name}() gives": [field.name for field in fields]}
+    return found | {f"{name}() gives": list(_fields(typing.get_type_hints(thing).get("return")))}
+
+
+def _fields(result, within=()):
+    """The keys of a command's JSON, with those of the results inside it."""
+    if dataclasses.is_dataclass(result) and result not in (*within, GameRecord):
+        hints = typing.get_type_hints(result)
+        for name in (field.name for field in dataclasses.fields(result)):
+            yield name
+            yield from (f"{name}.{key}" for key in _fields(hints[name], (*within, result)))
+    for inner in typing.get_args(result):
+        yield from _fields(inner, within)
 
 
 def _is_error(thing):

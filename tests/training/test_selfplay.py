@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from azero.records import load_games, save_games
+from azero.records import read_games, save_games
 from azero.registry import load_game
 from azero.search import SearchSettings
 from azero.selfplay import Actor, SelfPlaySettings
@@ -85,7 +85,7 @@ def test_games_survive_their_file_which_numpy_opens():
     records = self_play("pig(winscore=10)", max_moves=9, full_search_share=0.5)[1]
     assert {record.ending for record in records} == {"finished", "cut off"}
     save_games(Path("games.npz"), records)
-    for loaded, record in zip(load_games("games.npz"), records, strict=True):
+    for loaded, record in zip(read_games(Path("games.npz")), records, strict=True):
         np.testing.assert_equal(dataclasses.astuple(loaded), dataclasses.astuple(record))
     columns = dict(np.load("games.npz", allow_pickle=False))
     assert columns["length"].sum() == len(columns["action"])

@@ -1,6 +1,7 @@
-"""The two evaluation functions of Tian, Min and Wu (2018), for X. docs/games.md gives the reading.
+"""The two evaluation functions of Tian, Min and Wu (2018), for X.
 
 The search scores finished games itself, as the paper does: infinite for a win, and 0 for a draw.
+docs/tic-tac-toe.md says how the paper was read.
 """
 
 import functools

@@ -2,14 +2,9 @@
 
 from azero.game import State
 from azero.picture import Picture, Shape, label, svg
+from azero_games.tic_tac_toe.heuristics import LINES
 
 SIDES = ("X", "#e0533f"), ("O", "#2b7de0")
-_LINES = [
-    *(range(3 * n, 3 * n + 3) for n in range(3)),
-    *(range(n, 9, 3) for n in range(3)),
-    range(0, 9, 4),
-    range(2, 7, 2),
-]
 
 
 def picture_of(state: State) -> Picture:
@@ -18,7 +13,7 @@ def picture_of(state: State) -> Picture:
     for n in range(3):
         picture.add(label("abc"[n], n, -0.6, 0.1, "#857d6d"))
         picture.add(label(str(n + 1), -0.6, n, 0.1, "#857d6d"))
-    won = {c for line in _LINES if len({cells[c] for c in line}) == 1 for c in line}
+    won = {c for line in LINES if len({cells[c] for c in line}) == 1 for c in line}
     for cell, mark in enumerate(cells):
         y, x = divmod(cell, 3)
         lit = cell in won and mark != "."
