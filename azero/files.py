@@ -28,7 +28,7 @@ def user_path(text: str | Path) -> Path:
 
 def several(given: Sequence[Name] | Name) -> list[Name]:
     """A lone name or path stands for a list of one."""
-    return [given] if isinstance(given, str | Path) else list(given)  # type: ignore[list-item]
+    return [given] if isinstance(given, str | Path) else list(given)
 
 
 def user_paths(given: Sequence[str | Path] | str | Path) -> list[Path]:
