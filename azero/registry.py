@@ -2,7 +2,6 @@
 
 import functools
 import math
-import os
 import re
 from typing import Any
 
@@ -68,7 +67,7 @@ def _load(text: str, cls: type[Game]) -> Game:
     types = {game_type.short_name: game_type for game_type in pyspiel.registered_games()}
     if family not in types and cls.origin:
         raise UserError(f"{cls.origin}: it must call pyspiel.register_game for {family!r}")
-    if family not in types and family and os.path.exists(text):  # noqa: PTH110
+    if "/" in family or family.endswith(".safetensors"):
         raise UserError(
             f"{text} is a path, where the name of a game belongs: see --help for the order. "
             "A run resumes with azero train GAME --out RUN."

@@ -43,7 +43,7 @@ def test_equal_games_have_one_name(text, name):
         ("go(9)", "write name"),
         ("go(board_size=9,handicap=3)", "only on 19x19"),
         ("go(board_size=17,handicap=3)", "only on 19x19"),
-        (".", "is a path"),
+        ("runs/one", "is a path"),
         ("hex(board_size=0)", "at least 1"),
         ("dots_and_boxes(num_rows=100000)", "from 1 to 25"),
         ("checkers(rows=6,columns=6)", "over at the start"),
