@@ -57,7 +57,7 @@ def label_data(
     spec, *_ = [parse_player(str(teacher), load_game(board)) for board in data.boards()]
     plan = Labelling(spec, per_game, random_share, stray_share, seed)
     source: dict[str, Any] = vars(plan) | {"teacher": spec.identity}
-    source |= {"dataset_sha256": data.digest, "split": split}
+    source |= {"dataset": data.digest, "split": split}
     manifest = Manifest(game=data.manifest.game, value="search", source=source)
     share = min(1, (games or available) / available)
     wanted = Counter({key: math.ceil(n * share) for key, n in data.manifest.games(split).items()})

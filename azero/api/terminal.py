@@ -19,7 +19,7 @@ HELP = "Type a move, or: hint, undo, moves, quit."
 
 def play(
     game: str,
-    player: str | Path,
+    opponent: str | Path,
     *,
     second: bool = False,
     hints: str | Path | None = None,
@@ -30,25 +30,21 @@ def play(
     """One game against a person. Hints come from `hints`, or else from the opponent."""
     rules = load_game(game)
     check_range("seed", seed or 0, 0)
-    spec = parse_player(str(player), rules)
-    helper = parse_player(str(hints or ("mcts" if spec.identity == "random" else player)), rules)
+    spec = parse_player(str(opponent), rules)
+    helper = parse_player(str(hints or ("mcts" if spec.identity == "random" else opponent)), rules)
     rng = np.random.default_rng(seed)
     state = rules.random_opening(0, rng)
     person = state.current_player() ^ second
     say(f"You are {rules.side_name(person)}, against {spec.name}. {HELP}")
     earlier: list[State] = []  # before each of the person's moves
-    with (
-        spec.build(rules) as opponent,
-        helper.build(rules) as adviser,
-        contextlib.suppress(EOFError),
-    ):
+    with spec.build(rules) as player, helper.build(rules) as adviser, contextlib.suppress(EOFError):
         while not state.is_terminal():
             if state.is_chance_node():
                 action = rules.random_action(state, rng)
                 say(f"Chance: {state.action_to_string(action)}")
             elif state.current_player() != person:
                 try:
-                    (action,) = opponent.choose([state], [rng])
+                    (action,) = player.choose([state], [rng])
                 except Forfeit as reason:
                     how = "resigns" if isinstance(reason, Resignation) else f"forfeits: {reason}"
                     return say(f"{spec.name} {how}. You win.")

@@ -71,7 +71,7 @@ def describe(game: Game, line: Line, ply: int | None, viewer: int | None) -> Jso
         "viewer": viewer,
         "mover": None if over else "chance" if shown.is_chance_node() else shown.current_player(),
         "value": game.value(shown) if over else None,
-        "moves": [_move(game, shown, picture, action) for action in legal],
+        "moves": [move(game, shown, picture, action) for action in legal],
         "played": played,
     }
 
@@ -84,7 +84,7 @@ def board(game: Game, state: State, picture: Picture | None) -> Json:
     return {"sides": picture.sides, "caption": picture.caption, **drawn}
 
 
-def _move(game: Game, state: State, picture: Picture | None, action: int) -> Json:
+def move(game: Game, state: State, picture: Picture | None, action: int) -> Json:
     """With its spots and preview, if it is on the board."""
     shown = picture.moves.get(action) if picture else None
     name = name_of(game, state, action)

@@ -13,7 +13,6 @@ from azero.runs.discovery import free_name
 from azero.serving.shelf import Shelf
 from azero.suites import load_suite, named_suites
 from azero.views import marks
-from azero.views.names import name_of
 from azero.web import positions, turns
 from azero.web.positions import Json, Line
 
@@ -67,8 +66,8 @@ def answers(
                 "line": line.model_dump(),
                 "board": positions.board(game, state, picture),
                 "mover": mover,
-                "answer": {"action": action, "name": name_of(game, state, action)},
-                "good": [{"action": a, "name": name_of(game, state, a)} for a in problem.good],
+                "answer": positions.move(game, state, picture, action),
+                "good": [positions.move(game, state, picture, good) for good in problem.good],
                 "solved": action in problem.good,
                 "marks": marks.answer(picture, action, problem.good) if picture else [],
             }
