@@ -2,15 +2,19 @@
 
 from pathlib import Path
 
+from azero.data.store import Dataset
 from azero.errors import UserError
 from azero.files import user_path
 from azero.records import DAMAGE, GameRecord, read_games
-from azero.runs.folder import RunFolder
+from azero.runs.folder import MANIFEST, RunFolder
 
 
 def load_games(path: str | Path) -> list[GameRecord]:
     """Those of a run, oldest first; or of a data set, or of one `.npz` file of either."""
     path = user_path(path)
+    if (path / MANIFEST).is_file():
+        data = Dataset(path)
+        return [record for shard in data.shards() for record in data.read(shard)]
     folder = games if (games := RunFolder(path).games).is_dir() else path
     files = [path] if path.is_file() else sorted(folder.glob("*.npz"))
     if not files:

@@ -236,6 +236,15 @@ def test_a_damaged_data_set_is_refused_by_every_command(data, refused, damage, m
     assert fingerprint(Path()) == before
 
 
+def test_load_games_follows_the_manifest_and_its_checksums(data):
+    shard = data.path / data.shards()[0].file
+    shutil.copy(shard, data.path / "train-999999.npz")  # as a crash may leave one
+    assert len(azero.load_games("data")) == 100
+    shard.unlink()
+    with pytest.raises(azero.UserError, match="npz is missing"):
+        azero.load_games("data")
+
+
 def test_nothing_is_overwritten(data, refused):
     before = fingerprint(Path())
     assert "not empty" in refused("data", "generate", "tic_tac_toe", "random", "--out", "data")
