@@ -143,8 +143,8 @@ def self_play(run: RunFolder, name: str, newest: int | None, shelf: Shelf) -> Js
 def _searched(game: Game, state: State, record: GameRecord, ply: int) -> str:
     if math.isnan(value := float(record.values[ply])):
         return ""
-    span, score = record.targets.span(ply), (1 + side(state.current_player()) * value) / 2
-    targets = sorted(zip(record.policy[span], record.targets.items[span].tolist(), strict=True))
+    score = (1 + side(state.current_player()) * value) / 2
+    targets = sorted((share, action) for action, share in record.target(ply).items())
     shares = [f"{game.format_action(state, a)} ({p:.0%})" for p, a in targets[::-1][:_TARGETS]]
     taught = f" Its policy target: {', '.join(shares)}." if shares else ""
     return f"In self-play, the mover expected a score of {score:.0%}.{taught}"

@@ -21,7 +21,7 @@ from azero.web.positions import Line, describe
 from support import MARKUP, ROOT
 from support.boards import dots, go
 from support.models import random_model
-from support.runs import fingerprint, games_of
+from support.runs import fingerprint
 from support.servers import Http, running
 from support.solvers import exact_values
 
@@ -260,7 +260,7 @@ def test_pasted_text_finds_its_game_and_a_saved_game_opens_again(api):
 
 
 def test_a_runs_games_come_newest_first_and_reading_changes_nothing(api, tiny_run):
-    before, stored = fingerprint(tiny_run), games_of(tiny_run)
+    before, stored = fingerprint(tiny_run), azero.load_games(tiny_run)
     shown, newest = [], len(stored)
     while newest:
         page = api("self-play", run="run", newest=newest)

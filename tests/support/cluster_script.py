@@ -9,7 +9,7 @@ import psutil
 import azero
 from azero.cluster.pool import RayPool
 from azero.cluster.session import NO_TPU, loopback_only
-from support.runs import TINY, games_of, metrics_of
+from support.runs import TINY, metrics_of
 
 
 def train(story, **options):
@@ -24,7 +24,7 @@ def train(story, **options):
                 signal.raise_signal(signal.SIGINT)
 
     result = azero.train("tic_tac_toe", "run", time="1h", settings=TINY, report=report, **options)
-    assert result.games == len(games_of("run"))
+    assert result.games == len(azero.load_games("run"))
 
 
 def running(**counts):
@@ -85,7 +85,7 @@ def devices(cluster):
         yield learning()
 
     train(story(), address=cluster.address)
-    assert games_of("run")[-1].version > metrics_of("run", "train")[-1]["version"] / 2
+    assert azero.load_games("run")[-1].version > metrics_of("run", "train")[-1]["version"] / 2
 
 
 if __name__ == "__main__":

@@ -21,7 +21,6 @@ from azero.nets.networks import Network
 from azero.nets.settings import NetworkSettings
 from azero.records import GameRecord
 from azero.registry import load_game
-from azero.settings import Settings
 from azero.views.analysis import Candidate
 from azero.views.drawing import Drawing
 from azero.web import routes
@@ -53,7 +52,7 @@ NETWORKS = [  # a game, and settings: each architecture, and each of its layers
 
 def interface():
     """Lists of names. Those under a key that ends in "in order" are positional."""
-    found = {"azero": azero.__all__, "settings": list(_keys(Config))}
+    found = {"azero": azero.__all__, "settings": list(Config(game="nim").values())}
     for name in azero.__all__:
         found |= _python(name, getattr(azero, name))
     for result in (Analysis, Candidate, Drawing, SuitePosition):  # reached through those
@@ -122,14 +121,6 @@ def _members(cls):
     own = [c for c in cls.__mro__ if c.__module__.startswith("azero")]
     names = {name for c in own for name in (*vars(c), *inspect.get_annotations(c))}
     return sorted(name for name in names if not name.startswith("_"))
-
-
-def _keys(settings):
-    for name, field in settings.model_fields.items():
-        if inspect.isclass(field.annotation) and issubclass(field.annotation, Settings):
-            yield from (f"{name}.{key}" for key in _keys(field.annotation))
-        else:
-            yield name
 
 
 def _commands(name, command):

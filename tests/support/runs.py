@@ -29,10 +29,6 @@ def train_tiny(out, game="tic_tac_toe", steps=10, settings=None, **options):
     )
 
 
-def games_of(path):
-    return azero.load_games(path) if any(Path(path).glob("games/*.npz")) else []
-
-
 def metrics_of(path, kind):
     return [row for _, row in read_json_log(Path(path) / "metrics.jsonl") if row["kind"] == kind]
 

@@ -52,7 +52,7 @@ def training(*flags):
 
 
 def assert_totals_add_up(result):
-    records = [r for path in RUN.games.glob("*.npz") for r in azero.load_games(path)]
+    records = azero.load_games(RUN.path)
     assert result["games"] == len(records)
     assert result["positions"] == sum(record.positions for record in records)
     assert result["steps"] == newest_checkpoint(RUN).counters.steps

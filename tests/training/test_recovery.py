@@ -22,7 +22,7 @@ from azero.search import SearchSettings
 from azero.selfplay import Actor, SelfPlaySettings
 from azero.training import trainer
 from support.models import HashEvaluator
-from support.runs import fingerprint, games_of, metrics_of, train_tiny
+from support.runs import fingerprint, metrics_of, train_tiny
 
 
 def test_self_play_that_has_stopped_ends_the_run(run, monkeypatch):
@@ -53,7 +53,7 @@ def test_a_disk_that_is_suddenly_full_spares_the_last_checkpoint(run, monkeypatc
         with pytest.raises(RunError, match=r"cannot write to run: No space left$"):
             train_tiny("run")
     result = train_tiny("run", steps=1)
-    assert (result.steps, result.games) == (41, len(games_of("run")))
+    assert (result.steps, result.games) == (41, len(azero.load_games("run")))
 
 
 def test_a_checkpoint_that_cannot_fit_is_not_begun(run, monkeypatch):
@@ -96,8 +96,10 @@ def test_a_fork_shares_the_past_up_to_its_checkpoint_and_then_goes_its_own_way(r
     result = azero.train("tic_tac_toe", "fork", settings={"search.simulations": 2}, **options)
     fork, shared = RunFolder(Path("fork")), origin.provenance["games"]
     assert list(fork.checkpoint_folders()) == [0, 20, 21]
-    assert result.games == len(games_of("fork")) < len(games_of("run"))
-    moves = [[r.actions.tolist() for r in games_of(path)[:shared]] for path in ("run", "fork")]
+    assert result.games == len(azero.load_games("fork")) < len(azero.load_games("run"))
+    moves = [
+        [r.actions.tolist() for r in azero.load_games(path)[:shared]] for path in ("run", "fork")
+    ]
     assert moves[0] == moves[1]
     state = newest_checkpoint(fork)
     assert {int(a) for name, a in state.arrays.items() if name.endswith("count")} == {21}

@@ -7,13 +7,13 @@ import azero
 from azero.nets.model import Model
 from azero.runs.checkpoints import newest_checkpoint, retained
 from azero.runs.games import GameStore
-from support.runs import fingerprint, games_of, metrics_of
+from support.runs import fingerprint, metrics_of
 
 
 def test_a_resumed_run_keeps_its_replay_optimiser_and_counters(run):
-    before, old_games = newest_checkpoint(run), games_of(run.path)
+    before, old_games = newest_checkpoint(run), azero.load_games(run.path)
     result = azero.train("tic_tac_toe", run.path, steps=1, workers=0)
-    after, games = newest_checkpoint(run), games_of(run.path)
+    after, games = newest_checkpoint(run), azero.load_games(run.path)
     assert result.steps == 41
     assert (result.games, result.positions) == (len(games), sum(r.positions for r in games))
     assert result.games >= len(old_games) == before.counters.games
@@ -24,7 +24,9 @@ def test_a_resumed_run_keeps_its_replay_optimiser_and_counters(run):
 
 
 def test_a_resumed_run_plays_new_games(run):
-    assert len({r.actions.tobytes() for r in games_of(run.path)}) > 0.9 * len(games_of(run.path))
+    assert len({r.actions.tobytes() for r in azero.load_games(run.path)}) > 0.9 * len(
+        azero.load_games(run.path)
+    )
 
 
 def test_a_resume_reads_only_the_games_that_its_window_needs(run):
@@ -68,7 +70,7 @@ def test_a_second_trainer_is_refused(run, refused):
 def test_a_damaged_checkpoint_falls_back_to_the_one_before(run, victim):
     *_, previous, newest = run.checkpoint_folders().values()
     (newest / victim).write_bytes((newest / victim).read_bytes()[:20])
-    games = len(games_of(run.path))
+    games = len(azero.load_games(run.path))
     result = azero.train("tic_tac_toe", run.path, steps=1, workers=0)
     assert (result.steps, result.games) == (int(previous.name) + 1, games)
     assert len(list(run.checkpoints.glob("*.damaged-*"))) == 1

@@ -16,7 +16,7 @@ from azero.registry import load_game
 from azero.runs.checkpoints import newest_checkpoint
 from azero.runs.folder import RunFolder
 from azero.training import trainer
-from support.runs import TINY, TINY_FLAGS, games_of, metrics_of, train_tiny
+from support.runs import TINY, TINY_FLAGS, metrics_of, train_tiny
 
 
 def test_tic_tac_toe_is_learned():
@@ -40,7 +40,7 @@ def test_tic_tac_toe_is_learned():
 def test_every_kind_of_game_trains_and_then_plays(game):
     settings = {"selfplay.max_moves": 20, "learner.optimizer": "adamw"}
     result = train_tiny("run", game, steps=6, settings=settings)
-    assert (result.steps, result.games) == (6, len(games_of("run")))
+    assert (result.steps, result.games) == (6, len(azero.load_games("run")))
     assert (
         Model.load(result.model).digest
         != Model.load("run/checkpoints/000000000/model.safetensors").digest
@@ -69,7 +69,9 @@ def test_a_seeded_run_repeats_exactly_in_another_process_without_ray():
     train_tiny("c", steps=30, seed=6)
     a, b, c = (Model.load(f"{name}/model.safetensors").digest for name in "abc")
     assert a == b != c
-    np.testing.assert_equal(*([dataclasses.astuple(r) for r in games_of(name)] for name in "ab"))
+    np.testing.assert_equal(
+        *([dataclasses.astuple(r) for r in azero.load_games(name)] for name in "ab")
+    )
 
 
 @pytest.mark.parametrize("ratio", [0.5, 8])
@@ -82,7 +84,7 @@ def test_the_learner_keeps_its_pace(ratio):
 def test_a_run_folder_holds_what_it_should(run):
     assert resolve({"game": "tic_tac_toe"}, run.config).network.channels == 8
     assert list(run.checkpoint_folders())[::2] == [0, 40]
-    assert max(record.version for record in games_of(run.path)) > 0
+    assert max(record.version for record in azero.load_games(run.path)) > 0
     assert metrics_of(run.path, "train")[-1]["steps"] == 40
     assert any(b"train/policy_loss" in path.read_bytes() for path in run.tensorboard.iterdir())
     provenance = Model.load(run.model).provenance

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from sgfmill import sgf
 
-from azero.game import Game, State
+from azero.game import Game
 from azero.records import GameRecord
+from azero.samples import taught_states
 from azero_games.go.scoring import black_lead
-from azero_games.go.setup import Setup, reopened
+from azero_games.go.setup import Setup
 
 
 def write_sgf(game: Game, record: GameRecord, names: Sequence[str]) -> str:
@@ -16,7 +17,7 @@ def write_sgf(game: Game, record: GameRecord, names: Sequence[str]) -> str:
     size, tree = setup.size, sgf.Sgf_game(setup.size)
     root = tree.get_root()
     properties = {"PB": names[0], "PW": names[1], "KM": setup.komi}
-    for key, value in {**properties, "RU": "Tromp-Taylor", "RE": _result(record, start)}.items():
+    for key, value in {**properties, "RU": "Tromp-Taylor", "RE": _result(game, record)}.items():
         root.set(key, value)
     if record.ending != "finished":
         root.set("GC", record.ending)
@@ -31,16 +32,13 @@ def write_sgf(game: Game, record: GameRecord, names: Sequence[str]) -> str:
     return str(tree.serialise().decode())
 
 
-def _result(record: GameRecord, state: State) -> str:
-    """`state` is its start."""
+def _result(game: Game, record: GameRecord) -> str:
     if record.returns is None:
         return "Void"
     if record.returns[0] == 0:
         return "0"
     how = "F" if record.ending.startswith("forfeit") else "R" * (record.ending == "resigned")
     if record.ending == "finished":
-        for action in record.actions.tolist():
-            state = (reopened(state) if state.is_terminal() else state).child(action)
-        lead = black_lead(state)
+        lead = black_lead(taught_states(record, game)[1])
         how = f"{abs(lead):g}" if lead * record.returns[0] > 0 else ""
     return f"{'B' if record.returns[0] > 0 else 'W'}+{how}"
