@@ -150,9 +150,12 @@ class _Table:
     def play(self, action: int) -> None:
         self.state.apply_action(action)
         self._game.roll(self.state, self.rng)
-        if self.state.is_terminal():
-            self._end(self._game.value(self.state), "finished")
-        elif self.state.move_number() >= MAX_MOVES:
+        over = self.state.is_terminal()
+        value = self._game.value(self.state) if over else 0.0
+        # Training distrusts a result that the rules give at a length limit, but a match takes it.
+        if over and (value or not self._game.is_cut_off(self.state)):
+            self._end(value, "finished")
+        elif over or self.state.move_number() >= MAX_MOVES:
             self._end(None, "cut off")
 
     def forfeit(self, reason: Forfeit) -> None:

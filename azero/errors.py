@@ -1,4 +1,4 @@
-"""The two kinds of failure that are reported without a traceback."""
+"""The two kinds of failure that are reported without a traceback, and their special cases."""
 
 import difflib
 from collections.abc import Iterable
@@ -12,13 +12,23 @@ class RunError(Exception):
     """Work that was properly asked for cannot go on: a NaN, dead workers, a full disk."""
 
 
-def unknown(kind: str, name: str, valid: Iterable[str]) -> UserError:
-    """The error for a name that does not exist, with the nearest one that does."""
+class TooNew(UserError):
+    """A later release wrote the file. It must not be taken for a damaged one."""
+
+
+class Diverged(RunError):
+    """A NaN or an infinity: a fault of the settings, where the others are the machine's."""
+
+
+def unknown(kind: str, name: str, valid: Iterable[str], likeness: float = 0.0) -> UserError:
+    """The error for a name that does not exist, with the nearest one that is alike enough."""
     names = sorted(valid)
     if not names:
         return UserError(f"unknown {kind} {name!r}: there are none to choose from")
     short = len(names) <= 12
-    nearest = difflib.get_close_matches(name.lower(), names, n=1, cutoff=0.5 if short else 0.0)
+    cutoff = 0.5 if short else likeness
+    begun = [other for other in names if len(name) > 2 and other.startswith(name.lower())]
+    nearest = difflib.get_close_matches(name.lower(), begun or names, 1, 0.0 if begun else cutoff)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     choices = f" Choose from: {', '.join(names)}." if short else ""
     return UserError(f"unknown {kind} {name!r}.{hint}{choices}")

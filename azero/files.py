@@ -12,7 +12,7 @@ from typing import IO, Any, TypeVar
 
 import filelock
 
-from azero.errors import UserError
+from azero.errors import TooNew, UserError
 
 PARTIAL = ".partial"  # the suffix of anything that is still being written
 MAX_TEXT_BYTES = 64 * 2**20
@@ -174,7 +174,7 @@ def _is_json(line: bytes) -> bool:
 def check_version(what: object, found: object, supported: int) -> None:
     """Refuses a file in a format that this release does not know."""
     if not isinstance(found, int) or not 1 <= found <= supported:
-        raise UserError(
+        raise TooNew(
             f"{what} has format version {found!r}, and this azero reads up to {supported}: "
             "upgrade azero"
         )

@@ -233,7 +233,7 @@ class Game:
 
     def side_name(self, player: int) -> str:
         """To go with `draw`. A picture has names of its own."""
-        return f"player {player + 1}"
+        return f"player {player}"
 
     def format_action(self, state: State, action: int) -> str:
         """A move's name, which no other legal move may share."""

@@ -11,7 +11,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from pydantic import Field
 
 from azero.batches import Batch
-from azero.errors import RunError, UserError, unknown
+from azero.errors import Diverged, UserError, unknown
 from azero.losses import ownership_loss, policy_loss, value_loss
 from azero.nets.networks import Network, Weights
 from azero.nets.runtime import cache_compilations
@@ -94,7 +94,7 @@ class Learner:
         upcoming = jax.device_put(sample(), self._split)
         metrics = {name: float(value) for name, value in outputs.items()}
         if not np.isfinite(sum(metrics.values())):
-            raise RunError(
+            raise Diverged(
                 f"the loss or its gradient is NaN or infinite at step {self.steps + 1}: "
                 "resume with a lower learner.learning_rate"
             )

@@ -67,13 +67,15 @@ def _load(text: str, cls: type[Game]) -> Game:
     types = {game_type.short_name: game_type for game_type in pyspiel.registered_games()}
     if family not in types and cls.origin:
         raise UserError(f"{cls.origin}: it must call pyspiel.register_game for {family!r}")
+    if family.endswith(".py"):
+        raise UserError(f"{text} is a file: give it as --plugin, and its game's short name as GAME")
     if "/" in family or family.endswith(".safetensors"):
         raise UserError(
             f"{text} is a path, where the name of a game belongs: see --help for the order. "
             "A run resumes with azero train GAME --out RUN."
         )
     if family not in types:
-        error = unknown("game", family, types)
+        error = unknown("game", family, types, likeness=0.55)
         raise UserError(
             f"{error} See azero games; one of your own needs --plugin FILE, or load_plugin."
         )

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from pydantic import Field
@@ -44,16 +44,10 @@ class ReplayBuffer:
     """
 
     def __init__(
-        self,
-        game: Game,
-        encoder: Encoder,
-        settings: ReplaySettings,
-        forgotten: int = 0,
-        margin_weight: float = 0.0,
+        self, game: Game, encoder: Encoder, settings: ReplaySettings, margin_weight: float = 0.0
     ) -> None:
-        """`forgotten` counts the positions of a resumed run that will not be added again."""
         self._game, self._encoder, self._settings = game, encoder, settings
-        self._positions, self._margin_weight = forgotten, margin_weight
+        self._positions, self._margin_weight = 0, margin_weight
         self._rings = {game.name: _Ring(game, encoder, settings.capacity)}
         self._writes: deque[tuple[_Ring, int]] = deque()  # that are in the window, oldest first
 
@@ -67,6 +61,12 @@ class ReplayBuffer:
             ring, targets = self._ring(board), (self._settings.td_lambda, self._margin_weight)
             for samples in encode(list(some), ring.game, ring.encoder, *targets):
                 self.write(samples, board)
+
+    def restore(self, files: Iterable[Sequence[GameRecord]], positions: int) -> None:
+        """Takes the newest games of a run that has had so many positions, oldest first."""
+        for records in files:
+            self._positions = positions - sum(record.positions for record in records)
+            self.add(records)
 
     def write(self, samples: Samples, board: str = "") -> None:
         ring, count = self._ring(board or self._game.name), len(samples.value)

@@ -13,6 +13,7 @@ from azero.files import append_json, check_version, read_json_log
 from azero.players.names import PlayerSpec
 from azero.ratings import Results
 from azero.records import GameRecord
+from azero.rule_changes import check_same_rules
 
 RESULTS_FORMAT = 1
 
@@ -34,6 +35,8 @@ class ResultStore:
                     self._outcomes[first, second, row["seed"]][outcome.number] = outcome
             except (KeyError, TypeError, ValueError):
                 raise UserError(f"{path}, line {line} is not a result: delete it") from None
+        records = (o.record for outcomes in self._outcomes.values() for o in outcomes.values())
+        check_same_rules(game, records, path)
 
     def pairing(self, one: PlayerSpec, other: PlayerSpec, seed: int) -> Pairing:
         """The same in either order. Each has its own openings, so that they are independent."""

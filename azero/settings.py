@@ -55,6 +55,8 @@ class Settings(pydantic.BaseModel):
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested tables as one table with dotted keys."""
+    if not isinstance(values, Mapping):
+        raise UserError('settings must be a dict, such as {"search.simulations": 64}')
     flat = {}
     for key, value in values.items():
         if isinstance(value, Mapping):

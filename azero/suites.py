@@ -3,10 +3,9 @@
 import dataclasses
 import json
 from collections.abc import Callable, Iterable
-from pathlib import Path
 
 from azero.errors import UserError, unknown
-from azero.files import read_text
+from azero.files import read_text, user_path
 from azero.game import State
 from azero.plugins.catalogue import of_all_games
 from azero.records import Problem
@@ -19,7 +18,7 @@ def named_suites() -> dict[str, Callable[[], Iterable[Problem]]]:
 
 def load_suite(name: str) -> list[tuple[Problem, State]]:
     """Each problem with its state. Every line is checked before any position is searched."""
-    suites, path = named_suites(), Path(name)
+    suites, path = named_suites(), user_path(name)
     if name in suites:
         return [(problem, _state_of(problem)) for problem in suites[name]()]
     if not path.exists() and not path.suffix and len(path.parts) == 1:

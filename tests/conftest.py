@@ -1,4 +1,5 @@
 import json
+import logging
 import os
 import shutil
 import signal
@@ -48,8 +49,10 @@ def cli(monkeypatch, capfd):
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["azero", *map(str, arguments)])
         capfd.readouterr()
-        handler = signal.getsignal(signal.SIGTERM)
-        with pytest.raises(SystemExit) as stop:
+        handler, logger = signal.getsignal(signal.SIGTERM), logging.getLogger("azero")
+        with monkeypatch.context() as patch, pytest.raises(SystemExit) as stop:  # noqa: PT012
+            patch.setattr(logger, "handlers", logger.handlers.copy())
+            patch.setattr(logger, "propagate", True)
             main()
         signal.signal(signal.SIGTERM, handler)
         return Reply(stop.value.code or 0, *capfd.readouterr())

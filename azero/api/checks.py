@@ -1,6 +1,7 @@
 """Checks on the arguments that several commands share."""
 
 import math
+import numbers
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,7 +15,11 @@ MAX_WORKERS = 4096
 MAX_OPENING = 200
 
 
-def check_range(flag: str, value: float, least: float, most: float = math.inf) -> None:
+def check_range(
+    flag: str, value: float, least: float, most: float = math.inf, whole: bool = True
+) -> None:
+    if not isinstance(value, numbers.Integral if whole else numbers.Real):
+        raise UserError(f"bad --{flag} {value!r}: it must be a {'whole ' * whole}number")
     if not least <= value <= most:
         allowed = f"at least {least}" if most == math.inf else f"from {least} to {most}"
         raise UserError(f"bad --{flag} {value}: it must be {allowed}")

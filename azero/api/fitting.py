@@ -28,6 +28,9 @@ from azero.training.fitter import Fitter
 
 log = logging.getLogger(__name__)
 
+_NOT_FOR_FITS = "search.", "selfplay.", "replay.", "evaluation.", "recovery.", "stop."
+_EXCEPT = "search.margin_weight", "replay.augment"
+
 
 @dataclass(frozen=True)
 class FitResult:
@@ -67,9 +70,12 @@ def fit(
     if run:
         _check_folder(run, data)
     flags = {"seed": seed, "fit.epochs": epochs}
-    asked = (read_values(Path(config)) if config else {}) | flatten(settings or {})
+    asked = (read_values(user_path(config)) if config else {}) | flatten(settings or {})
     asked |= {key: value for key, value in flags.items() if value is not None}
     resolved, model = prepare(_suited(asked, data, run), run, init)
+    for key in flatten(settings or {}):
+        if key.startswith(_NOT_FOR_FITS) and key not in _EXCEPT:
+            log.warning("%s is for self-play, and has no effect on a fit", key)
     data = _playable(data, model)
     if not data.positions("train"):
         raise UserError(f"{dataset} has no training positions: make one with more games")
@@ -154,14 +160,14 @@ def validate(
     if positions is not None:
         check_range("positions", positions, 1)
     if plot is not None:
-        if Path(plot).suffix.lower() != ".png":
+        if (plot := user_path(plot)).suffix.lower() != ".png":
             raise UserError(f"--plot writes a PNG: name a file that ends in .png, not {plot}")
-        check_new_file("plot", Path(plot))
+        check_new_file("plot", plot)
     data.verify()
     loaded = Model.load(model_path(str(model), load_game(data.manifest.game)))
     accuracy = measure(_playable(data, loaded), loaded, split, positions or math.inf, report)
     if plot is not None:
         from azero.data.plots import plot_accuracy  # Matplotlib is slow to import
 
-        write_atomically(Path(plot), plot_accuracy(accuracy, str(model)[-60:]))
+        write_atomically(plot, plot_accuracy(accuracy, str(model)[-60:]))
     return accuracy

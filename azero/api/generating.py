@@ -54,10 +54,10 @@ def generate_data(
     rules, out = load_game(game), user_path(out)
     opening = check_games(rules, games, seed, opening)
     check_workers(workers, address)
-    check_range("random-share", random_share, 0, 1)
+    check_range("random-share", random_share, 0, 1, whole=False)
     stage = pair_of("stage", stage, "a mean and a deviation, such as 0.5,0.2")
     for share in stage or ():
-        check_range("stage", share, 0, 1)
+        check_range("stage", share, 0, 1, whole=False)
     if target not in ("one", "all"):
         raise unknown("--target", target, ("one", "all"))
     if value not in get_args(Value):

@@ -1,8 +1,11 @@
 """`azero data import`."""
 
-from collections.abc import Callable, Sequence
+import functools
+import logging
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from azero.api.checks import check_range
 from azero.data.filters import Filter, words_of
@@ -11,6 +14,11 @@ from azero.data.store import Manifest, new_dataset
 from azero.errors import UserError
 from azero.files import several, user_path, user_paths
 from azero.plugins.catalogue import of_all_games
+from azero.records import Imported
+
+log = logging.getLogger(__name__)
+
+Reader = Callable[[IO[bytes]], Iterator[Imported | str]]
 
 
 @dataclass(frozen=True)
@@ -46,7 +54,7 @@ def import_data(
         raise UserError("--player needs a name with letters or digits in it")
     wanted = Filter(players, min_rating)
     paths = user_paths(files)
-    readers = of_all_games("record_readers")
+    readers = _of_one_game(of_all_games("record_readers"))
     kinds = f"name {' or '.join(readers)} files, or folders or archives of them"
     for path in paths:
         if not path.exists():
@@ -56,6 +64,7 @@ def import_data(
 
     games = moves = positions = without_result = filtered = 0
     skipped, ignored, interrupted = list[Skipped](), list[str](), False
+    names = set[str]()
     source = {"files": [path.name for path in paths]} | {k: v for k, v in vars(wanted).items() if v}
     manifest = Manifest(game="", value="outcome", source=source)
     with new_dataset(out := user_path(out), manifest) as writer:
@@ -67,7 +76,9 @@ def import_data(
                     ignored.append(found.file)
                 elif (record := wanted(found)) is None:
                     filtered += 1
+                    names.update(found.names)
                 else:
+                    names.update(found.names)
                     writer.add([record])
                     games, moves = games + 1, moves + found.moves
                     positions += record.positions
@@ -77,10 +88,29 @@ def import_data(
             if not games:
                 raise
             interrupted = True
+    misses = wanted.misses(names)
     if filtered and not games:
-        raise UserError(f"none of the {filtered:,} games passes --player and --min-rating")
+        rating = f"none of the {filtered:,} games passes --min-rating {min_rating}"
+        raise UserError(misses[0] if misses else rating)
     if not games:
         raise UserError(f"no game could be imported: {skipped[0] if skipped else kinds}")
+    for miss in misses:
+        log.warning("%s", miss)
     return ImportResult(
         out, games, moves, positions, without_result, filtered, skipped, ignored, interrupted
     )
+
+
+def _of_one_game(readers: Mapping[str, Reader]) -> dict[str, Reader]:
+    """These refuse every game but the first that any of them meets, on whatever board."""
+    first = ""
+
+    def read(reader: Reader, file: IO[bytes]) -> Iterator[Imported | str]:
+        nonlocal first
+        for found in reader(file):
+            family = "" if isinstance(found, str) else found.record.game.partition("(")[0]
+            first = first or family
+            other = family not in ("", first)
+            yield f"it is {family}, and this data set is of {first}" if other else found
+
+    return {suffix: functools.partial(read, reader) for suffix, reader in readers.items()}

@@ -1,10 +1,13 @@
 """`azero data label`."""
 
 import math
+import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from azero.api.checks import check_range, check_workers
 from azero.api.data import DataInfo, Report, describe
@@ -18,7 +21,8 @@ from azero.players.names import parse_player
 from azero.records import GameRecord
 from azero.registry import load_game
 
-_GAMES_PER_JOB = 64
+_JOB_SECONDS = 10  # at the pace so far: Ctrl-C loses little, and an engine seldom starts
+_JOB_GAMES = 4, 64  # the fewest and the most
 
 
 def label_data(
@@ -45,8 +49,8 @@ def label_data(
     available = sum(shard.games for shard in data.shards(split))
     check_range("games", 1 if games is None else games, 1)
     check_range("per-game", per_game, 1, 10_000)
-    check_range("random-share", random_share, 0, 1)
-    check_range("stray-share", stray_share, 0, 1)
+    check_range("random-share", random_share, 0, 1, whole=False)
+    check_range("stray-share", stray_share, 0, 1, whole=False)
     if round(random_share + stray_share, 9) > 1:
         raise UserError(f"--stray-share and --random-share {random_share} add up to more than 1")
     check_range("seed", seed, 0)
@@ -65,14 +69,20 @@ def label_data(
     interrupted = False
     with continued_dataset(out, manifest) as writer:
         had = writer.manifest.games()
-        done, jobs = (had & wanted).total(), _jobs(data, had, wanted)
+        before = done = (had & wanted).total()
         try:
             with open_pool(workers, address) as pool:
-                shared = pool.share(plan)
+                shared, started = pool.share(plan), time.monotonic()
+
+                def size() -> int:
+                    spent = (time.monotonic() - started) * max(1, pool.workers) + 1e-3
+                    return int(np.clip(_JOB_SECONDS * (done - before) / spent, *_JOB_GAMES))
+
+                jobs = _jobs(data, had, wanted, size)
                 for records in pool.in_order(label, ((shared, some) for some in jobs)):
                     if any(record.positions and not record.searched for record in records):
                         raise UserError(
-                            f"{teacher} gives no values: use an engine, a model or mcts"
+                            f"{teacher} gives no values: use a UCI engine, a model or mcts"
                         )
                     writer.add(records)
                     report(done := done + len(records), wanted.total())
@@ -87,7 +97,9 @@ def label_data(
     return describe(Dataset(out), interrupted)
 
 
-def _jobs(data: Dataset, had: Counter, wanted: Counter) -> Iterator[list[GameRecord]]:
+def _jobs(
+    data: Dataset, had: Counter, wanted: Counter, size: Callable[[], int]
+) -> Iterator[list[GameRecord]]:
     """Of each split and board, the games from number `had` to number `wanted`."""
     passed = Counter[tuple[str, str]]()
     for shard in data.shards():
@@ -95,4 +107,6 @@ def _jobs(data: Dataset, had: Counter, wanted: Counter) -> Iterator[list[GameRec
         first, last = max(0, had[key] - passed[key]), min(shard.games, wanted[key] - passed[key])
         passed[key] += shard.games
         records = data.read(shard)[first:last] if first < last else []
-        yield from (records[n : n + _GAMES_PER_JOB] for n in range(0, len(records), _GAMES_PER_JOB))
+        while records:
+            yield records[: (count := size())]
+            records = records[count:]

@@ -10,6 +10,7 @@ from azero.api.checks import check_games, check_new_file, check_range, check_wor
 from azero.arena import Outcome, Pairing, forfeits, pairs_of, play_on, write_games
 from azero.cluster import open_pool
 from azero.errors import UserError
+from azero.files import user_path
 from azero.player import Player
 from azero.players.names import parse_player
 from azero.ratings.scores import Sprt, elo_of, score_interval
@@ -79,8 +80,8 @@ def match(
     players = parse_player(str(first), rules), parse_player(str(second), rules)
     pairing = Pairing(rules.name, players, seed, opening)
     if save is not None:
-        check_new_file("save", Path(save))
-        if Path(save).suffix.lower() != (suffix := rules.record_suffix):
+        check_new_file("save", save := user_path(save))
+        if save.suffix.lower() != (suffix := rules.record_suffix):
             log.warning("%s will hold the %s format, whatever its name says", save, suffix)
 
     outcomes: list[Outcome] = []
@@ -93,7 +94,7 @@ def match(
                 batch = batch[:needed]
                 outcomes += batch
                 if save is not None:
-                    with Path(save).open("a", encoding="utf-8") as file:
+                    with save.open("a", encoding="utf-8") as file:
                         file.write(write_games(pairing, batch))
                 report(len(outcomes), games)
                 if needed:
@@ -137,7 +138,7 @@ def _needed(test: Sprt, earlier: list[Outcome], batch: list[Outcome]) -> int | N
 
 def _sprt(elo0: float, elo1: float) -> Sprt:
     for elo in (elo0, elo1):
-        check_range("sprt", elo, -1000, 1000)
+        check_range("sprt", elo, -1000, 1000, whole=False)
     if elo0 >= elo1:
         raise UserError(f"bad --sprt {elo0:g},{elo1:g}: the first Elo must be below the second")
     return Sprt(elo0, elo1)

@@ -12,7 +12,7 @@ from azero.errors import UserError
 from azero.nets.model import Model
 from azero.players import library
 from azero.players.names import FIXED, load_model, model_path
-from azero.plugins.catalogue import game_classes, of_all_games
+from azero.plugins.catalogue import of_all_games
 from azero.registry import load_game
 from azero.settings import flatten
 
@@ -57,9 +57,8 @@ class ModelList:
 
 def list_models() -> ModelList:
     """The shipped models, and then the user's named ones."""
-    paths = [path for cls in game_classes().values() for path in cls.shipped_models()]
     models = []
-    for name, path in [*(("pretrained", path) for path in paths), *library.listed().items()]:
+    for name, path in (library.shipped() | library.listed()).items():
         try:
             models.append(ModelInfo.of(name, path))
         except UserError as error:

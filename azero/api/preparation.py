@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import logging
 import signal
 import threading
 from collections.abc import Iterator
@@ -18,6 +19,8 @@ from azero.players.names import load_model
 from azero.registry import load_game
 from azero.runs.folder import RunFolder
 from azero.settings import flatten
+
+log = logging.getLogger(__name__)
 
 
 def limits_of(time: str | float | None, steps: int | None) -> StopSettings | None:
@@ -47,6 +50,8 @@ def prepare(asked: Values, run: RunFolder | None, init: str | Path | None) -> tu
         saved = list(run.checkpoint_folders().values()) if run else []
         if saved and Model.load(RunFolder(saved[0]).model).digest != model.digest:
             raise UserError(f"this run did not start from {init}: drop --init to resume it")
+    if asked.get("play.margin_weight", weight := config.play.margin_weight) != weight:
+        log.warning("play.margin_weight stays %g: it follows search.margin_weight", weight)
     for board in config.selfplay.boards:
         model.bind(load_game(board))
     if config.evaluation.share:

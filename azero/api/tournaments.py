@@ -12,7 +12,7 @@ from azero.api.checks import check_games, check_workers
 from azero.arena import forfeits, play_on, write_games
 from azero.cluster import open_pool
 from azero.errors import UserError
-from azero.files import locked, several, slug, write_atomically
+from azero.files import locked, several, slug, user_path, write_atomically
 from azero.game import Game
 from azero.players.names import PlayerSpec, parse_entrants, parse_player
 from azero.ratings import Results
@@ -65,9 +65,8 @@ def rate(
     check_workers(workers, address)
     field, zero = _field(rules, list(map(str, several(players))), anchor, ladder)
     runs = [RunFolder(player.run).ratings for player in field if player.run]
-    folder = Path(out or next(iter(runs), Path("ratings") / slug(rules.name)))
-    files = {"results": folder / "results.jsonl", "csv": folder / "ratings.csv"}
-    files["plot"] = folder / "elo.png"
+    folder = user_path(out or next(iter(runs), Path("ratings") / slug(rules.name)))
+    files = _files(folder, rules, clusters, save)
 
     with locked(folder, "another tournament"):
         store = ResultStore(files["results"], rules.name, opening)
@@ -89,13 +88,23 @@ def rate(
         groups = None
         if clusters:
             groups, picture = _cluster(field, ratings, results, seed)
-            write_atomically(files.setdefault("map", folder / "clusters.png"), picture)
+            write_atomically(files["map"], picture)
         if save:
             text = "".join(write_games(*games) for games in played)
-            files["games"] = folder / f"games{rules.record_suffix}"
             write_atomically(files["games"], text.encode())
     lost = [forfeit for games in played for forfeit in forfeits(*games)]
     return RateResult(rules.name, zero.name, ratings, total, groups, lost, files)
+
+
+def _files(folder: Path, game: Game, clusters: bool, save: bool) -> dict[str, Path]:
+    """Each call replaces them, so a new tournament refuses a folder that has any of these names."""
+    names = {"results": "results.jsonl", "csv": "ratings.csv", "plot": "elo.png"}
+    names |= {"map": "clusters.png", "games": f"games{game.record_suffix}"}
+    taken = [name for name in names.values() if (folder / name).exists()]
+    if taken and names["results"] not in taken:
+        raise UserError(f"a tournament may overwrite {folder / taken[0]}: choose another --out")
+    wanted = {"map": clusters, "games": save}
+    return {kind: folder / name for kind, name in names.items() if wanted.get(kind, True)}
 
 
 def _field(

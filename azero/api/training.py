@@ -54,7 +54,8 @@ def train(
         raise UserError("give either --init or --fork")
     address = address or (own_address() if workers != 0 else None)
     workers, gpus = choose_hardware(workers, address, gpus)
-    asked = read_values(Path(game)) if str(game).lower().endswith(".toml") else {"game": str(game)}
+    is_file = str(game).lower().endswith(".toml")
+    asked = read_values(user_path(game)) if is_file else {"game": str(game)}
     asked |= flatten(settings or {}) | ({} if seed is None else {"seed": seed})
     run = RunFolder(user_path(out)) if out is not None else None
     if run:

@@ -21,7 +21,7 @@ from azero.api.preparation import limits_of, prepare
 from azero.api.training import train
 from azero.config import Values, game_of, resolve
 from azero.data.store import Dataset
-from azero.errors import RunError, UserError, unknown
+from azero.errors import Diverged, UserError, unknown
 from azero.files import (
     check_new_folder,
     check_version,
@@ -58,6 +58,10 @@ class TuneResult:
     interrupted: bool
 
 
+class _Unfit(Exception):
+    pass
+
+
 @dataclass(frozen=True)
 class _Task:
     """What every trial does. A search resumes only if all of this is the same."""
@@ -70,7 +74,18 @@ class _Task:
     opponent: str | None
     games: int
 
-    def score(self, values: Values, run: Path, workers: int, address: str | None) -> float:
+    def score(self, values: Values, run: Path, workers: int | None, address: str | None) -> float:
+        """Raises `_Unfit` if the settings are to blame. Any other failure would end every trial."""
+        try:
+            prepare(values, None, self.init)
+        except UserError as error:
+            raise _Unfit(error) from None
+        try:
+            return self._score(values, run, workers, address)
+        except Diverged as error:
+            raise _Unfit(error) from None
+
+    def _score(self, values: Values, run: Path, workers: int | None, address: str | None) -> float:
         call: dict[str, Any] = {"init": self.init, "time": self.time, "steps": self.steps}
         if self.dataset:
             if fit(self.dataset, run, settings=values, **call).interrupted:
@@ -99,7 +114,7 @@ def tune(
     metric: str | None = None,
     opponent: str | None = None,
     games: int = 100,
-    workers: int = 0,
+    workers: int | None = None,
     address: str | None = None,
     settings: Mapping[str, Any] | None = None,
     report: Callable[[Trial], None] = lambda trial: None,
@@ -112,6 +127,7 @@ def tune(
     space, out = Space(user_path(config), flatten(settings or {})), user_path(out)
     check_range("trials", trials, 1)
     check_range("games", games, 1)
+    workers = 0 if workers is None and not address else workers
     check_workers(workers, address)
     limits_of(time, steps)
     fixed, data = space.fixed, None if dataset is None else Dataset(dataset)
@@ -148,7 +164,7 @@ def tune(
                 run = _folder(out, trial.number)
                 try:
                     study.tell(trial, task.score(fixed | drawn, run, workers, address))
-                except (RunError, UserError) as error:
+                except _Unfit as error:
                     trial.set_user_attr("failure", str(error))
                     study.tell(trial, state=TrialState.FAIL)
                 jax.clear_caches()

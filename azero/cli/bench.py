@@ -43,11 +43,12 @@ def bench(
         )
     if as_json:
         return print_json(result)
+    share = "time in the network" if result.workers is None else "share of the bare rate"
     figures = [
         ("simulations a second", result.sims_per_second, ",.0f"),
         ("network evaluations a second", result.evaluations_per_second, ",.0f"),
         ("the bare network's", result.bare_evaluations_per_second, ",.0f"),
-        ("time in the network", result.network_share, ".0%"),
+        (share, result.network_share, ".0%"),
         ("µs a simulation outside it", result.microseconds_outside_network, ".1f"),
         ("cache hits", result.cache_hit_share, ".0%"),
         ("learner samples a second", result.learner_samples_per_second, ",.0f"),

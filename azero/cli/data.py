@@ -112,8 +112,9 @@ def import_(
             print(f"skipped {printable(str(skipped))}")
         if others := result.ignored:
             print(f"ignored {len(others):,} other files, such as {printable(others[0])}")
+        verb = "Interrupted, after importing" if result.interrupted else "Imported"
         print(
-            f"Imported {result.games:,} games with {result.moves:,} moves into {result.dataset}. "
+            f"{verb} {result.games:,} games with {result.moves:,} moves into {result.dataset}. "
             f"{result.without_result:,} have no usable result."
             + (f" {result.filtered:,} others were filtered out." if result.filtered else "")
         )
@@ -124,7 +125,7 @@ def import_(
 @app.command()
 def label(
     dataset: options.Dataset,
-    teacher: Annotated[str, Argument(help="A player with values: an engine, a model or mcts.")],
+    teacher: Annotated[str, Argument(help="A player with values: a UCI engine, a model or mcts.")],
     out: Annotated[Path, Option(help="The new data set; an unfinished one resumes.")],
     games: Annotated[int | None, Option(help="About this many games.  [default: all]")] = None,
     per_game: Annotated[int, Option(help="Positions to label in each game.")] = 8,
@@ -195,3 +196,5 @@ def _print_info(info: "DataInfo") -> None:
     rows = [(k, f"{s.games:,}", f"{s.moves:,}", f"{s.positions:,}") for k, s in sizes.items()]
     print()
     print_table(["", "games", "moves", "positions"], rows)
+    if info.interrupted:
+        print("\nInterrupted: these are the games so far.")

@@ -37,7 +37,10 @@ def tune(
         str | None, Option(help="Judges self-play.  [default: the middle of the game's ladder]")
     ] = None,
     games: Annotated[int, Option(help="Against that opponent.")] = 100,
-    workers: Annotated[int, Option(help="Ray workers for each trial's self-play.")] = 0,
+    workers: Annotated[
+        int | None,
+        Option(help="Ray workers for each trial's self-play.  [default: 0, or a whole cluster]"),
+    ] = None,
     address: options.Address = None,
     overrides: options.Overrides = None,
     plugins: options.Plugins = None,

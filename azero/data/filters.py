@@ -1,8 +1,9 @@
 """Which imported games to keep, and which of their moves to learn."""
 
+import difflib
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,12 +31,28 @@ class Filter:
         return record.only(own)
 
     def _is_wanted(self, name: str) -> bool:
-        """Each word must be one of the name's, in any order. A single letter may be an initial."""
-        have = words_of(name)
-        return any(
-            all(word in have or word in (w[0] for w in have) for word in words_of(player))
-            for player in self.players
-        )
+        return any(_is_called(name, player) for player in self.players)
+
+    def misses(self, names: Collection[str]) -> list[str]:
+        """A complaint for each of the players that has none of these names."""
+        spelled, found = {" ".join(words_of(name)): name for name in names}, []
+        for player in self.players:
+            if not any(_is_called(name, player) for name in names):
+                near = difflib.get_close_matches(" ".join(words_of(player)), spelled, n=1)
+                hint = f" Did you mean {spelled[near[0]][:80]!r}?" if near else ""
+                found.append(f"no game has the --player {player!r}.{hint}")
+        return found
+
+
+def _is_called(name: str, player: str) -> bool:
+    """Each of the player's words must be one of the name's, in any order, or the initial of one.
+
+    Once they share a whole word, the name's initials count too.
+    """
+    have, wanted = set(words_of(name)), words_of(player)
+    initials = have if any(len(word) > 1 and word in have for word in wanted) else ()
+    allowed = have | {word[0] for word in have}
+    return all(word in allowed or word[0] in initials for word in wanted)
 
 
 def words_of(name: str) -> list[str]:

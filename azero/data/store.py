@@ -22,6 +22,7 @@ from azero.files import (
     write_atomically,
 )
 from azero.records import GameRecord, read_games, save_games
+from azero.rule_changes import check_same_rules
 from azero.runs.folder import MANIFEST
 from azero.settings import Settings
 
@@ -59,11 +60,6 @@ class Manifest(Settings):
                 counts[shard.split, shard.game] += shard.games
         return counts
 
-    def digest(self) -> str:
-        """Of the whole data set, wherever it lies."""
-        text = json.dumps(self.model_dump(mode="json"), sort_keys=True)
-        return hashlib.sha256(text.encode()).hexdigest()
-
 
 def split_of(record: GameRecord) -> Split:
     """By the moves alone: so a game is whole in one split, and its copies are in the same."""
@@ -88,7 +84,7 @@ class Dataset:
             self.manifest = Manifest.model_validate(values)
         except (ValueError, KeyError, TypeError, RecursionError, pydantic.ValidationError):
             raise self._damaged(MANIFEST) from None
-        if self.digest != self.manifest.digest():
+        if self.digest != _digest(values):
             raise self._damaged(MANIFEST)
 
     @property
@@ -120,6 +116,8 @@ class Dataset:
     def verify(self) -> None:
         for shard in self.shards():
             self._verify(shard)
+        records = (record for shard in self.shards() for record in self.read(shard))
+        check_same_rules(self.manifest.game, records, self.path)
 
     def read(self, shard: Shard) -> list[GameRecord]:
         return read_games(self._verify(shard))
@@ -176,7 +174,8 @@ class DatasetWriter:
         self._positions[game] += shard.positions
         main = self._game or self._positions.most_common(1)[0][0]
         manifest = self.manifest.model_copy(update={"game": main, "shards": (*shards, shard)})
-        values = manifest.model_dump(mode="json") | {"sha256": manifest.digest()}
+        values = manifest.model_dump(mode="json")
+        values["sha256"] = _digest(values)
         write_atomically(self._path / MANIFEST, json.dumps(values, indent=1).encode())
         del self._waiting[key], self._moves[key]
         self.manifest = manifest
@@ -204,6 +203,8 @@ def continued_dataset(path: Path, manifest: Manifest) -> Iterator[DatasetWriter]
         return
     with locked(path, "another command"):
         (data := Dataset(path)).verify()
+        if not manifest.source.keys() <= data.manifest.source.keys():
+            raise UserError(f"{path} is a data set that another command made: use a new --out")
         for key, value in manifest.source.items():
             if (found := data.manifest.source.get(key)) != value:
                 raise UserError(f"{path} was made with {key} {found}, not {value}: use a new --out")
@@ -212,6 +213,11 @@ def continued_dataset(path: Path, manifest: Manifest) -> Iterator[DatasetWriter]
             yield writer
         finally:
             writer.flush()
+
+
+def _digest(values: dict[str, Any]) -> str:
+    """Of a manifest as it is stored, so that a field added later spoils no older data set."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
 
 
 def _checksum(path: Path) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from azero.errors import RunError
+from azero.errors import Diverged
 from azero.game import Game, State
 from azero.graphs import Graphs
 from azero.kernels import kernel
@@ -63,7 +63,7 @@ class NetworkEvaluator:
             if not _gather(outputs, copies, missed, slots, offsets, logits, values):
                 if not np.isfinite(inputs.nodes if isinstance(inputs, Graphs) else inputs).all():
                     raise ValueError("an encoder must give finite numbers")
-                raise RunError("the network's output is NaN or infinite")
+                raise Diverged("the network's output is NaN or infinite")
             self._cache.store(distinct, keys, slots, offsets, logits, values)
         return logits, values
 

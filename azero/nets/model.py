@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pydantic
 import safetensors
 import safetensors.numpy
 
 from azero.encoder import Encoder
-from azero.errors import UserError
+from azero.errors import TooNew, UserError
 from azero.files import check_version, write_atomically
 from azero.game import Game
 from azero.nets.networks import Network, Weights
@@ -118,6 +119,11 @@ class Model:
             intact = model.digest == description["sha256"]
         except OSError as error:
             raise UserError(f"cannot read {path}: {error}") from None
+        except pydantic.ValidationError as error:
+            key = ".".join(map(str, error.errors()[0]["loc"]))
+            raise TooNew(
+                f"{path} has a setting {key!r} that this azero cannot read: upgrade azero"
+            ) from None
         except (safetensors.SafetensorError, ValueError, KeyError, TypeError):
             intact = False
         if not intact:

@@ -1,15 +1,38 @@
-"""The user's named models: a folder with one model file for each name."""
+"""Models that have names: the shipped ones, and a folder with a file for each of the user's."""
 
+import functools
 import os
 import re
 from pathlib import Path
 
 from azero.errors import UserError
 from azero.files import locked, make_folder
+from azero.game import Game
 from azero.nets.model import Model
+from azero.plugins.catalogue import game_classes
+from azero.registry import load_game
 
 _SUFFIX = ".safetensors"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
+
+
+def shipped() -> dict[str, Path]:
+    """By names such as go/pretrained-9."""
+    paths = ((family, p) for family, cls in game_classes().items() for p in cls.shipped_models())
+    return {f"{family}/{path.stem}": path for family, path in paths}
+
+
+@functools.lru_cache(64)
+def pretrained(game: Game) -> Path | None:
+    """The shipped model whose own board is nearest in size."""
+
+    def distance(path: Path) -> tuple[int, bool]:
+        own = load_game(Model.load(path).game)
+        gap = own.spiel.num_distinct_actions() - game.spiel.num_distinct_actions()
+        return abs(gap), own.name != game.name
+
+    paths = game.shipped_models()
+    return min(paths, key=distance) if len(paths) > 1 else next(iter(paths), None)
 
 
 def folder() -> Path:

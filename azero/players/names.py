@@ -16,7 +16,6 @@ from azero.players.classical import AlphaBetaPlayer, PerfectPlayer, RandomPlayer
 from azero.players.network import NetworkPlayer
 from azero.players.remote import RemotePlayer
 from azero.plugins.catalogue import game_classes
-from azero.registry import load_game
 from azero.runs.folder import RunFolder
 from azero.settings import Settings
 
@@ -76,7 +75,7 @@ def parse_player(text: str, game: Game) -> PlayerSpec:
 def parse_entrants(text: str, game: Game) -> list[PlayerSpec]:
     """Like `parse_player`, but a run stands for all of its checkpoints, oldest first."""
     newest, (name, _) = parse_player(text, game), _split(text)
-    run = RunFolder(Path(name))
+    run = RunFolder(user_path(name))
     if not isinstance(newest.options, NetworkPlayer.Options) or not run.checkpoint_folders():
         return [newest]
     return [
@@ -100,7 +99,7 @@ def load_model(name: str, game: Game) -> Model:
 
 
 def model_path(name: str, game: Game | None) -> Path:
-    """Of `pretrained`, a listed name, a file, a run's newest model, or a checkpoint RUN@STEP."""
+    """Of `pretrained`, a listed model, a file, a run's newest model, or a checkpoint RUN@STEP."""
     if name == "pretrained":
         return _pretrained(game)
     path, listed = user_path(name), library.listed()
@@ -112,6 +111,10 @@ def model_path(name: str, game: Game | None) -> Path:
                 f"{name!r} is both a listed model and a run: write {listed[name]} or ./{name}"
             )
         return listed[name]
+    if not path.exists() and re.fullmatch(r"\w+/pretrained[\w-]*", name):
+        if name not in (shipped := library.shipped()):
+            raise unknown("model", name, shipped)
+        return shipped[name]
     if not path.exists() and re.search(r":\w+=", name):
         raise UserError(f"{name}: a model takes no options here, so drop them")
     run, _, step = str(path).rpartition("@")
@@ -132,20 +135,11 @@ def model_path(name: str, game: Game | None) -> Path:
 
 
 def _pretrained(game: Game | None) -> Path:
-    """The model whose own board is nearest in size."""
     if game is None:
         raise UserError("each game has its own pretrained model: name the GAME as well")
-    if not (paths := game.shipped_models()):
+    if not (path := library.pretrained(game)):
         raise UserError(f"no pretrained model ships for {game.family}: train one with azero train")
-    if len(paths) == 1:
-        return paths[0]
-
-    def distance(path: Path) -> tuple[int, bool]:
-        own = load_game(Model.load(path).game)
-        gap = own.spiel.num_distinct_actions() - game.spiel.num_distinct_actions()
-        return abs(gap), own.name != game.name
-
-    return min(paths, key=distance)
+    return path
 
 
 def _split(text: str) -> tuple[str, dict[str, str]]:
@@ -163,8 +157,8 @@ def _split(text: str) -> tuple[str, dict[str, str]]:
 
 def _exists(name: str) -> bool:
     try:
-        return Path(re.sub(r"@\d+$", "", name)).expanduser().exists()
-    except (OSError, RuntimeError):
+        return user_path(re.sub(r"@\d+$", "", name)).exists()
+    except OSError:
         return False
 
 

@@ -17,6 +17,9 @@ games: list[Game] = []  # those of plug-ins that have been put to use
 
 _BINDING_ERRORS = {  # from OpenSpiel's C++ side
     r'.*pure virtual function "(\w+)::(\w+)".*': r"its \1 must define \2",
+    r".*has no attribute 'make_py_observer'": (
+        "it needs an encoder, or else the observer that OpenSpiel gets from make_py_observer"
+    ),
     r"Unable to cast Python instance of type (<class ')?(\w+).*": (
         r"a method gave OpenSpiel a \2: _legal_actions must return a list of integers, "
         "returns a list of numbers, and chance_outcomes a list of (action, odds)"

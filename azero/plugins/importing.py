@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import inspect
+import logging
 import re
 import sys
 import types
@@ -18,6 +19,8 @@ from azero.errors import UserError
 from azero.game import Game, quiet_openspiel
 from azero.player import Player
 from azero.plugins.blame import describe, is_installed, is_own, location
+
+log = logging.getLogger(__name__)
 
 TABLES = "players", "suites", "problem_readers", "record_readers", "limits"  # a game's mappings
 _KINDS: dict[str, tuple[Any, str]] = {
@@ -58,6 +61,13 @@ def import_plugin(source: Source, attribute: str = "", family: str = "") -> Plug
             raise UserError(
                 f"{source.path}: it adds nothing. A plug-in calls pyspiel.register_game, or "
                 "defines a subclass of azero.Game with a `family` and its `encoders`."
+            )
+    used = [encoder for cls in classes.values() for encoder in cls.encoders]
+    for each in found:
+        own = _extends(each, Encoder) and each.__module__ == module.__name__
+        if own and not any(issubclass(encoder, each) for encoder in used):
+            log.warning(
+                "%s: %s is unused: list it in a Game's `encoders`", source.path, each.__name__
             )
     return Plugin(source, classes)
 

@@ -15,8 +15,8 @@ import numpy as np
 import orbax.checkpoint as ocp
 from pydantic import Field
 
-from azero.errors import UserError
-from azero.files import PARTIAL, check_version
+from azero.errors import TooNew, UserError
+from azero.files import PARTIAL, check_version, write_atomically
 from azero.nets.model import Model
 from azero.runs.folder import RunFolder
 from azero.settings import Duration, Settings
@@ -113,13 +113,14 @@ def newest_checkpoint(run: RunFolder) -> Checkpoint | None:
     """The newest one that is intact. Damaged ones after it are set aside, never deleted."""
     damaged: list[Path] = []
     for folder in reversed(run.checkpoint_folders().values()):
-        checkpoint = _load(folder)
+        checkpoint = load_checkpoint(folder)
         if checkpoint is None:
             damaged.append(folder)
             continue
         for path in damaged:
             log.warning("%s is damaged; resuming from %s", path, folder.name)
             path.rename(path.with_suffix(f".damaged-{int(time.time())}"))
+        _keep_newer_model(run, checkpoint.counters.steps)
         return checkpoint
     if damaged:
         raise UserError(
@@ -128,16 +129,27 @@ def newest_checkpoint(run: RunFolder) -> Checkpoint | None:
     return None
 
 
-def _load(folder: Path) -> Checkpoint | None:
+def _keep_newer_model(run: RunFolder, steps: int) -> None:
+    """Going back to that step would overwrite what may be the only copy of later weights."""
+    try:
+        newer = Model.load(run.model).provenance.get("steps", 0)
+    except UserError:
+        return
+    if newer > steps:
+        kept = run.model.with_stem(f"model-{newer}")
+        write_atomically(kept, run.model.read_bytes())
+        log.warning("the run goes back to step %d; its newer model is kept as %s", steps, kept)
+
+
+def load_checkpoint(folder: Path) -> Checkpoint | None:
+    """None if it is damaged."""
     try:
         counters = json.loads((folder / "counters.json").read_text())
-        found = counters.pop("format")
-    except (OSError, ValueError, KeyError):
-        return None
-    check_version(folder, found, CHECKPOINT_FORMAT)
-    try:
+        check_version(folder, counters.pop("format"), CHECKPOINT_FORMAT)
         with ocp.StandardCheckpointer() as loader:
             arrays = loader.restore(folder.resolve() / "state")
         return Checkpoint(Model.load(RunFolder(folder).model), arrays, Counters(**counters))
+    except TooNew:
+        raise
     except Exception:  # orbax and tensorstore raise many kinds
         return None

@@ -58,6 +58,11 @@ class RunFolder:
         unsaved = self.config.exists() and not self.checkpoint_folders()
         if unsaved and not self.config.read_bytes().startswith(b"format = "):
             raise UserError(f"a run would overwrite your {self.config}: choose another --out")
+        if unsaved and self.model.exists():
+            raise UserError(
+                f"{self.path} has a model but no checkpoint to resume: go on with "
+                f"--init {self.path}, and a new --out"
+            )
         if self.path.is_dir() and not self.config.exists():
             names = {path.name for path in self.path.iterdir() if path.suffix != PARTIAL}
             if names & {path.name for path in vars(self).values() if path != self.path}:

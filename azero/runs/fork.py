@@ -1,16 +1,14 @@
 """A new run that shares another's past, up to one of its checkpoints."""
 
-import json
 import logging
 import os
 import shutil
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from azero.errors import UserError
 from azero.files import append_json, read_json_log, user_path
-from azero.nets.model import Model
+from azero.runs.checkpoints import Checkpoint, load_checkpoint
 from azero.runs.folder import RunFolder
 from azero.runs.games import shards_in
 from azero.runs.metrics import metrics_row
@@ -22,7 +20,7 @@ log = logging.getLogger(__name__)
 class Fork:
     name: str
     source: RunFolder
-    checkpoint: Path
+    checkpoint: Checkpoint
 
     @classmethod
     def at(cls, name: str) -> "Fork":
@@ -34,29 +32,32 @@ class Fork:
         if not source.checkpoint_folders():
             raise UserError(f"{path} is not a run with checkpoints: give --fork RUN or RUN@STEP")
         source.check_self_play()
-        return cls(name, source, source.checkpoint(int(step or source.saved_steps())))
+        folder = source.checkpoint(int(step or source.saved_steps()))
+        if not (checkpoint := load_checkpoint(folder)):
+            raise UserError(f"{folder} is damaged: give another step, as in --fork RUN@STEP")
+        return cls(name, source, checkpoint)
 
     def config(self) -> dict[str, Any]:
         """The one that was in force at the checkpoint."""
-        return Model.load(RunFolder(self.checkpoint).model).provenance["config"]
+        return self.checkpoint.model.provenance["config"]
 
     def copy_to(self, run: RunFolder) -> None:
         """Everything but the config."""
-        counters = json.loads((self.checkpoint / "counters.json").read_text())
+        counters = self.checkpoint.counters
         for step, folder in self.source.checkpoint_folders().items():
-            if step <= counters["steps"]:
+            if step <= counters.steps:
                 shutil.copytree(folder, run.checkpoints / folder.name)
         run.games.mkdir()
         for shard in shards_in(self.source.games):
-            if shard.games <= counters["games"]:
+            if shard.games <= counters.games:
                 try:
                     os.link(shard.path, run.games / shard.path.name)  # they never change
                 except OSError:
                     shutil.copy(shard.path, run.games)
-        if counters["games"] and not shards_in(run.games):
+        if counters.games and not shards_in(run.games):
             log.warning("the games of %s have been deleted: the fork starts with none", self.name)
-        rows = [r for _, r in read_json_log(self.source.metrics) if r["steps"] <= counters["steps"]]
-        origin = metrics_row("fork", counters["steps"], {"source": self.name})
+        rows = [r for _, r in read_json_log(self.source.metrics) if r["steps"] <= counters.steps]
+        origin = metrics_row("fork", counters.steps, {"source": self.name})
         append_json(run.metrics, *rows, origin)
 
 

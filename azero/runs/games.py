@@ -51,10 +51,9 @@ class GameStore:
             self._shards.append(Shard(self.games, self.positions, path))
             self._unsaved, self._saved_positions = [], self.positions
 
-    def newest(self, positions: int) -> tuple[int, Iterator[list[GameRecord]]]:
-        """The files that hold the last `positions`, oldest first, and the positions before them."""
-        skipped = [s for s in self._shards if s.positions <= self.positions - positions]
-        return skipped[-1].positions if skipped else 0, map(_read, self._shards[len(skipped) :])
+    def newest(self, positions: int) -> Iterator[list[GameRecord]]:
+        """The files that hold the last `positions`, oldest first."""
+        return (_read(s) for s in self._shards if s.positions > self.positions - positions)
 
 
 def newest_games(folder: Path, count: int, last: int | None) -> tuple[int, dict[int, GameRecord]]:

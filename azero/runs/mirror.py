@@ -71,6 +71,11 @@ class Mirror:
             raise UserError(
                 f"{self._shown} has games that {run.path} lacks: resume it into a new --out"
             )
+        step = max(self._checkpoints(), default="0")
+        if int(step) > run.saved_steps() and not any(run.checkpoints.glob(f"{step}.damaged-*")):
+            raise UserError(
+                f"{self._shown} has a newer checkpoint than {run.path}: resume it into a new --out"
+            )
 
     @contextlib.contextmanager
     def following(self, run: RunFolder, interval: float, patient: bool = False) -> Iterator[None]:

@@ -14,7 +14,6 @@ from azero.game import Game
 from azero.nets.inference import Loaded
 from azero.nets.model import Model
 from azero.players import library
-from azero.plugins.catalogue import game_classes
 from azero.runs.discovery import find_runs, free_name, game_of
 from azero.runs.folder import RunFolder
 from azero.serving.access import MAX_NAME, requested_game
@@ -68,9 +67,10 @@ class Shelf:
         return self.game(text)
 
     def models_for(self, game: Game) -> list[Entry]:
-        """Those of its family. The shipped ones come first, and of those, the one for its board."""
+        """Those of its family. Its `pretrained` comes first, and then any other shipped one."""
         own = [e for e in self.entries.values() if e.game.partition("(")[0] == game.family]
-        return sorted(own, key=lambda entry: entry.kind != "shipped" or entry.game != game.name)
+        nearest = library.pretrained(game)
+        return sorted(own, key=lambda entry: (entry.kind != "shipped", entry.path != nearest))
 
     def load(self, name: str, game: str = "") -> Loaded:
         """As it is on disk now, for `game` or else for its own."""
@@ -95,8 +95,7 @@ class Shelf:
         return self.entries[name]
 
     def _files(self) -> Iterator[tuple[str, Kind, Path]]:
-        for family, cls in game_classes().items():
-            yield from ((f"{family}/{path.stem}", "shipped", path) for path in cls.shipped_models())
+        yield from ((name, "shipped", path) for name, path in library.shipped().items())
         for name, run in self.runs.items():
             yield name, "run", run.model
             for step, folder in reversed(run.checkpoint_folders().items()):

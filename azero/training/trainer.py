@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import json
 import logging
 import threading
 from collections.abc import Callable
@@ -17,6 +18,7 @@ from azero.nets.runtime import compilations
 from azero.pool import Pool
 from azero.registry import load_game
 from azero.replay import ReplayBuffer
+from azero.rule_changes import check_same_rules
 from azero.runs.checkpoints import Checkpoint, Counters, newest_checkpoint, save_checkpoint
 from azero.runs.folder import RunFolder
 from azero.runs.games import GameStore
@@ -29,7 +31,7 @@ from azero.training.progress import Meter, Progress
 log = logging.getLogger(__name__)
 
 _FLUSH_SECONDS, _WARNING_SECONDS = 30.0, 600.0
-_PUBLISHED = "published."  # marks the published weights in a checkpoint's arrays
+_PUBLISHED = "published."  # with a gate, marks the actors' weights in a checkpoint's arrays
 
 
 class Trainer:
@@ -42,19 +44,18 @@ class Trainer:
         self._run, self._config, self._pool = run, config, pool
         self._game = game = load_game(config.game)
         self._games = GameStore(run.games)
+        check_same_rules(game.name, (r for file in self._games.newest(1) for r in file), run.path)
         checkpoint = newest_checkpoint(run)
         self.counters = checkpoint.counters if checkpoint else Counters()
         self._count_games()  # a crash may have left games that are newer than the checkpoint
         self._clock = Clock(self.counters, started)
+        self._clock.hasten("stale")
         self._compilations = -compilations()  # the workers' are added as they come
 
-        model = checkpoint.model if checkpoint else model
-        model = with_history(model, config)
+        model = with_history(checkpoint.model if checkpoint else model, config)
+        self._model = model = dataclasses.replace(model, game=game.name, play=config.play)
         arrays = checkpoint.arrays if checkpoint else {}
-        weights = {name: arrays.get(_PUBLISHED + name, w) for name, w in model.weights.items()}
-        self._published = dataclasses.replace(
-            model, game=game.name, play=config.play, weights=weights
-        )
+        self._published = _published_in(arrays, model)
         # A resumed run must not play its earlier games again.
         seed = [config.seed, self.counters.games, self.counters.steps]
         assignment = assign(config, self._published, self.counters.version)
@@ -65,11 +66,9 @@ class Trainer:
         self._learner = Learner(network, model.weights, config.learner)
         if checkpoint:
             self._learner.restore(arrays, self.counters.steps)
-        forgotten, files = self._games.newest(config.replay.window(self._games.positions or 1))
-        margin_weight = config.search.margin_weight
-        self._replay = ReplayBuffer(game, encoder, config.replay, forgotten, margin_weight)
-        for records in files:
-            self._replay.add(records)
+        self._replay = ReplayBuffer(game, encoder, config.replay, config.search.margin_weight)
+        positions = self._games.positions
+        self._replay.restore(self._games.newest(config.replay.window(positions)), positions)
         self._rng = np.random.default_rng([*seed, 2])
 
         config.save(run.config)  # only now is it known to work
@@ -171,7 +170,7 @@ class Trainer:
         model, config = self._snapshot(), self._config
         arrays = self._learner.arrays()
         if config.evaluation.gate_steps:
-            arrays |= {_PUBLISHED + name: w for name, w in self._published.weights.items()}
+            arrays |= _arrays_of(self._published)
         self._games.flush()
         save_checkpoint(
             self._run, Checkpoint(model, arrays, self.counters), config.checkpoints.keep
@@ -192,7 +191,7 @@ class Trainer:
         """The learner's weights as a model, with the recipe and compute behind them."""
         self._clock.count(self._pool.cpu_seconds)
         history = provenance(self._config, self.counters)
-        return self._published.with_weights(self._learner.weights(), **history)
+        return self._model.with_weights(self._learner.weights(), **history)
 
     def _log(self) -> None:
         self._clock.count(self._pool.cpu_seconds)
@@ -216,3 +215,16 @@ class Trainer:
         new = max(0, games.positions - counters.positions)
         counters.samples_owed += new * self._config.learner.samples_per_position
         counters.games, counters.positions = games.games, games.positions
+
+
+def _arrays_of(published: Model) -> dict[str, np.ndarray]:
+    history = np.frombuffer(json.dumps(published.provenance).encode(), np.uint8)
+    return {_PUBLISHED + k: v for k, v in (published.weights | {"provenance": history}).items()}
+
+
+def _published_in(arrays: dict[str, np.ndarray], model: Model) -> Model:
+    """The inverse of `_arrays_of`, or the learner's `model` if there was no gate."""
+    if (history := arrays.get(_PUBLISHED + "provenance")) is None:
+        return model
+    weights = {name: arrays[_PUBLISHED + name] for name in model.weights}
+    return dataclasses.replace(model, weights=weights, provenance=json.loads(history.tobytes()))

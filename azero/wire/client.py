@@ -39,6 +39,7 @@ class Client:
         self._token = token or os.environ.get(wire.TOKEN_VARIABLE, "")
         self._timeout = timeout
         self._line: _Line | None = None
+        self._answered = False
 
     def models(self) -> list[v1.Model]:
         return list(self._ask(list_models=v1.ListModels()).models.models)
@@ -102,9 +103,15 @@ class Client:
             self.close()  # the server may have been started again since
         self._line = self._line or _Line(self.address, self._timeout)
         try:
-            return v1.Response.FromString(self._line.exchange(data))
+            response = v1.Response.FromString(self._line.exchange(data))
+        except zmq.Again:
+            if self._answered:
+                raise RunError(f"the server at {self.address} has gone") from None
+            raise UserError(f"no server is at {self.address}: start azero serve") from None
         except DecodeError:
             raise RunError(f"{self.address} is not a model server") from None
+        self._answered = True
+        return response
 
 
 class _Line:
@@ -126,10 +133,8 @@ class _Line:
         return bool(int(self._breaks.get(zmq.EVENTS)) & zmq.POLLIN)
 
     def exchange(self, data: bytes) -> bytes:
-        try:
-            self._socket.send(data)
-        except zmq.Again:
-            raise UserError(f"no server is at {self._address}: start azero serve") from None
+        """Raises `zmq.Again` if there is no connection."""
+        self._socket.send(data)
         watched = [(self._socket, zmq.POLLIN), (self._breaks, zmq.POLLIN)]
         zmq.zmq_poll(watched, round(1000 * self._timeout))
         try:

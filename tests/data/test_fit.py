@@ -118,8 +118,16 @@ def test_fits_and_runs_do_not_mix(data, refused):
     assert "not of go" in refused("fit", data, "--set", "game=go")
     assert "no validation positions" in refused("validate", "other", "fit", "--split", "validation")
     assert "Did you mean 'test'" in refused("validate", data, "fit", "--split", "tests")
+    assert "Did you mean 'validation'" in refused("validate", data, "fit", "--split", "val")
     assert "unknown model 'random'" in refused("validate", data, "random")
     assert fingerprint(Path()) == before
+
+
+def test_a_setting_that_a_fit_ignores_brings_a_warning(cli, data):
+    flags = "--set=search.simulations=5", "--set=replay.augment=false", "--set=network.blocks=0"
+    warnings = cli("fit", data, "--steps=1", *flags).err
+    assert "search.simulations is for self-play" in warnings
+    assert warnings.count("warning") == 1
 
 
 def test_a_named_model_serves_wherever_a_model_does(cli, data, run):
@@ -128,7 +136,7 @@ def test_a_named_model_serves_wherever_a_model_does(cli, data, run):
     shutil.rmtree("run")
     listed = {model["name"]: model for model in cli("models", "list", "--json").json["models"]}
     assert (listed["v1.2"]["description"], listed["v1.2"]["provenance"]["steps"]) == ("First", 40)
-    assert "pretrained" in listed
+    assert azero.show_model("go/pretrained-19").sha256 == listed["go/pretrained-19"]["sha256"]
     assert azero.match(TTT.name, "v1.2:sims=2", "random", games=2).games == 2
     assert azero.validate(data, "v1.2").positions > 0
     tuned = azero.fit(data, "fit", init="v1.2", steps=1)

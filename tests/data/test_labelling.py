@@ -73,6 +73,10 @@ def test_stopping_and_extending_give_the_same_labels(source, labelled):
     assert contents("again") == contents(labelled)
 
 
+def test_the_source_cannot_be_the_output(source, refused):
+    assert "another command" in refused("data", "label", source, TEACHER, "--out", source)
+
+
 def test_validate_reports_games_and_random_play_apart(labelled, cli):
     random_model(C4, blocks=0).save("model.safetensors")
     whole = cli("validate", labelled, "model.safetensors", "--split=all", "--json").json

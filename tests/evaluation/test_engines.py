@@ -40,6 +40,7 @@ def test_a_faulty_engine_forfeits_and_leaves_no_process(game, protocol, fault, r
     engine = f"{protocol}:cmd={FAKE} {fault}"
     result = azero.match(game, "random", engine, games=2, opening=0)
     assert result.wins == len(result.forfeits) == 2
+    assert [forfeit["game"] for forfeit in result.forfeits] == [0, 1]
     assert all(f["player"] == engine and reason in f["reason"] for f in result.forfeits)
     pids = [int(pid) for pid in Path("pids").read_text().split()]
     assert pids

@@ -95,6 +95,12 @@ def test_an_endless_game_is_cut_off(monkeypatch):
         assert [chess.pgn.read_game(file).headers["Result"] for _ in range(2)] == ["*", "*"]
 
 
+def test_at_its_own_length_limit_a_game_is_cut_off_unless_its_rules_name_a_winner():
+    pig = azero.match("pig(horizon=6)", "random", "random", games=4, opening=0)
+    go = azero.match("go(board_size=9,max_game_length=6)", "random", "random", games=4)
+    assert (pig.draws, pig.cut_off, go.draws, go.cut_off) == (4, 4, 0, 0)
+
+
 @pytest.mark.parametrize(
     ("flag", "message"),
     [
@@ -188,6 +194,13 @@ def test_names_stay_text_in_the_csv_and_the_plot(tiny_run):
         cells = [cell for row in csv.reader(file) for cell in row if name in cell]
     assert len(cells) == 6
     assert all(cell.startswith("'=") for cell in cells)
+
+
+@pytest.mark.parametrize("name", ["ratings.csv", "elo.png", "clusters.png", "games.jsonl"])
+def test_a_tournament_overwrites_no_file_of_the_user_s(refused, name):
+    Path(name).write_text("mine")
+    assert name in refused("rate", "tic_tac_toe", *FIELD, "--out=.")
+    assert Path(name).read_text() == "mine"
 
 
 def test_bad_tournaments_are_explained(refused):

@@ -180,6 +180,8 @@ def test_compressed_files_import_and_a_cut_one_is_named(cli):
     [
         ({"players": ["north"]}, [["e4"], ["d5"], ["c4", "c5"]]),
         ({"players": ["E North"]}, [["e4"], ["d5"], ["c5"]]),
+        ({"players": ["Engine North"]}, [["e4"], ["d5"], ["c5"]]),
+        ({"players": ["Ernest", "Wanda North"]}, [["c4"]]),
         ({"players": ["South", "north, w"]}, [["e5"], ["d4"], ["c4"]]),
         ({"min_rating": 2000}, [["e4", "e5"]]),
         ({"players": ["North"], "min_rating": 2200}, [["e4"], ["d5"]]),
@@ -204,5 +206,21 @@ def test_filters(filters, kept):
 
 def test_a_filter_that_nothing_passes_is_refused(refused):
     Path("games.pgn").write_text(GAME)
-    assert "none of the 1" in refused("data", "import", "games.pgn", "--out=a", "--player=Nobody")
-    assert "needs a name" in refused("data", "import", "games.pgn", "--out=a", "--player=,")
+    command = "data", "import", "games.pgn", "--out=a"
+    assert "none of the 1" in refused(*command, "--min-rating=4000")
+    assert "needs a name" in refused(*command, "--player=,")
+
+
+def test_a_player_of_no_game_is_named_with_the_nearest_one(cli, refused):
+    Path("games.pgn").write_text('[White "North"]\n[Black "South"]\ne4 e5 *')
+    command = "data", "import", "games.pgn", "--out=a", "--player=Noth"
+    assert "Did you mean 'North'" in refused(*command)
+    assert "no game has the --player 'Noth'" in cli(*command, "--player=South").err
+
+
+def test_a_data_set_is_of_one_game():
+    Path("a.pgn").write_text(GAME)
+    Path("b.sgf").write_text("(;SZ[9];B[cc];W[dd])")
+    result = azero.import_data(["a.pgn", "b.sgf"], "set")
+    assert [(Path(s.file).name, s.game) for s in result.skipped] == [("b.sgf", 1)]
+    assert list(azero.data_info("set").boards) == ["chess"]

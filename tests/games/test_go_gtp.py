@@ -11,6 +11,8 @@ import pytest
 
 import azero
 from azero.players.engine import find_program
+from azero.registry import load_game
+from azero.serving.shelf import Shelf
 from azero_games.go.board import vertex
 from azero_games.go.gtp.engine import Engine
 from azero_games.go.gtp.protocol import serve
@@ -215,6 +217,7 @@ def test_each_board_gets_the_nearest_shipped_model():
     }
     for board, size in boards.items():
         assert azero.show_model("pretrained", f"go({board})").game == go(size).name
+        assert Shelf([]).models_for(load_game(f"go({board})"))[0].name == f"go/pretrained-{size}"
 
 
 def test_the_9x9_model_wins_and_ends_its_games_without_search():

@@ -385,3 +385,29 @@ def test_the_example_trains_on_ray_under_a_supervisor_and_stops_compiling():
     assert len(counts) > 1
     assert counts[0] == counts[-1] > 0
     assert "--plugin FILE" in command("match", "space_four", "run", "random").stderr
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        ("if self.mover else [-1", "if not self.mover else [-1"),
+        ("self.lost = any(", "self.lost = cells.bit_count() > 2 or any("),
+    ],
+)
+def test_games_stored_under_other_rules_are_refused(cli, refused, edit):
+    name, plugin = cube(), "--plugin=cube.py"
+    train = "train", name, "--out=run", "--workers=0", "--steps=1", *TINY_FLAGS, plugin
+    rate = "rate", name, "random", "mcts:sims=2", "--games=2", plugin
+    generate = "data", "generate", name, "random", "--games=3", "--out=data", plugin
+    assert [cli(*command).status for command in (train, rate, generate, rate)] == [0] * 4
+    assert cli("data", "info", "data", plugin).status == 0
+    write("cube.py", Path("cube.py").read_text(), *edit)
+    for command in (train, rate, ("fit", "data", plugin)):
+        assert "other rules" in refused(*command)
+
+
+def test_an_encoder_that_no_game_lists_brings_a_warning(cli):
+    write("mine.py", ENCODER, "encoders = (Cells,)", "")
+    assert "Cells is unused" in cli("models", "list", "--plugin=mine.py").err
+    write("mine.py", ENCODER)
+    assert not cli("models", "list", "--plugin=mine.py").err

@@ -34,6 +34,8 @@ def test_equal_games_have_one_name(text, name):
     ("text", "message"),
     [
         ("conect4", "Did you mean 'connect_four'"),
+        ("knights", "unknown game 'knights'. See"),
+        ("knights.py", "give it as --plugin"),
         ("Chess", "Did you mean 'chess'"),
         ("", "unknown game"),
         ("go(size=9)", "Did you mean 'board_size'"),

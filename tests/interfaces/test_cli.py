@@ -2,9 +2,11 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+import azero
 from azero.cli import output
 from support.runs import TINY_FLAGS
 
@@ -29,6 +31,32 @@ def test_train_makes_a_new_folder_each_time_and_prints_plain_progress(cli, monke
     ]
     assert "steps: 3 | speed: " in replies[0].err
     assert "\x1b" not in replies[0].err
+
+
+def test_every_path_may_start_with_a_tilde(run, monkeypatch):
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    game, suite = "tic_tac_toe", '{"game": "tic_tac_toe", "actions": [], "good": [4]}'
+    Path("suite.jsonl").write_text(suite)
+    Path("fit.toml").write_text("network = { channels = 4, blocks = 0 }")
+    rated = azero.rate(game, ["~/run:sims=0", "random"], games=2, out="~/rated")
+    assert len(rated.ratings) == 4  # with each checkpoint
+    assert azero.suite("~/suite.jsonl", "~/run@20:sims=0").total == 1
+    azero.match(game, "random", "random", games=2, save="~/games.jsonl")
+    azero.train("~/run/config.toml", "~/fork", fork="~/run", steps=1, workers=0)
+    azero.generate_data(game, "random", "~/data", games=20)
+    azero.fit("~/data", "~/fit", config="~/fit.toml", steps=1)
+    azero.validate("~/data", "~/fit", split="all", plot="~/plot.png")
+    made = {path.name for path in Path().iterdir()}
+    assert made >= {"rated", "games.jsonl", "fork", "data", "fit", "plot.png"}
+    assert "~" not in made
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"steps": 1e2}, {"steps": "4"}, {"settings": ["search.simulations=3"]}]
+)
+def test_an_argument_of_the_wrong_type_is_a_user_s_mistake(wrong):
+    with pytest.raises(azero.UserError, match="must be a"):
+        azero.train("tic_tac_toe", workers=0, **wrong)
 
 
 @pytest.mark.parametrize("net", ["none", "8x1"])

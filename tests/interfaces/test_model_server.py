@@ -317,6 +317,9 @@ def test_a_client_tells_a_silent_server_from_one_that_has_gone_and_goes_on():
                 with running(azero.serve, port=int(address.partition(":")[2])) as listening:
                     assert len(client.models()) == len(listening.models)
                 wait_until(client._line.is_broken)
+            client._timeout = 0.1
+            with pytest.raises(RunError, match="has gone"):
+                client.models()
 
 
 def test_a_token_is_checked(monkeypatch):

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import azero
+from azero.data import store
 from azero.nets.inference import NetworkEvaluator
 from azero.nets.model import Model
 from azero.registry import load_game
@@ -71,6 +72,14 @@ def test_a_data_set_holds_the_games_that_it_held():
     assert (first.actions.tolist(), second.actions.tolist()) == ([12, 17, 25], [12, 16])
     assert game.initial_state(first.start).current_player() == 1
     assert np.load("arrays/train/value.npy").tolist() == [-1, 1, -1, -1, 1]
+
+
+def test_a_field_added_later_spoils_no_data_set(monkeypatch):
+    class Later(store.Manifest):
+        added: int = 0
+
+    monkeypatch.setattr(store, "Manifest", Later)
+    assert store.Dataset(SAMPLES / "v1/dataset").manifest.added == 0
 
 
 def test_a_search_for_settings_keeps_its_trial():

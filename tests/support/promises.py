@@ -16,15 +16,21 @@ import typer
 import azero
 from azero import cli
 from azero.api.positions import Analysis, SuitePosition
+from azero.api.serving import Listening
+from azero.api.tuning import Trial
 from azero.config import Config
+from azero.contract import Finding
 from azero.nets.networks import Network
 from azero.nets.settings import NetworkSettings
+from azero.players.names import parse_player
 from azero.records import GameRecord
 from azero.registry import load_game
+from azero.search import SearchSettings
+from azero.training.progress import Progress
 from azero.views.analysis import Candidate
 from azero.views.drawing import Drawing
 from azero.web import routes
-from support import ROOT
+from support import ROOT, SAMPLES
 from support.models import legal_of
 
 INTERFACE, OUTPUTS = (ROOT / "tests/project" / name for name in ("interface.json", "outputs.json"))
@@ -57,6 +63,10 @@ def interface():
         found |= _python(name, getattr(azero, name))
     for result in (Analysis, Candidate, Drawing, SuitePosition):  # reached through those
         found[result.__name__] = _members(result)
+    for report in (Progress, Trial, Finding):  # what `report` is called with
+        found[f"report({report.__name__})"] = list(_fields(report))
+    found["ready(Listening)"] = list(_fields(Listening))
+    found["player identities"] = list(_identities())
     found["GameRecord"] = [name for name in _members(GameRecord) if name in _RECORD]
     cli._add_games_commands()
     found |= _commands("azero", typer.main.get_command(cli.app))
@@ -91,6 +101,14 @@ def outputs(case):
         for name, shape in network.shapes.items()
     }
     return _summary(jax.jit(network)(weights, encoder.inputs(encoder.observe(states))))
+
+
+def _identities():
+    """Stored results are keyed by them. A model's leaves out the settings at their defaults."""
+    model = SAMPLES / "v1/run/model.safetensors"
+    for name in ("random", "mcts", "alphabeta", "perfect", model, f"{model}:sims=0,cpuct=2"):
+        yield parse_player(str(name), load_game("tic_tac_toe")).identity
+    yield from (f"{key}={value}" for key, value in SearchSettings())
 
 
 def _python(name, thing):

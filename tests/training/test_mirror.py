@@ -136,6 +136,17 @@ def test_a_head_that_comes_back_cannot_undo_its_successor(run):
     assert newest_checkpoint(restored("copy")).counters.steps == 70
 
 
+def test_a_copy_that_lacks_the_newest_checkpoint_cannot_remove_it(run, refused):
+    with Mirror("copy").following(run, 3600):
+        pass
+    aside, before = run.checkpoint(40).rename("aside"), fingerprint(Path("copy"))
+    command = "train", "tic_tac_toe", "--workers=0", "--out=run", "--mirror=copy"
+    assert "a newer checkpoint" in refused(*command)
+    assert fingerprint(Path("copy")) == before
+    (aside.rename(run.checkpoints / "000000040") / "counters.json").write_text("")
+    assert azero.train("tic_tac_toe", "run", steps=1, workers=0, mirror="copy").steps == 21
+
+
 def test_a_restarted_learner_waits_out_an_outage(run):
     Path("store").touch()  # no folder can be made below a file
     with pytest.raises(UserError, match="cannot use"), Mirror("store/copy").following(run, 1):

@@ -128,3 +128,8 @@ def test_bad_forks_are_explained_and_write_nothing(run, refused, flags, message)
     before = fingerprint(Path())
     assert message in refused("train", "tic_tac_toe", "--workers=0", "--out=fork", *flags)
     assert fingerprint(Path()) == before
+
+
+def test_a_damaged_checkpoint_is_not_forked(run, refused):
+    (run.checkpoint(20) / "counters.json").write_text("")
+    assert "is damaged" in refused("train", "tic_tac_toe", "--workers=0", "--fork=run@20")

@@ -1,12 +1,15 @@
 """Checkpoints, and going on from them."""
 
+import shutil
+
 import numpy as np
 import pytest
 
 import azero
 from azero.nets.model import Model
 from azero.runs.checkpoints import newest_checkpoint, retained
-from azero.runs.games import GameStore
+from azero.runs.folder import RunFolder
+from azero.runs.games import GameStore, shards_in
 from support.runs import fingerprint, metrics_of
 
 
@@ -31,9 +34,17 @@ def test_a_resumed_run_plays_new_games(run):
 
 def test_a_resume_reads_only_the_games_that_its_window_needs(run):
     store = GameStore(run.games)
-    forgotten, files = store.newest(1)
-    (last,) = files
-    assert 0 < forgotten == store.positions - sum(record.positions for record in last)
+    (last,) = store.newest(1)
+    assert 0 < len(last) == store.games - shards_in(run.games)[-2].games
+
+
+def test_deleting_games_outside_the_window_leaves_it_as_large(run):
+    settings = {"replay.initial_window": 4, "replay.window_exponent": 0.5}
+    for shard in shards_in(run.games)[:-1]:
+        shard.path.unlink()
+    result = azero.train("tic_tac_toe", run.path, steps=1, workers=0, settings=settings)
+    window = int(4 * (1 + 0.4 * ((result.positions / 4) ** 0.5 - 1) / 0.5))
+    assert metrics_of(run.path, "train")[-1]["window"] == window
 
 
 def test_a_resume_may_change_what_is_not_fixed(run):
@@ -74,6 +85,31 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(run, victim):
     result = azero.train("tic_tac_toe", run.path, steps=1, workers=0)
     assert (result.steps, result.games) == (int(previous.name) + 1, games)
     assert len(list(run.checkpoints.glob("*.damaged-*"))) == 1
+
+
+def test_a_model_without_checkpoints_is_not_overwritten(run, refused):
+    shutil.rmtree(run.checkpoints)
+    before = fingerprint(run.path)
+    assert "--init run" in refused("train", "tic_tac_toe", "--out=run", "--workers=0")
+    assert fingerprint(run.path) == before
+
+
+def test_a_run_that_goes_back_keeps_its_newer_model(run):
+    newer = run.model.read_bytes()
+    shutil.rmtree(run.checkpoint(40))
+    assert azero.train("tic_tac_toe", run.path, steps=1, workers=0).steps == 21
+    assert (run.path / "model-40.safetensors").read_bytes() == newer
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [(b"cpuct", b"later"), (b'{\\"format\\": 1', b'{\\"format\\": 9')]
+)
+def test_a_later_release_s_checkpoint_is_not_taken_for_a_damaged_one(run, refused, old, new):
+    model = RunFolder(run.checkpoint(40)).model
+    model.write_bytes(model.read_bytes().replace(old, new))
+    before = fingerprint(run.path)
+    assert "upgrade azero" in refused("train", "tic_tac_toe", "--out=run", "--workers=0")
+    assert fingerprint(run.path) == before
 
 
 def test_what_a_crash_leaves_behind_does_not_stop_a_resume(run):

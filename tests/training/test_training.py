@@ -156,4 +156,14 @@ def test_the_gate_publishes_only_what_passes(bar, versions):
     run = RunFolder(Path("run"))
     newest, first = newest_checkpoint(run), Model.load(RunFolder(run.checkpoint(0)).model)
     assert (len(metrics_of("run", "gate")), newest.counters.version) == (2, versions)
-    assert Model.load(result.model).digest == (newest.model if versions else first).digest
+    published = Model.load(result.model)
+    assert published.digest == (newest.model if versions else first).digest
+    assert published.provenance.get("steps", 0) == 5 * versions
+    assert newest.model.provenance["steps"] == 10
+
+
+def test_settings_that_do_not_act_as_meant_bring_a_warning(caplog):
+    settings = {"play.margin_weight": 0.5, "selfplay.max_age": 1, "learner.publish_steps": 1}
+    train_tiny("run", steps=30, settings=settings)
+    assert "play.margin_weight stays 0" in caplog.text
+    assert "too stale" in caplog.text

@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 import azero
+from azero.api import tuning
 from azero.config import read_values
+from azero.errors import Diverged, RunError
 from support.runs import fingerprint
 
 SPACE = """
@@ -45,6 +47,33 @@ def test_a_search_over_fits_resumes_and_keeps_the_best(dataset, cli, refused):
     before = fingerprint(Path("search"))
     assert "another steps" in refused(*command, "--steps=21")
     assert fingerprint(Path("search")) == before
+
+
+def test_a_trial_is_spent_on_bad_settings_but_not_on_a_full_disk(dataset, monkeypatch):
+    faults, fit = [RunError("the disk is full"), Diverged("NaN")], tuning.fit
+
+    def failing(*arguments, **options):
+        if faults:
+            raise faults.pop()
+        return fit(*arguments, **options)
+
+    monkeypatch.setattr(tuning, "fit", failing)
+    Path("space.toml").write_text(SPACE)
+    options = {"dataset": dataset, "trials": 2, "steps": 1}
+    with pytest.raises(RunError, match="disk is full"):
+        azero.tune("space.toml", "search", **options)
+    trials = azero.tune("space.toml", "search", **options).trials
+    assert [trial.failure for trial in trials] == [None, "NaN"]
+
+
+def test_an_address_alone_gives_the_trials_the_whole_cluster(monkeypatch):
+    def train(*arguments, workers, address, **options):
+        raise RunError(f"{workers} on {address}")
+
+    monkeypatch.setattr(tuning, "train", train)
+    Path("space.toml").write_text(f'game = "tic_tac_toe"\n{SPACE}')
+    with pytest.raises(RunError, match="None on auto"):
+        azero.tune("space.toml", "search", address="auto")
 
 
 def test_a_data_set_of_another_game_is_refused_before_any_trial(dataset, refused):
