@@ -17,10 +17,8 @@ from azero.game import MAX_MOVES, Game, State, side
 from azero.player import Forfeit, Player, Resignation
 from azero.players.names import PlayerSpec
 from azero.pool import Memory, Pool
-from azero.records import GameRecord
+from azero.records import FORFEIT, GameRecord
 from azero.registry import load_game
-
-_FORFEIT = "forfeit: "
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,7 @@ def forfeits(pairing: Pairing, outcomes: Iterable[Outcome]) -> list[dict[str, ob
     return [
         {"game": number, "player": pairing.players[int(score)].name, "reason": reason}
         for number, score, record, _ in outcomes
-        if (reason := record.ending.partition(_FORFEIT)[2])
+        if (reason := record.ending.partition(FORFEIT)[2])
     ]
 
 
@@ -159,7 +157,7 @@ class _Table:
             self._end(None, "cut off")
 
     def forfeit(self, reason: Forfeit) -> None:
-        ending = "resigned" if isinstance(reason, Resignation) else f"{_FORFEIT}{reason}"
+        ending = "resigned" if isinstance(reason, Resignation) else f"{FORFEIT}{reason}"
         self._end(-side(self.state.current_player()), ending)
 
     def _end(self, value: float | None, ending: str) -> None:

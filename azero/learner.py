@@ -39,13 +39,13 @@ class LearnerSettings(Settings):
     final_step: int = Field(0, ge=0)
     """Over the last third of the steps up to this one, the rate also falls to a tenth. 0 is off."""
     weight_decay: float = Field(0.02, ge=0, le=1)
-    """Decoupled as in AdamW, except for SGD. Biases are exempt."""
+    """Decoupled as in AdamW, except for SGD. Biases are exempt, and for Muon the last layers."""
     gradient_clip: float = Field(5.0, gt=0)
     """The largest global norm of a gradient."""
     value_weight: float = Field(1.0, ge=0)
     """The weight of the value loss, against 1 for the policy loss."""
     next_policy_weight: float = Field(0.0, ge=0)
-    """The weight of predicting the next move's policy: KataGo's opponent-policy target."""
+    """The weight of predicting the next policy, as in KataGo. Each move needs a fixed slot."""
     ownership_weight: float = Field(1.0, ge=0)
     """The weight of predicting who will own each place, if the encoder has places."""
     margin_weight: float = Field(1.0, ge=0)

@@ -17,6 +17,7 @@ from azero.ragged import Ragged
 
 GAMES_FORMAT = 1
 _SMALLEST_TARGET = 1e-4  # smaller probabilities are not stored
+FORFEIT = "forfeit: "  # starts an ending, before its reason
 RANDOM_PLAY, STRAYED = "random play", "strayed"  # endings of the games that `data label` makes up
 DAMAGE = OSError, ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile, zlib.error
 """What `read_games` may raise for a file that is not whole."""

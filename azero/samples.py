@@ -94,6 +94,8 @@ def _samples_of(
         states += own
         played_out = record.ending == "finished" and state.is_terminal()
         final = game.utility(state, margin_weight) if played_out and margin_weight else None
+        if margin_weight == 1 and not played_out:
+            final = np.nan  # a resignation has no margin
         if played_out and scored:
             margins[number], owners[number] = game.margin(state), game.ownership(state)
         values.append(value_targets(record, td_lambda, final)[taught])

@@ -17,7 +17,7 @@ from azero.files import check_new_folder, several, user_path
 from azero.game import Game
 from azero.players.names import parse_player
 from azero.pool import Pool
-from azero.records import GameRecord
+from azero.records import FORFEIT, GameRecord
 from azero.registry import load_game
 
 log = logging.getLogger(__name__)
@@ -88,7 +88,7 @@ def generate_data(
         if not done:
             raise
         interrupted = True
-    for ending, count in Counter(e for e in endings if e.startswith("forfeit")).items():
+    for ending, count in Counter(e for e in endings if e.startswith(FORFEIT)).items():
         log.warning("%d games have no result, after a %s", count, ending)
     return describe(Dataset(out), interrupted)
 
@@ -108,7 +108,7 @@ def _taught(pool: Pool, lessons: list[Lesson], games: int) -> Iterator[list[Game
 def _check(records: list[GameRecord], endings: list[str], value: str, teacher: str) -> None:
     """Stops early what could only give a useless data set."""
     endings += [record.ending for record in records]
-    if [ending.startswith("forfeit") for ending in endings[-_FAILURES:]] == [True] * _FAILURES:
+    if [ending.startswith(FORFEIT) for ending in endings[-_FAILURES:]] == [True] * _FAILURES:
         raise UserError(f"{_FAILURES} games in a row ended in a {endings[-1]}")
     if value == "search" and any(r.positions and not r.searched for r in records):
         raise UserError(f"{teacher} gives no values: use --value outcome, or a model or mcts")

@@ -9,7 +9,7 @@ from typing import IO
 
 from azero.api.checks import check_range
 from azero.data.filters import Filter, words_of
-from azero.data.sources import ARCHIVES, Ignored, Skipped, read_source
+from azero.data.sources import ARCHIVES, Ignored, Reader, Skipped, read_source
 from azero.data.store import Manifest, new_dataset
 from azero.errors import UserError
 from azero.files import several, user_path, user_paths
@@ -17,8 +17,6 @@ from azero.plugins.catalogue import of_all_games
 from azero.records import Imported
 
 log = logging.getLogger(__name__)
-
-Reader = Callable[[IO[bytes]], Iterator[Imported | str]]
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,12 @@ def prepare(asked: Values, run: RunFolder | None, init: str | Path | None) -> tu
             raise UserError(f"this run did not start from {init}: drop --init to resume it")
     if asked.get("play.margin_weight", weight := config.play.margin_weight) != weight:
         log.warning("play.margin_weight stays %g: it follows search.margin_weight", weight)
+    graph = model.bind(game)[0].layout.graph
+    if config.learner.next_policy_weight and graph and graph.fixed_nodes and graph.edge_slots:
+        raise UserError(
+            f"learner.next_policy_weight must be 0 with the encoder {model.network.encoder!r}: it "
+            "has slots for the legal moves alone, and none for the replies"
+        )
     for board in config.selfplay.boards:
         model.bind(load_game(board))
     if config.evaluation.share:

@@ -3,6 +3,7 @@
 import difflib
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -45,14 +46,17 @@ class Filter:
 
 
 def _is_called(name: str, player: str) -> bool:
-    """Each of the player's words must be one of the name's, in any order, or the initial of one.
+    """Each of the player's words must have one of the name's to itself, or be its initial.
 
-    Once they share a whole word, the name's initials count too.
+    The name's own initials count only if the player has all of its whole words: "Ann Bell" is
+    "Bell, A", but not "Cole, Ann B".
     """
-    have, wanted = set(words_of(name)), words_of(player)
-    initials = have if any(len(word) > 1 and word in have for word in wanted) else ()
-    allowed = have | {word[0] for word in have}
-    return all(word in allowed or word[0] in initials for word in wanted)
+    have, wanted = Counter(words_of(name)), Counter(words_of(player))
+    spare, unmet = list((have - wanted).elements()), list((wanted - have).elements())
+    abbreviated = any(len(word) > 1 for word in have) and all(len(word) == 1 for word in spare)
+    if not abbreviated and any(len(word) > 1 for word in unmet):
+        return False
+    return Counter(word[0] for word in unmet) <= Counter(word[0] for word in spare)
 
 
 def words_of(name: str) -> list[str]:

@@ -62,7 +62,7 @@ class Manifest(Settings):
 
 
 def split_of(record: GameRecord) -> Split:
-    """By the moves alone: so a game is whole in one split, and its copies are in the same."""
+    """By the start and the moves: so a game lies whole in one split, with its copies."""
     moves = record.start.encode() + record.actions.astype("<i4").tobytes()
     lot = int.from_bytes(hashlib.sha256(moves).digest()[:8]) % 100
     for split, percent in SPLITS.items():

@@ -11,7 +11,7 @@ from azero.game import MAX_MOVES, Game, State, side
 from azero.player import Advice, Forfeit, Resignation
 from azero.players.names import PlayerSpec
 from azero.pool import Memory
-from azero.records import GameRecord
+from azero.records import FORFEIT, GameRecord
 from azero.registry import load_game
 
 T = TypeVar("T")
@@ -94,7 +94,7 @@ class _Table:
 
     def forfeit(self, reason: Forfeit) -> None:
         """An engine's failure says nothing of the position, so only a resignation is a result."""
-        self.ending = f"forfeit: {reason}"
+        self.ending = f"{FORFEIT}{reason}"
         if isinstance(reason, Resignation):
             self.ending, self._value = "resigned", -side(self.state.current_player())
 

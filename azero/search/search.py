@@ -29,7 +29,7 @@ class SearchResult(NamedTuple):
 
 
 class Line(NamedTuple):
-    """A move at the root, and the most visited moves after it."""
+    """A move at the root, and after it the moves of a proof, or else the most visited ones."""
 
     actions: list[int]
     visits: int
@@ -149,7 +149,9 @@ class Search:
             actions = [int(edge["action"])]
             while edge["child"] != NONE and (node := nodes[edge["child"]])["count"]:
                 own = edges[node["first"] : node["first"] + node["count"]]
-                if not (edge := own[own["visits"].argmax()])["visits"]:
+                if node["proof"] != NONE and node["player"] != CHANCE:
+                    own = own[(own["proof"] == node["proof"] - 1) & (own["value"] == node["value"])]
+                if not len(own) or not (edge := own[own["visits"].argmax()])["visits"]:
                     break
                 actions.append(int(edge["action"]))
             return actions

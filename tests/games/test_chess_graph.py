@@ -150,6 +150,18 @@ def test_exchanges_come_out_as_worked_by_hand(fen, move, pawns):
     assert exchange == pytest.approx(np.tanh(pawns / 4))
 
 
+def test_in_chess960_a_king_s_step_is_not_taken_for_castling():
+    game, rng, clashes = load_game("chess(chess960=true)"), np.random.default_rng(0), 0
+    for _ in range(40):
+        state = game.random_opening(30, rng)
+        names = {game.format_action(state, a): a for a in state.legal_actions()}
+        assert {name: game.parse_action(state, name) for name in names} == names
+        clashes += any(n.startswith("O-O") for n in names) and any(
+            n[:2] in ("Kc", "Kg") for n in names
+        )
+    assert clashes
+
+
 def test_chess960_castles_from_any_file():
     game, castlings = load_game("chess(chess960=true)"), 0
     encoder = game.encoder("tactics")

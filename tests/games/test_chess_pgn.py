@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import azero
+from azero.data.filters import Filter
 from azero.data.sources import zstd
 from azero.registry import load_game
 from azero.samples import encode, taught_states
@@ -116,6 +117,7 @@ def test_games_without_tags_or_line_ends():
 
 def test_a_cut_file_and_a_double_forfeit():
     assert read(GAME[: GAME.index("Nc6") + 1]) == ["the file ends in the middle of it"]
+    assert read(f"{GAME}\n{GAME[: GAME.index('Nc6')]}\n")[1] == "the file ends in the middle of it"
     (game,) = read(GAME.replace("4. O-O Nf6 ", "").replace("1-0", "0-0"))
     assert (game.moves, game.record.returns) == (6, None)
 
@@ -202,6 +204,22 @@ def test_filters(filters, kept):
         for record in records_in("set")
     ]
     assert (sorted(taught), result.filtered) == (sorted(kept), 4 - len(kept))
+
+
+@pytest.mark.parametrize(
+    ("player", "name", "same"),
+    [
+        ("Ann Bell", "Bell,A", True),
+        ("Ann Bell", "Bell, A. C.", True),
+        ("Bell, A", "Ann Bell", True),
+        ("Ann Bell", "Cole, Ann B", False),
+        ("Bell, B", "Bell, Ann", False),
+        ("Ann Bell", "A. B.", False),
+        ("Ann Bell", "Bell", False),
+    ],
+)
+def test_an_initial_stands_for_one_first_name(player, name, same):
+    assert (Filter([player]).misses([name]) == []) == same
 
 
 def test_a_filter_that_nothing_passes_is_refused(refused):

@@ -138,6 +138,8 @@ def test_a_square_of_four_points_is_no_life():
 
 def test_clocks():
     assert Clocks().allowance(0, 81) == np.inf
+    (japanese := Clocks(0, 30, 1)).correct(0, 30, 5)  # five periods are left
+    assert japanese.allowance(0, 81) > 25
     for settings in [(60, 0, 0), (0, 10, 5), (5, 3, 1)]:
         clocks = Clocks(*settings)
         for move in range(100):

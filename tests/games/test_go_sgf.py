@@ -90,6 +90,8 @@ def test_no_character_swallows_a_property_or_spoils_a_name(stated, charset, code
     [
         ("KM[650]", 6.5),
         ("KM[375]", 7.5),
+        ("KM[100.00]", 100),
+        ("KM[750.0]", 7.5),
         ("KM[3.75]", 7.5),
         ("KM[6,5]", 6.5),
         ("KM[-59.5]", -59.5),

@@ -277,3 +277,17 @@ def test_a_prior_temperature_flattens_the_policy():
     (result,) = Search(game, evaluator, settings).run([game.initial_state()])
     roots = np.sqrt(np.exp(evaluator.outputs([], 9)[0]))
     assert result.policy == pytest.approx(roots / roots.sum(), abs=1e-5)
+
+
+def test_the_line_of_a_proven_win_ends_in_that_win():
+    search, proofs = (
+        searcher(CONNECT_FOUR, HashEvaluator(), 1, algorithm="puct", simulations=500),
+        0,
+    )
+    for state in random_states(CONNECT_FOUR, 150):
+        search.set_root(0, state)
+        if (result := finish(search)).proven and result.value:
+            end = CONNECT_FOUR.replay(state.history() + search.lines(0, 1)[0].actions)
+            assert end.returns()[state.current_player()] == result.value
+            proofs += 1
+    assert proofs > 30

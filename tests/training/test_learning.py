@@ -53,6 +53,12 @@ def test_no_result_and_no_search_teaches_no_value():
     assert np.isnan(value_targets(taught(GAME, [0, 1], None), 0.5)).all()
 
 
+def test_a_resignation_teaches_no_margin():
+    record = dataclasses.replace(taught(GAME, [0, 1], 1), ending="resigned")
+    assert np.isnan(next(encode([record], GAME, GAME.encoder(), 1, 1.0)).value).all()
+    assert next(encode([record], GAME, GAME.encoder(), 1, 0.3)).value.tolist() == [1, -1]
+
+
 def test_targets_belong_to_the_mover_through_extra_turns():
     game = load_game("dots_and_boxes")
     record = taught(game, [0, 2, 6, 7, 5, 1], -1)  # the second player moves at 1, 3 and 4

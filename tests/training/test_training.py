@@ -167,3 +167,8 @@ def test_settings_that_do_not_act_as_meant_bring_a_warning(caplog):
     train_tiny("run", steps=30, settings=settings)
     assert "play.margin_weight stays 0" in caplog.text
     assert "too stale" in caplog.text
+
+
+def test_replies_are_not_predicted_on_slots_that_belong_to_other_moves(refused):
+    flags = "--workers=0", "--set=learner.next_policy_weight=0.2", *TINY_FLAGS
+    assert "next_policy_weight must be 0" in refused("train", "chess", *flags)

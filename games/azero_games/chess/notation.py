@@ -122,7 +122,8 @@ def matching_actions(state: State, text: str, legal: Sequence[int]) -> list[int]
             and (action < CASTLE_LONG or squares.fullmatch(move.to_lan()))
         ):
             found.append(action)
-    return sorted(found)
+    # In Chess960, a king may step to the square where castling would put it.
+    return sorted([action for action in found if action < CASTLE_LONG] or found)
 
 
 @functools.lru_cache(1 << 15)

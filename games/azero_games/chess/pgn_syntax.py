@@ -64,14 +64,16 @@ class Score:
 
 
 def scores(file: IO[bytes]) -> Iterator[Score]:
-    reader, before, line = _Reader(), "", ""
+    reader, before, line, marked = _Reader(), "", "", False
     for line, after in itertools.pairwise(itertools.chain(_lines(file), [""])):
         lost = reader.in_comment or reader.score.size > MAX_GAME
         if lost and _opens_game(before, line, after):
             yield reader.finish()
-        yield from reader.read(line)
+        for score in reader.read(line):
+            marked = bool(score.result)  # some programs never write a result after the moves
+            yield score
         before = line
-    if reader.score.tags.get("result", "*") != "*" and not line[-1].isspace():
+    if reader.score.tags.get("result", "*") != "*" and (marked or not line[-1].isspace()):
         reader.score.spoil("the file ends in the middle of it")
     if reader.score.begun or reader.in_comment:
         yield reader.finish()

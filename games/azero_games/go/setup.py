@@ -68,15 +68,15 @@ class Setup:
         black, white = (",".join(vertex(p, self.size) for p in s) for s in (self.black, self.white))
         return f"komi={self.komi:.2f} black={black} white={white} mover={'BW'[self.mover]}"
 
-    def state(self, max_moves: int = 0) -> State:
-        """With room for so many moves, or else for OpenSpiel's default of two for each point."""
+    def state(self) -> State:
+        """With room for OpenSpiel's default of two moves for each point."""
         self._check()
         # From the last move back, so that it is no pass if the mover's opponent has a stone.
         stones, turn, moves = [list(self.black), list(self.white)], self.mover, []
         while stones[0] or stones[1] or turn:
             turn = 1 - turn
             moves.append(stones[turn].pop() if stones[turn] else self.size**2)
-        spiel = _game(self.size, self.komi, len(moves), max_moves or 2 * self.size**2)
+        spiel = _game(self.size, self.komi, len(moves))
         state = spiel.new_initial_state()
         for move in reversed(moves):
             state.apply_action(move)
@@ -96,8 +96,8 @@ class Setup:
 
 
 @functools.cache
-def _game(size: int, komi: float, laid: int, max_moves: int) -> pyspiel.Game:
-    parameters = {"board_size": size, "komi": float(komi), "max_game_length": laid + max_moves}
+def _game(size: int, komi: float, laid: int) -> pyspiel.Game:
+    parameters = {"board_size": size, "komi": float(komi), "max_game_length": laid + 2 * size**2}
     spiel = pyspiel.load_game("go", parameters)
     _known[id(spiel)] = spiel, Terms(komi, laid)
     return spiel

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sgfmill import sgf
 
 from azero.game import Game
-from azero.records import GameRecord
+from azero.records import FORFEIT, GameRecord
 from azero.samples import taught_states
 from azero_games.go.scoring import black_lead
 from azero_games.go.setup import Setup
@@ -37,7 +37,7 @@ def _result(game: Game, record: GameRecord) -> str:
         return "Void"
     if record.returns[0] == 0:
         return "0"
-    how = "F" if record.ending.startswith("forfeit") else "R" * (record.ending == "resigned")
+    how = "F" if record.ending.startswith(FORFEIT) else "R" * (record.ending == "resigned")
     if record.ending == "finished":
         lead = black_lead(taught_states(record, game)[1])
         how = f"{abs(lead):g}" if lead * record.returns[0] > 0 else ""

@@ -132,7 +132,8 @@ def _komi(text: str) -> float | None:
         komi = float(text.replace(",", ".") or 0)
     except ValueError:
         return None
-    komi = komi / 100 if abs(komi) >= 100 and komi % 25 == 0 else komi
+    hundredths = abs(komi) > MAX_KOMI or (abs(komi) >= 100 and text.lstrip("-").isdecimal())
+    komi = komi / 100 if hundredths and komi % 25 == 0 else komi
     komi = 2 * komi if komi % 0.5 == 0.25 else komi
     return round(komi, 2) if abs(komi) <= MAX_KOMI else None
 

@@ -230,7 +230,7 @@ class Engine:
                 raise UserError("syntax error")
 
     def time_left(self, colour: str, seconds: str, stones: str) -> None:
-        self._clocks.left[_player(colour)] = _number(seconds, -math.inf), _whole(stones)
+        self._clocks.correct(_player(colour), _number(seconds, -math.inf), _whole(stones))
 
     # The end
 

@@ -23,6 +23,10 @@ class Clocks:
         overtime = self._period / self._stones if self._stones else 0
         return max(0.0, seconds / max(_FEWEST_MOVES, empty_points / 2) + 0.9 * overtime - _LAG)
 
+    def correct(self, player: int, seconds: float, stones: int) -> None:
+        """As in `time_left`, which under Japanese byo-yomi counts periods in place of stones."""
+        self.left[player] = seconds, min(stones, self._stones or stones)
+
     def spend(self, player: int, used: float) -> None:
         """For controllers that never send `time_left`."""
         seconds, stones = self.left[player]
