@@ -16,6 +16,10 @@ class TooNew(UserError):
     """A later release wrote the file. It must not be taken for a damaged one."""
 
 
+class Unreachable(UserError):
+    """A cluster or a store cannot be used: no setting of the work itself is to blame."""
+
+
 class Diverged(RunError):
     """A NaN or an infinity: a fault of the settings, where the others are the machine's."""
 

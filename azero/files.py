@@ -173,7 +173,9 @@ def _is_json(line: bytes) -> bool:
 
 def check_version(what: object, found: object, supported: int) -> None:
     """Refuses a file in a format that this release does not know."""
-    if not isinstance(found, int) or not 1 <= found <= supported:
+    if not isinstance(found, int) or found < 1:
+        raise UserError(f"{what} has format version {found!r}: versions are whole numbers from 1")
+    if found > supported:
         raise TooNew(
             f"{what} has format version {found!r}, and this azero reads up to {supported}: "
             "upgrade azero"

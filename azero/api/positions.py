@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from azero import suites
+from azero.api.checks import check_range
 from azero.encoder import Encoder
 from azero.errors import UserError, unknown
 from azero.game import State
@@ -97,6 +98,7 @@ class Position:
     def reply(self, player: str | Path, *, seed: int | None = None) -> "Position":
         """After that player's move. Where chance is to move, it rolls the dice instead."""
         self._check_unfinished()
+        check_range("seed", seed or 0, 0)
         rules, rng = self._rules, np.random.default_rng(seed)
         spec = parse_player(str(player), rules)
         if self._state.is_chance_node():
@@ -257,13 +259,15 @@ def gallery(
     boards: Iterable[Position | Analysis | Drawing], captions: Sequence[str] = (), columns: int = 3
 ) -> Drawing:
     """Draws them side by side. `captions` replace their own."""
-    boards = [boards] if isinstance(boards, Position | Analysis | Drawing) else boards
+    boards = list(boards) if isinstance(boards, Iterable) else [boards]
+    if not boards or not all(isinstance(b, Position | Analysis | Drawing) for b in boards):
+        raise UserError("a gallery needs at least one board: a position, an analysis or a drawing")
+    if columns not in range(1, 13):
+        raise UserError("a gallery has from 1 to 12 columns")
     captions = [captions] if isinstance(captions, str) else captions
     drawings = (board if isinstance(board, Drawing) else board.draw() for board in boards)
     panels = [panel for drawing in drawings for panel in drawing.panels]
-    if not panels or not 1 <= columns <= 12:
-        raise UserError("a gallery needs at least one board, and from 1 to 12 columns")
     if len(captions) not in (0, len(panels)):
         raise UserError(f"there are {len(captions)} captions for {len(panels)} boards")
     named = [p._replace(caption=str(text)) for p, text in zip(panels, captions, strict=False)]
-    return Drawing(named or panels, columns)
+    return Drawing(named or panels, int(columns))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from azero import wire
+from azero.api.checks import check_range
 from azero.errors import UserError
 from azero.files import user_paths
 from azero.nets.model import Model
@@ -78,6 +79,7 @@ def ui(
 
 
 def _access(host: str, port: int, token: str | None) -> Access:
+    check_range("port", port, 0, 65_535)
     return Access(host, port, os.environ.get(wire.TOKEN_VARIABLE, "") if token is None else token)
 
 

@@ -21,7 +21,7 @@ from azero.api.preparation import limits_of, prepare
 from azero.api.training import train
 from azero.config import Values, game_of, resolve
 from azero.data.store import Dataset
-from azero.errors import Diverged, UserError, unknown
+from azero.errors import Diverged, Unreachable, UserError, unknown
 from azero.files import (
     check_new_folder,
     check_version,
@@ -58,10 +58,6 @@ class TuneResult:
     interrupted: bool
 
 
-class _Unfit(Exception):
-    pass
-
-
 @dataclass(frozen=True)
 class _Task:
     """What every trial does. A search resumes only if all of this is the same."""
@@ -75,17 +71,6 @@ class _Task:
     games: int
 
     def score(self, values: Values, run: Path, workers: int | None, address: str | None) -> float:
-        """Raises `_Unfit` if the settings are to blame. Any other failure would end every trial."""
-        try:
-            prepare(values, None, self.init)
-        except UserError as error:
-            raise _Unfit(error) from None
-        try:
-            return self._score(values, run, workers, address)
-        except Diverged as error:
-            raise _Unfit(error) from None
-
-    def _score(self, values: Values, run: Path, workers: int | None, address: str | None) -> float:
         call: dict[str, Any] = {"init": self.init, "time": self.time, "steps": self.steps}
         if self.dataset:
             if fit(self.dataset, run, settings=values, **call).interrupted:
@@ -164,7 +149,9 @@ def tune(
                 run = _folder(out, trial.number)
                 try:
                     study.tell(trial, task.score(fixed | drawn, run, workers, address))
-                except _Unfit as error:
+                except Unreachable:
+                    raise
+                except (Diverged, UserError) as error:  # others are no fault of the settings
                     trial.set_user_attr("failure", str(error))
                     study.tell(trial, state=TrialState.FAIL)
                 jax.clear_caches()

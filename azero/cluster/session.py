@@ -13,7 +13,7 @@ from unittest import mock
 
 import psutil
 
-from azero.errors import UserError
+from azero.errors import Unreachable
 
 _ANY_RAY = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -79,7 +79,7 @@ def loopback_only() -> Iterator[ModuleType]:
     from ray._private import node, ray_constants
 
     if ray_constants.ENABLE_RAY_CLUSTER:
-        raise UserError(
+        raise Unreachable(
             "Ray was imported with its network defaults, so it would listen beyond this machine: "
             "import it after azero has started it, call ray.init yourself, or use workers=0"
         )
@@ -106,12 +106,12 @@ def _connect(address: str) -> Iterator[ModuleType]:
     import ray
 
     if address == "local":
-        raise UserError("leave out --address to get a local Ray")
+        raise Unreachable("leave out --address to get a local Ray")
     try:
         with _own_signal_handlers():
             ray.init(address=address, **_QUIET)
     except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
-        raise UserError(f"cannot reach Ray at {address}: {str(error).splitlines()[0]}") from None
+        raise Unreachable(f"cannot reach Ray at {address}: {str(error).splitlines()[0]}") from None
     try:
         yield ray
     finally:

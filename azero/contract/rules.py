@@ -7,6 +7,7 @@ import pyspiel
 
 from azero.contract.trial import Doubtful, Trial, require
 from azero.game import MAX_MOVES, Game, State
+from azero.picture import Picture
 from azero.records import GameRecord
 
 
@@ -100,7 +101,9 @@ def check_notation(trial: Trial) -> str:
     game, rng, examples = trial.game, np.random.default_rng(trial.seed), []
     for row in trial.spread(trial.moves // 100):
         state = trial.states[row]
-        require(game.draw(state), "a state must have a picture: define __str__", state)
+        require(game.draw(state), "a state must have a text: define __str__", state)
+        picture = game.picture(state, state.current_player())
+        require(isinstance(picture, Picture | None), "picture must return an azero.Picture", state)
         for action in rng.permutation(game.legal_actions(state))[:8].tolist():
             text = game.format_action(state, action)
             rule = f"parse_action must read {text!r} as action {action}: give each its own name"

@@ -122,7 +122,8 @@ class Model:
         except pydantic.ValidationError as error:
             key = ".".join(map(str, error.errors()[0]["loc"]))
             raise TooNew(
-                f"{path} has a setting {key!r} that this azero cannot read: upgrade azero"
+                f"{path} has a setting {key!r} that this azero cannot read: upgrade azero. "
+                "If that does not help it is damaged, so use another copy."
             ) from None
         except (safetensors.SafetensorError, ValueError, KeyError, TypeError):
             intact = False

@@ -14,8 +14,12 @@ _DEPTH = 2  # of the folders below one that is named
 def find_runs(paths: Iterable[Path]) -> dict[str, RunFolder]:
     """Each path is a run, or holds runs. A run's name is its folder's, from there on."""
     runs: dict[str, RunFolder] = {}
+    seen = set[Path]()
     for path in paths:
         for folder in _runs_in(path, _DEPTH):
+            if folder.resolve() in seen:
+                continue
+            seen.add(folder.resolve())
             name = folder.resolve().name if folder == path else folder.relative_to(path).as_posix()
             runs[free_name(name, runs)] = RunFolder(folder)
     return runs

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import fsspec
 
-from azero.errors import RunError, UserError
+from azero.errors import RunError, Unreachable, UserError
 from azero.files import PARTIAL, write_atomically
 from azero.runs.folder import RunFolder
 from azero.runs.games import shards_in
@@ -23,10 +23,6 @@ log = logging.getLogger(__name__)
 
 _WRITER = "writer"  # names the one trainer that may update the copy
 _COUNTERS = "counters.json"
-
-
-class _Unreachable(UserError):
-    pass
 
 
 class Mirror:
@@ -87,7 +83,7 @@ class Mirror:
             write_atomically(run.identity, uuid.uuid4().hex.encode())
         try:
             self._claim(run)
-        except _Unreachable:
+        except Unreachable:
             if not patient:
                 raise
         stop = threading.Event()
@@ -200,7 +196,7 @@ class Mirror:
         try:
             yield
         except Exception as error:
-            raise _Unreachable(f"cannot use the mirror {self._shown}: {_reason(error)}") from None
+            raise Unreachable(f"cannot use the mirror {self._shown}: {_reason(error)}") from None
 
 
 def _reason(error: Exception) -> str:

@@ -34,8 +34,6 @@ class Access:
     token: str = ""
 
     def __post_init__(self) -> None:
-        if not 0 <= self.port < 2**16:
-            raise UserError(f"bad --port {self.port}: it must be from 0 to 65535")
         if self.token and not _TOKEN.fullmatch(self.token):
             raise UserError("a token needs 16 to 200 letters and digits: try openssl rand -hex 16")
         if not self.token and not self.is_local:

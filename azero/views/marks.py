@@ -75,19 +75,20 @@ def graph(laid: LaidGraph) -> list[Shape]:
 
 
 def _candidates(picture: Picture, opinion: Opinion, name: str) -> list[Shape]:
-    """The likeliest moves, each with its visits, its policy or its expected score."""
+    """The chosen move and the likeliest, each with its visits, policy or expected score."""
     sizes = {c: c.policy if name == "policy" else c.visits for c in opinion.candidates}
     marks, largest = [], max(sizes.values())
-    for candidate in sorted(sizes, key=lambda candidate: -sizes[candidate]):
+    best, *others = sizes
+    for candidate in (best, *sorted(others, key=lambda candidate: -sizes[candidate])):
         weight = math.sqrt(sizes[candidate] / largest)
-        if weight > _FAINTEST and candidate.action in picture.moves:
+        if (candidate is best or weight > _FAINTEST) and candidate.action in picture.moves:
             percent = 100 * candidate.policy
             texts = {
                 "visits": f"{candidate.visits}",
                 "policy": f"{percent:.{int(percent < 0.95)}f}",
-                "value": f"{50 + 50 * (candidate.value or 0):.0f}",
+                "value": "?" if candidate.value is None else f"{50 + 50 * candidate.value:.0f}",
             }
-            fill = _BEST if candidate is opinion.candidates[0] else _OTHER
+            fill = _BEST if candidate is best else _OTHER
             marks.append(_Mark(picture.moves[candidate.action], texts[name], fill, weight=weight))
     return _pointers(picture, marks[: _SHOWN // 2 if _has_arrows(marks) else _SHOWN])
 

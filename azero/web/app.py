@@ -13,6 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from azero.errors import RunError, UserError
+from azero.plugins.blame import describe, location
 from azero.serving.access import Access
 from azero.serving.shelf import Shelf
 from azero.web import STATIC
@@ -70,5 +71,7 @@ def _explain(request: Request, error: Exception) -> Response:
             return reply({"error": f"bad request: {place}: {problem['msg']}"}, 400)
         case HTTPException():
             return reply({"error": error.detail}, error.status_code)
+    if place := location(error):
+        return reply({"error": f"a plug-in failed: {place}: {describe(error)}"}, 500)
     reason = str(error) if isinstance(error, RunError) else repr(error)
     return reply({"error": f"the server failed: {reason}"}, 500)

@@ -2,24 +2,32 @@
 
 import contextlib
 import functools
+import logging
 
 from azero.errors import UserError
 from azero.game import Game
 from azero.players.names import PlayerSpec, parse_player
-from azero.registry import load_game
+from azero.plugins.blame import blaming
+from azero.registry import Unsuitable, load_game
 from azero.serving.access import families
 from azero.serving.shelf import Shelf
 from azero.views.names import opener, sides
 from azero.views.ownership import has_ownership
 from azero.web.positions import Json
 
+log = logging.getLogger(__name__)
+
 
 def games(shelf: Shelf) -> list[Json]:
     """Those with a picture first."""
     found = []
     for family in families():
-        with contextlib.suppress(UserError):
-            found.append(_entry(load_game(family), shelf))
+        try:
+            with blaming():
+                found.append(_entry(load_game(family), shelf))
+        except UserError as error:
+            if not isinstance(error, Unsuitable):
+                log.warning("%s is left out: %s", family, error)
     return sorted(found, key=lambda entry: (not entry["drawn"], entry["title"].lower()))
 
 

@@ -24,7 +24,7 @@ class Line(Settings):
     start: str = Field("", max_length=MAX_START)
     actions: list[int] = Field([], max_length=MAX_MOVES)
     recorded: int = Field(0, ge=0)
-    """So many of the first actions come from a file, where play may go on under other rules."""
+    """A file has a move at so many of the first positions, where it may follow other rules."""
 
     @classmethod
     def of(cls, record: GameRecord) -> "Line":
@@ -46,7 +46,8 @@ class Line(Settings):
                 raise UserError(f"move {number} (action {action}) is illegal in {game.name}")
             yield state
             state.apply_action(action)
-        yield state
+        goes_on = self.recorded > len(self.actions)
+        yield game.reopen(state) if goes_on and state.is_terminal() else state
 
     def state(self, game: Game) -> State:
         *_, last = self.states(game)

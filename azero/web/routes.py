@@ -36,6 +36,10 @@ class PositionRequest(Line):
     viewer: Viewer | None = None
 
 
+class ActionRequest(Line):
+    move: Name
+
+
 class Thinker(Settings):
     model: Name = ""
     """A listed one; empty for a search without a network."""
@@ -89,6 +93,13 @@ def game_routes(shelf: Shelf, turns: Turns) -> APIRouter:
     @router.post("/position")
     def position(asked: PositionRequest) -> Response:
         return reply(positions.describe(shelf.game(asked.game), asked, asked.ply, asked.viewer))
+
+    @router.post("/action")
+    def action(asked: ActionRequest) -> Response:
+        game = shelf.game(asked.game)
+        if (state := asked.state(game)).current_player() < 0:
+            raise UserError("no player is to move in this position")
+        return reply({"action": game.parse_action(state, asked.move)})
 
     @router.post("/move")
     async def move(asked: MoveRequest, request: Request) -> Response:

@@ -1,12 +1,14 @@
 """A suite's positions with a model's answers, a page at a time."""
 
 import functools
+import logging
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from azero.errors import unknown
+from azero.errors import UserError, unknown
+from azero.plugins.blame import blaming
 from azero.records import Problem
 from azero.registry import load_game
 from azero.runs.discovery import free_name
@@ -15,6 +17,8 @@ from azero.suites import load_suite, named_suites
 from azero.views import marks
 from azero.web import positions, turns
 from azero.web.positions import Json, Line
+
+log = logging.getLogger(__name__)
 
 PAGE = 20  # positions
 
@@ -30,7 +34,15 @@ class Suites:
 
     @functools.cached_property
     def _problems(self) -> dict[str, list[Problem]]:
-        return {name: list(source()) for name, source in self._sources.items()}
+        """Without those that are empty, or whose plug-in fails."""
+        found = {}
+        for name, source in self._sources.items():
+            try:
+                with blaming():
+                    found[name] = list(source())
+            except UserError as error:
+                log.warning("the suite %s is left out: %s", name, error)
+        return {name: problems for name, problems in found.items() if problems}
 
     def listing(self) -> list[Json]:
         return [

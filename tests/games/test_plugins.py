@@ -17,6 +17,9 @@ from azero.config import resolve
 from azero.contract.trial import Trial
 from azero.plugins import blame, catalogue, parcels
 from azero.registry import load_game, open_game
+from azero.serving.shelf import Shelf
+from azero.web.catalogue import games as page_games
+from azero.web.suites import Suites
 from support import ROOT
 from support.models import random_model
 from support.runs import TINY_FLAGS, metrics_of
@@ -411,3 +414,17 @@ def test_an_encoder_that_no_game_lists_brings_a_warning(cli):
     assert "Cells is unused" in cli("models", "list", "--plugin=mine.py").err
     write("mine.py", ENCODER)
     assert not cli("models", "list", "--plugin=mine.py").err
+
+
+def test_a_broken_picture_or_suite_is_named_and_spoils_no_other_on_the_page(caplog):
+    broken = """
+    suites = {"none": list, "bad": lambda: 1 / 0}
+
+    def picture(self, state, viewer):
+        return pictur
+"""
+    azero.load_plugin(write("mine.py", ENCODER + broken))
+    offered = {entry["family"] for entry in page_games(Shelf([]))}
+    assert ("go" in offered, "tic_tac_toe" in offered) == (True, False)
+    assert "mine.py, line 23: NameError" in caplog.text
+    assert {suite["name"] for suite in Suites([]).listing()} == {"pons", "berlekamp"}

@@ -252,6 +252,25 @@ def test_a_file_is_stepped_through_and_its_words_stay_text(page, site):
     expect(page.locator(".moves .move")).to_have_text(["C3", "D2", "B4"])
 
 
+def test_a_variation_may_start_where_a_file_goes_on_past_a_draw(page, site):
+    page.goto(site)
+    open_text(page, "1. Nf3 Nf6 2. Ng1 Ng8 3. Nf3 Nf6 4. Ng1 Ng8 5. e4 e5")
+    expect(page.locator(".moves .move")).to_have_count(10)
+    page.get_by_label("Move", exact=True).fill("8")
+    expect(page.locator(".status")).to_contain_text("after 8")
+    expect(page.locator(".opinion:not(.busy) table")).to_be_visible()
+    click(page, (3, 6), (3, 4))
+    expect(page.locator(".moves .move").last).to_have_text("d4")
+
+
+def test_a_move_is_typed_in_any_of_the_game_s_notations(page, site):
+    start(page, site, Game="Chess", Opponent="random")
+    moves(page)
+    page.get_by_label("Type a move").fill("g1f3")
+    page.keyboard.press("Enter")
+    expect(page.locator(".moves .move").first).to_have_text("Nf3")
+
+
 def test_analysis_is_drawn_on_the_board(page, site):
     page.goto(site)
     saved_game = {"format": 1, "game": "tic_tac_toe", "start": "", "actions": [0, 3, 1, 4]}
@@ -282,8 +301,12 @@ def test_runs_share_a_chart_and_a_live_one_grows(page, site, runs):
     expect(page.locator(".runs tr", has_text="1 of 2")).to_contain_text("live")
     with live.metrics.open("a") as file:
         file.write(train(2))
+    page.route("**/runs?*", lambda route: route.abort(), times=1)
+    page.clock.fast_forward(5000)
+    expect(page.locator("#alert")).to_contain_text("Cannot reach")
     page.clock.fast_forward(5000)
     expect(dots).to_have_count(5)
+    expect(page.locator("#alert")).to_be_hidden()
     page.get_by_label(MARKUP).uncheck()
     expect(dots).to_have_count(2)
 

@@ -1,6 +1,7 @@
 """Positions, their analysis and their drawings."""
 
 import copy
+import dataclasses
 import itertools
 import re
 from pathlib import Path
@@ -162,6 +163,9 @@ def test_a_gallery_keeps_text_as_text():
         (lambda: azero.Position(TTT, "a1 b1 a2 b2 a3").analyse(), "no player is to move"),
         (lambda: azero.Position("pig", "roll").inputs(), "no player is to move"),
         (lambda: azero.Position(TTT).analyse("mcts"), "only a model"),
+        (lambda: azero.Position(TTT).reply("random", seed=-1), "at least 0"),
+        (lambda: azero.gallery(["a1"]), "a position, an analysis or a drawing"),
+        (lambda: azero.ui(port="8000"), "whole number"),
         (lambda: azero.Position(TTT).analyse().draw("polcy"), "Did you mean 'policy'?"),
         (lambda: azero.Position(TTT).analyse().draw("ownership"), "no ownership"),
         (lambda: azero.Position(TTT).draw_graph(), "gives no graph"),
@@ -172,3 +176,16 @@ def test_a_gallery_keeps_text_as_text():
 def test_a_mistake_is_named(mistake, message):
     with pytest.raises(azero.UserError, match=re.escape(message)):
         mistake()
+
+
+def test_the_text_of_dots_and_boxes_names_the_winner_by_its_mark():
+    text = str(azero.Position("dots_and_boxes(num_rows=1,num_cols=1)", actions=range(4)))
+    assert " 2 " in text.splitlines()[2]
+    assert text.endswith("player 2 wins")
+
+
+def test_the_chosen_move_is_marked_even_without_a_visit():
+    analysis = azero.Position(TTT).analyse("pretrained:sims=20")
+    unvisited = dataclasses.replace(analysis.candidates[0], visits=0, value=None)
+    other = dataclasses.replace(analysis, candidates=[unvisited, *analysis.candidates[1:]])
+    assert ">?<" in other.draw("value").svg

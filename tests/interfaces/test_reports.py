@@ -121,3 +121,8 @@ def test_a_report_replaces_only_a_report(cli, refused):
     for number in range(8):
         made_up_run(Path(f"runs/{number}"))
     assert "1 to 8 runs" in refused("report", "runs")
+
+
+def test_a_run_that_is_named_twice_is_found_once():
+    made_up_run(Path("runs/a"), row("start", 0))
+    assert list(find_runs([Path("runs"), Path("runs/a").absolute()])) == ["a"]

@@ -8,7 +8,7 @@ import pytest
 import azero
 from azero.api import tuning
 from azero.config import read_values
-from azero.errors import Diverged, RunError
+from azero.errors import Diverged, RunError, Unreachable, UserError
 from support.runs import fingerprint
 
 SPACE = """
@@ -49,8 +49,9 @@ def test_a_search_over_fits_resumes_and_keeps_the_best(dataset, cli, refused):
     assert fingerprint(Path("search")) == before
 
 
-def test_a_trial_is_spent_on_bad_settings_but_not_on_a_full_disk(dataset, monkeypatch):
-    faults, fit = [RunError("the disk is full"), Diverged("NaN")], tuning.fit
+@pytest.mark.parametrize(("passing", "own"), [(RunError, Diverged), (Unreachable, UserError)])
+def test_a_trial_is_spent_on_bad_settings_alone(dataset, monkeypatch, passing, own):
+    faults, fit = [passing("the disk is full"), own("NaN")], tuning.fit
 
     def failing(*arguments, **options):
         if faults:
@@ -60,7 +61,7 @@ def test_a_trial_is_spent_on_bad_settings_but_not_on_a_full_disk(dataset, monkey
     monkeypatch.setattr(tuning, "fit", failing)
     Path("space.toml").write_text(SPACE)
     options = {"dataset": dataset, "trials": 2, "steps": 1}
-    with pytest.raises(RunError, match="disk is full"):
+    with pytest.raises(passing, match="disk is full"):
         azero.tune("space.toml", "search", **options)
     trials = azero.tune("space.toml", "search", **options).trials
     assert [trial.failure for trial in trials] == [None, "NaN"]

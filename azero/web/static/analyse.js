@@ -173,9 +173,10 @@ export class Analyse {
     return differs < 0 ? actions.length : differs;
   }
 
+  /** Where the file goes on past the end of the game, so may a variation that starts there. */
   #line(actions) {
     const { line } = this.#study.record;
-    return { ...line, actions, recorded: Math.min(line.recorded ?? 0, this.#shared()) };
+    return { ...line, actions, recorded: Math.min(line.recorded ?? 0, this.#shared() + 1) };
   }
 
   #showPosition() {

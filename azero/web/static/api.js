@@ -1,7 +1,8 @@
 // Talking to the server, and what the page keeps through a reload.
 
 const alert = document.querySelector("#alert");
-alert.onclick = () => (alert.hidden = true);
+export const calm = () => (alert.hidden = true);
+alert.onclick = calm;
 
 export const remember = (key, value) => sessionStorage.setItem(key, JSON.stringify(value));
 export const recall = (key) => JSON.parse(sessionStorage.getItem(key));
@@ -57,7 +58,7 @@ export class Latest {
   async run(task, failed = () => {}) {
     this.abort();
     const { signal } = (this.#controller = new AbortController());
-    alert.hidden = true;
+    calm();
     try {
       await task(signal);
     } catch (error) {

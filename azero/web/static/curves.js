@@ -1,6 +1,6 @@
 // Watch's charts, which follow the runs as they train.
 
-import { Latest, get, pause, warn } from "./api.js";
+import { Latest, calm, get, pause, warn } from "./api.js";
 import { AXES, COLOURS, chartGroups, runTable } from "./dashboard.js";
 import { h, put, segments } from "./dom.js";
 
@@ -34,7 +34,7 @@ export class Curves {
     this.#drawn = "";
     this.#latest.run(async (signal) => {
       for (;;) {
-        if (!document.hidden) await this.#refresh(signal).catch(warn);
+        if (!document.hidden) await this.#refresh(signal).then(calm, warn);
         await pause(POLL, signal);
       }
     });

@@ -39,7 +39,7 @@ export class Play {
       button("Analyse", () => this.#analyse(this.#record())),
       button("Save", () => this.#save()),
     );
-    this.#typed.onkeydown = (event) => event.key === "Enter" && this.#type();
+    this.#typed.onkeydown = (event) => event.key === "Enter" && this.#type().catch(warn);
     this.element = h(
       "div.table",
       {},
@@ -205,23 +205,14 @@ export class Play {
     this.#change({ game, actions: [], resigned: false });
   }
 
-  #type() {
-    const { moves, mover } = this.#position;
-    if (mover !== this.#match.person || this.#match.resigned) return;
-    const plain = (text) => text.replace(/[\s+#]/g, "");
-    const named = (spell) => moves.find(({ name }) => spell(name) === spell(this.#typed.value));
-    const move = named(plain) ?? named((text) => plain(text).toLowerCase());
-    if (!move) {
-      const examples = moves
-        .slice(0, 3)
-        .map(({ name }) => name)
-        .join(", ");
-      return warn(new Error(`that is not a legal move here. Some that are: ${examples}`));
-    }
+  async #type() {
+    const [position, { game, person, resigned }] = [this.#position, this.#match];
+    if (position.mover !== person || resigned) return;
+    const actions = this.#match.actions.slice(0, position.played.length);
+    const { action } = await post("action", { game, actions, move: this.#typed.value });
+    if (position !== this.#position || game !== this.#match.game) return;
     this.#typed.value = "";
-    this.#change({
-      actions: [...this.#match.actions.slice(0, this.#position.played.length), move.action],
-    });
+    this.#change({ actions: [...actions, action] });
   }
 
   #record() {

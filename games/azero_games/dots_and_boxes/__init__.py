@@ -66,6 +66,9 @@ class DotsAndBoxes(Game):
     def picture(self, state: State, viewer: int) -> Picture:
         return picture_of(self._board, state)
 
+    def side_name(self, player: int) -> str:
+        return f"player {player + 1}"  # as OpenSpiel marks the boxes
+
     def format_action(self, state: State, action: int) -> str:
         rows, columns = self.parameters["num_rows"], self.parameters["num_cols"]
         down = action >= (rows + 1) * columns
