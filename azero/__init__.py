@@ -19,34 +19,34 @@ if TYPE_CHECKING:
     from azero.api.matches import match
     from azero.api.models import create_model, list_models, show_model
     from azero.api.positions import Position, gallery, load_suite
-    from azero.api.records import load_games
     from azero.api.reports import report
     from azero.api.serving import serve, ui
+    from azero.api.stored_games import load_games
     from azero.api.suites import suite
     from azero.api.terminal import play
     from azero.api.tournaments import rate
     from azero.api.training import train
     from azero.api.tuning import tune
-    from azero.encoder import Encoder, Layout, Symmetries, grid_symmetries
-    from azero.errors import RunError, UserError
-    from azero.game import Game
-    from azero.graphs import GraphLayout, Graphs
-    from azero.picture import Picture, svg
+    from azero.base.errors import RunError, UserError
     from azero.plugins.catalogue import load_plugin
+    from azero.rules.encoder import Encoder, Layout, Symmetries, grid_symmetries
+    from azero.rules.game import Game
+    from azero.rules.graphs import GraphLayout, Graphs
+    from azero.rules.picture import Picture, svg
     from azero.wire.client import Client
 
 _HOMES = {
     "Client": "wire.client",
-    "Encoder": "encoder",
-    "Game": "game",
-    "GraphLayout": "graphs",
-    "Graphs": "graphs",
-    "Layout": "encoder",
-    "Picture": "picture",
+    "Encoder": "rules.encoder",
+    "Game": "rules.game",
+    "GraphLayout": "rules.graphs",
+    "Graphs": "rules.graphs",
+    "Layout": "rules.encoder",
+    "Picture": "rules.picture",
     "Position": "api.positions",
-    "RunError": "errors",
-    "Symmetries": "encoder",
-    "UserError": "errors",
+    "RunError": "base.errors",
+    "Symmetries": "rules.encoder",
+    "UserError": "base.errors",
     "bench": "api.benchmarks",
     "check_game": "api.games",
     "create_model": "api.models",
@@ -56,11 +56,11 @@ _HOMES = {
     "gallery": "api.positions",
     "games": "api.games",
     "generate_data": "api.generating",
-    "grid_symmetries": "encoder",
+    "grid_symmetries": "rules.encoder",
     "import_data": "api.importing",
     "label_data": "api.labelling",
     "list_models": "api.models",
-    "load_games": "api.records",
+    "load_games": "api.stored_games",
     "load_plugin": "plugins.catalogue",
     "load_suite": "api.positions",
     "match": "api.matches",
@@ -70,7 +70,7 @@ _HOMES = {
     "serve": "api.serving",
     "show_model": "api.models",
     "suite": "api.suites",
-    "svg": "picture",
+    "svg": "rules.picture",
     "train": "api.training",
     "tune": "api.tuning",
     "ui": "api.serving",

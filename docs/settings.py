@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
-from azero.config import Config
-from azero.settings import Settings
+from azero.base.settings import Settings
+from azero.training.config import Config
 
 PAGE = Path(__file__).with_suffix(".md")
 MARK = "<!-- settings.py writes the rest of this page. -->"

@@ -8,9 +8,9 @@ import mctx
 import numpy as np
 import pgx
 
-from azero.encoder import Layout
-from azero.nets.networks import Network
-from azero.nets.settings import NetworkSettings
+from azero.networks.network import Network
+from azero.networks.settings import NetworkSettings
+from azero.rules.encoder import Layout
 
 
 class PgxPeer:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from azero.game import State
+from azero.evaluation.suites import load_suite
 from azero.players.names import parse_player
-from azero.registry import load_game
-from azero.suites import load_suite
+from azero.plugins.registry import load_game
+from azero.rules.game import State
 
 GAME = "connect_four"
 

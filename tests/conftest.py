@@ -88,6 +88,6 @@ def tiny_run(tmp_path_factory):
 @pytest.fixture
 def run(tiny_run):
     """A copy of it, in `run`."""
-    from azero.runs.folder import RunFolder
+    from azero.storage.folder import RunFolder
 
     return RunFolder(shutil.copytree(tiny_run, Path("run")))

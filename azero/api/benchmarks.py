@@ -8,24 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from azero.api.checks import check_range, seconds_of
-from azero.api.hardware import choose_hardware, learner_threads
+from azero.base.arguments import check_range, seconds_of
+from azero.base.errors import UserError
+from azero.base.settings import flatten
 from azero.cluster import open_pool
-from azero.config import Config, resolve
-from azero.errors import UserError
-from azero.game import Game
-from azero.nets.inference import NetworkEvaluator
-from azero.nets.model import Model
-from azero.nets.runtime import limit_resources
-from azero.nets.settings import NetworkSettings
+from azero.inference.evaluator import NetworkEvaluator
+from azero.networks.model import Model
+from azero.networks.runtime import limit_resources
+from azero.networks.settings import NetworkSettings
 from azero.players.names import load_model
-from azero.registry import load_game
+from azero.plugins.registry import load_game
+from azero.rules.game import Game
 from azero.search import SearchSettings, UniformEvaluator
 from azero.search.settings import MAX_SIMULATIONS
-from azero.selfplay import Actor
-from azero.settings import flatten
-from azero.training.actors import Actors, assign
+from azero.selfplay.actor import Actor
+from azero.selfplay.actors import Actors
 from azero.training.capacity import learner_rate, network_rate, selfplay_work
+from azero.training.config import Config, assign, resolve
+from azero.training.hardware import choose_hardware, learner_threads
 
 _WARM_UP_STEPS = 20
 _MAX_NODES = 200_000  # over all games at once, which bounds memory

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from azero.base.files import user_path
 from azero.data.arrays import export
 from azero.data.store import SPLITS, Dataset
-from azero.files import user_path
 
 Report = Callable[[int, int], None]
 

@@ -8,23 +8,23 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
-from azero.api.checks import check_new_file, check_range
-from azero.api.hardware import learner_threads
-from azero.api.preparation import interruptible, limits_of, prepare
-from azero.api.training_call import Report
-from azero.config import StopSettings, Values, game_of, read_values
+from azero.base.arguments import check_new_file, check_range
+from azero.base.errors import UserError
+from azero.base.files import user_path, write_atomically
+from azero.base.settings import flatten
 from azero.data.accuracy import Accuracy, measure
 from azero.data.store import Dataset
-from azero.errors import UserError
-from azero.files import user_path, write_atomically
-from azero.game import Game
-from azero.nets.model import Model
-from azero.nets.runtime import limit_resources
+from azero.networks.model import Model
+from azero.networks.runtime import limit_resources
 from azero.players.names import model_path
-from azero.registry import load_game
-from azero.runs.folder import RunFolder
-from azero.settings import flatten
+from azero.plugins.registry import load_game
+from azero.rules.game import Game
+from azero.storage.folder import RunFolder
+from azero.training.config import StopSettings, Values, game_of, read_values
 from azero.training.fitter import Fitter
+from azero.training.hardware import learner_threads
+from azero.training.preparation import interruptible, limits_of, prepare
+from azero.training.supervisor import Report
 
 log = logging.getLogger(__name__)
 

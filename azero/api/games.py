@@ -7,13 +7,12 @@ from dataclasses import dataclass
 import pyspiel
 
 import azero
-from azero import contract
-from azero.api.checks import check_range
-from azero.contract import Finding
-from azero.contract.trial import Trial
-from azero.errors import UserError
-from azero.plugins import catalogue
-from azero.registry import Unsuitable, load_game, open_game
+from azero.base.arguments import check_range
+from azero.base.errors import UserError
+from azero.plugins import catalogue, contract
+from azero.plugins.contract import Finding
+from azero.plugins.contract.trial import Trial
+from azero.plugins.registry import Unsuitable, load_game, open_game
 
 _TOKEN_RUN = {
     "network.channels": 8,

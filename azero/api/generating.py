@@ -6,19 +6,20 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
-from azero.api.checks import check_games, check_range, check_workers, pair_of
+from azero.api.checks import check_games
 from azero.api.data import DataInfo, Report, describe
+from azero.base.arguments import check_range, check_workers, pair_of
+from azero.base.errors import UserError, unknown
+from azero.base.files import check_new_folder, several, user_path
 from azero.cluster import open_pool
-from azero.config import other_boards
+from azero.cluster.pool import Pool
 from azero.data.store import Dataset, Manifest, Value, new_dataset
 from azero.data.teaching import Lesson, teach
-from azero.errors import UserError, unknown
-from azero.files import check_new_folder, several, user_path
-from azero.game import Game
 from azero.players.names import parse_player
-from azero.pool import Pool
-from azero.records import FORFEIT, GameRecord
-from azero.registry import load_game
+from azero.plugins.registry import load_game
+from azero.rules.game import Game
+from azero.rules.records import FORFEIT, GameRecord
+from azero.training.config import other_boards
 
 log = logging.getLogger(__name__)
 _GAMES_PER_JOB = 64

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from azero.api.checks import check_range
+from azero.base.arguments import check_range
+from azero.base.errors import UserError
+from azero.base.files import several, user_path, user_paths
 from azero.data.filters import Filter, words_of
 from azero.data.sources import ARCHIVES, Ignored, Reader, Skipped, read_source
 from azero.data.store import Manifest, new_dataset
-from azero.errors import UserError
-from azero.files import several, user_path, user_paths
 from azero.plugins.catalogue import of_all_games
-from azero.records import Imported
+from azero.rules.records import Imported
 
 log = logging.getLogger(__name__)
 

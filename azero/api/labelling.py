@@ -9,17 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from azero.api.checks import check_range, check_workers
 from azero.api.data import DataInfo, Report, describe
+from azero.base.arguments import check_range, check_workers
+from azero.base.errors import RunError, UserError
+from azero.base.files import user_path
 from azero.cluster import open_pool
 from azero.data.labelling import Labelling, label
 from azero.data.store import Dataset, Manifest, continued_dataset
-from azero.errors import RunError, UserError
-from azero.files import user_path
-from azero.player import Forfeit
 from azero.players.names import parse_player
-from azero.records import GameRecord
-from azero.registry import load_game
+from azero.plugins.registry import load_game
+from azero.rules.player import Forfeit
+from azero.rules.records import GameRecord
 
 _JOB_SECONDS = 10  # at the pace so far: Ctrl-C loses little, and an engine seldom starts
 _JOB_GAMES = 4, 64  # the fewest and the most

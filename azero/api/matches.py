@@ -6,15 +6,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from azero.api.checks import check_games, check_new_file, check_range, check_workers, pair_of
-from azero.arena import Outcome, Pairing, forfeits, pairs_of, play_on, write_games
+from azero.api.checks import check_games
+from azero.base.arguments import check_new_file, check_range, check_workers, pair_of
+from azero.base.errors import UserError
+from azero.base.files import user_path
 from azero.cluster import open_pool
-from azero.errors import UserError
-from azero.files import user_path
-from azero.player import Player
+from azero.evaluation.arena import Outcome, Pairing, forfeits, pairs_of, play_on, write_games
+from azero.evaluation.ratings.scores import Sprt, elo_of, score_interval
 from azero.players.names import parse_player
-from azero.ratings.scores import Sprt, elo_of, score_interval
-from azero.registry import load_game
+from azero.plugins.registry import load_game
+from azero.rules.player import Player
 
 log = logging.getLogger(__name__)
 

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from azero.api.preparation import prepare
-from azero.errors import UserError
-from azero.nets.model import Model
-from azero.players import library
+from azero.base.errors import UserError
+from azero.base.settings import flatten
+from azero.networks.model import Model
 from azero.players.names import FIXED, load_model, model_path
 from azero.plugins.catalogue import of_all_games
-from azero.registry import load_game
-from azero.settings import flatten
+from azero.plugins.registry import load_game
+from azero.storage import library
+from azero.training.preparation import prepare
 
 log = logging.getLogger(__name__)
 

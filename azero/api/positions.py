@@ -6,25 +6,25 @@ from pathlib import Path
 
 import numpy as np
 
-from azero import suites
-from azero.api.checks import check_range
-from azero.encoder import Encoder
-from azero.errors import UserError, unknown
-from azero.game import State
-from azero.graphs import Inputs
-from azero.nets.inference import Loaded, NetworkEvaluator
-from azero.nets.model import Model
-from azero.picture import Picture, Shape
-from azero.player import Forfeit
+from azero.base.arguments import check_range
+from azero.base.errors import UserError, unknown
+from azero.evaluation import suites
+from azero.frontends.views import marks, names
+from azero.frontends.views.analysis import Opinion, opinion_of, think
+from azero.frontends.views.drawing import Drawing, Panel
+from azero.frontends.views.graph import graph_of
+from azero.frontends.views.ownership import has_ownership, ownership
+from azero.inference.evaluator import Loaded, NetworkEvaluator
+from azero.networks.model import Model
 from azero.players.names import parse_player
 from azero.players.network import NetworkPlayer
-from azero.records import Problem
-from azero.registry import load_game
-from azero.views import marks, names
-from azero.views.analysis import Opinion, opinion_of, think
-from azero.views.drawing import Drawing, Panel
-from azero.views.graph import graph_of
-from azero.views.ownership import has_ownership, ownership
+from azero.plugins.registry import load_game
+from azero.rules.encoder import Encoder
+from azero.rules.game import State
+from azero.rules.graphs import Inputs
+from azero.rules.picture import Picture, Shape
+from azero.rules.player import Forfeit
+from azero.rules.records import Problem
 
 _LISTED = 8  # candidates in an analysis' text
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from azero.errors import UserError
-from azero.files import make_folder, user_paths, write_atomically
-from azero.runs.discovery import find_runs
-from azero.runs.history import History
-from azero.web.charts import MAX_RUNS
-from azero.web.report import HEAD, report_page
+from azero.base.errors import UserError
+from azero.base.files import make_folder, user_paths, write_atomically
+from azero.frontends.web.charts import MAX_RUNS
+from azero.frontends.web.report import HEAD, report_page
+from azero.storage.discovery import find_runs
+from azero.storage.history import History
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from azero import wire
-from azero.api.checks import check_range
-from azero.errors import UserError
-from azero.files import user_paths
-from azero.nets.model import Model
-from azero.serving.access import Access
-from azero.serving.shelf import Shelf
+from azero.base.arguments import check_range
+from azero.base.errors import UserError
+from azero.base.files import user_paths
+from azero.frontends.serving.access import Access
+from azero.frontends.serving.shelf import Shelf
+from azero.networks.model import Model
 
 LOOPBACK, PAGE_PORT = "127.0.0.1", 8000
 
@@ -41,7 +41,7 @@ def serve(
     It calls `ready` once it listens, and goes on until Ctrl-C or `stop`. The default `token` is
     that of `AZERO_TOKEN`.
     """
-    from azero.serving.server import Server
+    from azero.frontends.serving.server import Server
 
     access, shelf = _access(host, port, token), Shelf(_existing(models))
     with access.listen() as listener:
@@ -64,8 +64,8 @@ def ui(
 
     `suites` are files to offer beside the named ones. `ready` and `stop` are as for `serve`.
     """
-    from azero.web.app import make_app, run_app
-    from azero.web.suites import Suites
+    from azero.frontends.web.app import make_app, run_app
+    from azero.frontends.web.suite_pages import Suites
 
     access, shelf = _access(host, port, token), Shelf(_existing(runs) or [Path("runs").absolute()])
     app = make_app(shelf, Suites(user_paths(suites)), access)

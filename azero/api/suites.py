@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from azero.api.checks import check_range
-from azero.game import Game, State
-from azero.player import Forfeit, Player
+from azero.base.arguments import check_range
+from azero.evaluation.suites import load_suite
 from azero.players.names import parse_player
-from azero.records import Problem
-from azero.registry import load_game
-from azero.suites import load_suite
+from azero.plugins.registry import load_game
+from azero.rules.game import Game, State
+from azero.rules.player import Forfeit, Player
+from azero.rules.records import Problem
 
 SMALL_SUITE = 20  # positions
 

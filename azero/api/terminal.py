@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from azero.api.checks import check_range
-from azero.errors import UserError
-from azero.game import Game, State, side
-from azero.player import Forfeit, Player, Resignation
+from azero.base.arguments import check_range
+from azero.base.errors import UserError
 from azero.players.names import parse_player
 from azero.players.network import NetworkPlayer
-from azero.registry import load_game
+from azero.plugins.registry import load_game
+from azero.rules.game import Game, State, side
+from azero.rules.player import Forfeit, Player, Resignation
 
 HELP = "Type a move, or: hint, undo, moves, quit."
 

@@ -8,21 +8,22 @@ from pathlib import Path
 
 import numpy as np
 
-from azero.api.checks import check_games, check_workers
-from azero.arena import forfeits, play_on, write_games
+from azero.api.checks import check_games
+from azero.base.arguments import check_workers
+from azero.base.errors import UserError
+from azero.base.files import locked, several, slug, user_path, write_atomically
 from azero.cluster import open_pool
-from azero.errors import UserError
-from azero.files import locked, several, slug, user_path, write_atomically
-from azero.game import Game
+from azero.evaluation.arena import forfeits, play_on, write_games
+from azero.evaluation.ratings import Results
+from azero.evaluation.ratings.elo import fit_elo
+from azero.evaluation.ratings.plots import plot_clusters, plot_elo
+from azero.evaluation.ratings.som import SelfOrganisingMap
+from azero.evaluation.ratings.table import Rating, to_csv
+from azero.evaluation.results import ResultStore, totals
 from azero.players.names import PlayerSpec, parse_entrants, parse_player
-from azero.ratings import Results
-from azero.ratings.elo import fit_elo
-from azero.ratings.plots import plot_clusters, plot_elo
-from azero.ratings.som import SelfOrganisingMap
-from azero.ratings.table import Rating, to_csv
-from azero.registry import load_game
-from azero.results import ResultStore, totals
-from azero.runs.folder import RunFolder
+from azero.plugins.registry import load_game
+from azero.rules.game import Game
+from azero.storage.folder import RunFolder
 
 MAX_PLAYERS = 200
 _NEIGHBOURS = 2  # a checkpoint meets this many of its own run's earlier ones

@@ -7,18 +7,18 @@ from typing import Any
 
 import tomli_w
 
-from azero.api.checks import check_range
-from azero.api.hardware import choose_hardware
-from azero.api.preparation import interruptible, limits_of, prepare
-from azero.api.training_call import Call, Report, TrainResult
+from azero.base.arguments import check_range
+from azero.base.errors import UserError
+from azero.base.files import user_path
+from azero.base.settings import flatten
 from azero.cluster import own_address
-from azero.config import Values, game_of, read_values, resolve
-from azero.errors import UserError
-from azero.files import user_path
-from azero.runs.folder import RunFolder
-from azero.runs.fork import Fork, was_forked
-from azero.runs.mirror import Mirror
-from azero.settings import flatten
+from azero.storage.folder import RunFolder
+from azero.storage.fork import Fork, was_forked
+from azero.storage.mirror import Mirror
+from azero.training.config import Values, game_of, read_values, resolve
+from azero.training.hardware import choose_hardware
+from azero.training.preparation import interruptible, limits_of, prepare
+from azero.training.supervisor import Call, Report, TrainResult
 
 
 def train(

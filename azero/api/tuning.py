@@ -14,15 +14,12 @@ from optuna.storages import JournalStorage
 from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
 from optuna.trial import TrialState
 
-from azero.api.checks import check_range, check_workers
 from azero.api.fitting import check_suits, fit, validate
 from azero.api.matches import match
-from azero.api.preparation import limits_of, prepare
 from azero.api.training import train
-from azero.config import Values, game_of, resolve
-from azero.data.store import Dataset
-from azero.errors import Diverged, Unreachable, UserError, unknown
-from azero.files import (
+from azero.base.arguments import check_range, check_workers
+from azero.base.errors import Diverged, Unreachable, UserError, unknown
+from azero.base.files import (
     check_new_folder,
     check_version,
     locked,
@@ -31,9 +28,12 @@ from azero.files import (
     user_path,
     write_atomically,
 )
+from azero.base.settings import flatten, nest
+from azero.data.store import Dataset
 from azero.players.names import parse_player
-from azero.settings import flatten, nest
-from azero.tuning_space import Space
+from azero.training.config import Values, game_of, resolve
+from azero.training.preparation import limits_of, prepare
+from azero.training.tuning_space import Space
 
 TUNING_FORMAT = 1
 _FIT_METRICS = {"loss": -1, "policy_loss": -1, "value_mse": -1, "top1": 1, "in_target": 1}  # signs

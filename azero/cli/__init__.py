@@ -9,8 +9,8 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from azero.base.errors import RunError, UserError
 from azero.cli import bench, data, evaluate, fitting, games, models, play, serving, train, tuning
-from azero.errors import RunError, UserError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (

@@ -8,9 +8,9 @@ import typer
 from typer import Argument, Option
 
 import azero
+from azero.base.durations import clock
 from azero.cli import options
 from azero.cli.output import counting, only_results_on_stdout, print_json, print_table, printable
-from azero.durations import clock
 
 
 def match(

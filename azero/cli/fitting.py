@@ -7,6 +7,7 @@ import typer
 from typer import Option
 
 import azero
+from azero.base.durations import clock
 from azero.cli import options
 from azero.cli.display import display
 from azero.cli.output import (
@@ -17,7 +18,6 @@ from azero.cli.output import (
     print_next,
     print_table,
 )
-from azero.durations import clock
 
 if TYPE_CHECKING:
     from azero.data.accuracy import Accuracy

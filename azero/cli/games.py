@@ -8,12 +8,12 @@ import typer
 from typer import Option
 
 import azero
+from azero.base.errors import UserError
 from azero.cli import options
 from azero.cli.output import only_results_on_stdout, print_json, print_table, printable
-from azero.errors import UserError
 
 if TYPE_CHECKING:
-    from azero.contract import Finding
+    from azero.plugins.contract import Finding
 
 app = typer.Typer(rich_markup_mode=None)
 

@@ -6,9 +6,9 @@ import typer
 from typer import Argument, Option
 
 import azero
+from azero.base.durations import clock
 from azero.cli import options
 from azero.cli.output import print_facts, print_json, print_table
-from azero.durations import clock
 
 if TYPE_CHECKING:
     from azero.api.models import ModelInfo

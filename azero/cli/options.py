@@ -15,7 +15,7 @@ PLAYER_HELP = (
 
 
 def settings(overrides: list[str] | None) -> dict[str, Any]:
-    from azero.settings import parse_overrides  # Pydantic would slow --help
+    from azero.base.settings import parse_overrides  # Pydantic would slow --help
 
     return parse_overrides(overrides or [])
 

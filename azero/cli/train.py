@@ -7,13 +7,13 @@ import typer
 from typer import Argument, Option
 
 import azero
+from azero.base.durations import clock
 from azero.cli import options
 from azero.cli.display import display
 from azero.cli.output import as_path, only_results_on_stdout, print_json, print_next
-from azero.durations import clock
 
 if TYPE_CHECKING:
-    from azero.api.training_call import TrainResult
+    from azero.training.supervisor import TrainResult
 
 
 def train(

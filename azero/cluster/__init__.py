@@ -3,10 +3,10 @@
 import contextlib
 from collections.abc import Iterator
 
-from azero.cluster.pool import RayPool
+from azero.base.errors import UserError
+from azero.cluster.pool import Pool
+from azero.cluster.ray_pool import RayPool
 from azero.cluster.session import job_address, own_address, ray_session
-from azero.errors import UserError
-from azero.pool import Pool
 
 __all__ = ["on_cluster", "open_pool", "own_address"]
 

@@ -8,10 +8,10 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from azero.errors import RunError, UserError
+from azero.base.errors import RunError, UserError
+from azero.cluster.pool import DEVICE, Memory, R
 from azero.plugins.blame import blaming
 from azero.plugins.parcels import Parcel, unpack
-from azero.pool import DEVICE, Memory, R
 
 
 class DeviceLost(Exception):
@@ -30,7 +30,7 @@ class Worker:
 
     def greet(self, plugins: list[Parcel]) -> tuple[str, str]:
         unpack(plugins)
-        importlib.import_module("azero.nets.inference")  # while the driver is still getting ready
+        importlib.import_module("azero.inference.evaluator")  # while the driver is getting ready
         return _node(), "cpu"
 
     def run(self, device: Any, job: Callable[..., R], *arguments: Any) -> tuple[R, float]:

@@ -13,7 +13,7 @@ from unittest import mock
 
 import psutil
 
-from azero.errors import Unreachable
+from azero.base.errors import Unreachable
 
 _ANY_RAY = {
     "RAY_USAGE_STATS_ENABLED": "0",

@@ -7,15 +7,15 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from azero.base.errors import UserError
 from azero.data.store import Dataset
 from azero.data.stream import samples_in
-from azero.encoder import Encoder
-from azero.errors import UserError
-from azero.nets.model import Model
-from azero.nets.predictor import Predictor
-from azero.records import RANDOM_PLAY, STRAYED
-from azero.registry import load_game
-from azero.samples import Samples
+from azero.inference.predictor import Predictor
+from azero.learning.samples import Samples
+from azero.networks.model import Model
+from azero.plugins.registry import load_game
+from azero.rules.encoder import Encoder
+from azero.rules.records import RANDOM_PLAY, STRAYED
 
 _TOP, _STAGES = 30, 10
 _AT_ONCE = 1024  # positions, which bounds the memory of their inputs

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
+from azero.base.errors import UserError
+from azero.base.files import assembled, slug
 from azero.data.store import SPLITS, Dataset, Shard
 from azero.data.stream import samples_in
-from azero.encoder import Encoder
-from azero.errors import UserError
-from azero.files import assembled, slug
-from azero.graphs import Graphs
-from azero.records import GameRecord
-from azero.registry import load_game
-from azero.samples import taught_states
+from azero.learning.samples import taught_states
+from azero.plugins.registry import load_game
+from azero.rules.encoder import Encoder
+from azero.rules.graphs import Graphs
+from azero.rules.records import GameRecord
 
 _GAMES_AT_ONCE = 16  # bounds the memory of their inputs
 

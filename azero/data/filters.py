@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from azero.records import GameRecord, Imported
-from azero.registry import load_game
-from azero.samples import taught_states
+from azero.learning.samples import taught_states
+from azero.plugins.registry import load_game
+from azero.rules.records import GameRecord, Imported
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from azero.cluster.pool import Memory
 from azero.data.store import split_of
-from azero.game import Game, side
-from azero.player import Forfeit, Player
+from azero.learning.samples import taught_states
 from azero.players.names import PlayerSpec
-from azero.pool import Memory
-from azero.records import RANDOM_PLAY, STRAYED, GameRecord
-from azero.registry import load_game
-from azero.samples import taught_states
+from azero.plugins.registry import load_game
+from azero.rules.game import Game, side
+from azero.rules.player import Forfeit, Player
+from azero.rules.records import RANDOM_PLAY, STRAYED, GameRecord
 
 _TRIES = 2000  # to draw a random game of the right split; one in fifty is
 

@@ -3,8 +3,8 @@
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from azero.base.figures import png, style
 from azero.data.accuracy import Accuracy
-from azero.figures import png, style
 
 
 @style

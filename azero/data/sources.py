@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, Self
 
-from azero.errors import UserError
-from azero.files import MAX_TEXT_BYTES, read_limited
-from azero.records import Imported
+from azero.base.errors import UserError
+from azero.base.files import MAX_TEXT_BYTES, read_limited
+from azero.rules.records import Imported
 
 if sys.version_info >= (3, 14):
     from compression import zstd

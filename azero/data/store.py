@@ -12,8 +12,8 @@ from typing import Any, Literal, get_args
 import pydantic
 from pydantic import Field
 
-from azero.errors import UserError, unknown
-from azero.files import (
+from azero.base.errors import UserError, unknown
+from azero.base.files import (
     check_new_folder,
     check_version,
     locked,
@@ -21,10 +21,10 @@ from azero.files import (
     user_path,
     write_atomically,
 )
-from azero.records import GameRecord, read_games, save_games
-from azero.rule_changes import check_same_rules
-from azero.runs.folder import MANIFEST
-from azero.settings import Settings
+from azero.base.settings import Settings
+from azero.plugins.rule_changes import check_same_rules
+from azero.rules.records import GameRecord, read_games, save_games
+from azero.storage.folder import MANIFEST
 
 DATASET_FORMAT = 1
 

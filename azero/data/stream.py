@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from azero.batches import Batch, batch_of, width_for
+from azero.base.settings import Settings
 from azero.data.store import Dataset, Shard
-from azero.encoder import Encoder
-from azero.records import GameRecord
-from azero.registry import load_game
-from azero.samples import Samples, encode
-from azero.settings import Settings
+from azero.learning.batches import Batch, batch_of, width_for
+from azero.learning.samples import Samples, encode
+from azero.plugins.registry import load_game
+from azero.rules.encoder import Encoder
+from azero.rules.records import GameRecord
 
 _MOST_PARTS = 8  # each costs one more replay of the games
 

@@ -7,12 +7,12 @@ from typing import TypeVar
 
 import numpy as np
 
-from azero.game import MAX_MOVES, Game, State, side
-from azero.player import Advice, Forfeit, Resignation
+from azero.cluster.pool import Memory
 from azero.players.names import PlayerSpec
-from azero.pool import Memory
-from azero.records import FORFEIT, GameRecord
-from azero.registry import load_game
+from azero.plugins.registry import load_game
+from azero.rules.game import MAX_MOVES, Game, State, side
+from azero.rules.player import Advice, Forfeit, Resignation
+from azero.rules.records import FORFEIT, GameRecord
 
 T = TypeVar("T")
 Ask = Callable[[list[State], list[np.random.Generator]], list[T]]

@@ -8,12 +8,12 @@ import numpy as np
 import pyspiel
 from pydantic import Field
 
-from azero.errors import UserError, unknown
-from azero.game import Game, State
-from azero.player import Advice, RulePlayer, SerialPlayer
+from azero.base.errors import UserError, unknown
+from azero.base.settings import Settings
 from azero.players.minimax import Minimax, TooLarge
+from azero.rules.game import Game, State
+from azero.rules.player import Advice, RulePlayer, SerialPlayer
 from azero.search.settings import MAX_SIMULATIONS
-from azero.settings import Settings
 
 _SLOW_BATCH = 32  # a slow player sets the pace, and smaller batches end sooner
 MAX_SOLVED_NODES = 500_000

@@ -16,10 +16,10 @@ from typing import IO
 import numpy as np
 from pydantic import Field
 
-from azero.errors import UserError
-from azero.game import Game, State
-from azero.player import Forfeit, SerialPlayer
-from azero.settings import Duration, Settings
+from azero.base.errors import UserError
+from azero.base.settings import Duration, Settings
+from azero.rules.game import Game, State
+from azero.rules.player import Forfeit, SerialPlayer
 
 _MAX_LINE = 65_536  # bytes; a longer line arrives in pieces
 _MAX_UNREAD_LINES = 1024

@@ -8,7 +8,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from azero.game import Game, Heuristic, State, side
+from azero.rules.game import Game, Heuristic, State, side
 
 WIN = 1e12
 

@@ -6,18 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
-from azero.errors import UserError, unknown
-from azero.files import user_path
-from azero.game import Game, State
-from azero.nets.model import Model
-from azero.player import Player
-from azero.players import library
+from azero.base.errors import UserError, unknown
+from azero.base.files import user_path
+from azero.base.settings import Settings
+from azero.networks.model import Model
 from azero.players.classical import AlphaBetaPlayer, PerfectPlayer, RandomPlayer, RolloutPlayer
 from azero.players.network import NetworkPlayer
 from azero.players.remote import RemotePlayer
 from azero.plugins.catalogue import game_classes
-from azero.runs.folder import RunFolder
-from azero.settings import Settings
+from azero.rules.game import Game, State
+from azero.rules.player import Player
+from azero.storage import library
+from azero.storage.folder import RunFolder
 
 FIXED: dict[str, type[Player]] = {
     "random": RandomPlayer,

@@ -8,13 +8,13 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from azero.game import Game, State
-from azero.nets.inference import NetworkEvaluator
-from azero.nets.model import Model
-from azero.player import Advice, Player
+from azero.base.settings import Settings
+from azero.inference.evaluator import NetworkEvaluator
+from azero.networks.model import Model
+from azero.rules.game import Game, State
+from azero.rules.player import Advice, Player
 from azero.search import Search, SearchResult, SearchSettings
 from azero.search.settings import MAX_SIMULATIONS
-from azero.settings import Settings
 
 _MAX_NODES = 100_000  # over the trees searched at once, which bounds memory
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import Field
 
-from azero.game import Game, State
-from azero.player import Advice, Player
-from azero.settings import Duration, Settings
+from azero.base.settings import Duration, Settings
+from azero.rules.game import Game, State
+from azero.rules.player import Advice, Player
 from azero.wire.client import ADDRESS, Client
 
 

@@ -7,8 +7,8 @@ import traceback
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from azero.errors import RunError, UserError
-from azero.game import Game
+from azero.base.errors import RunError, UserError
+from azero.rules.game import Game
 
 OWN_PACKAGES = ("azero", "azero_games")
 

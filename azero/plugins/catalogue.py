@@ -17,12 +17,12 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any
 
-from azero.errors import UserError
-from azero.files import user_path
-from azero.game import Game
-from azero.generic import GenericEncoder
+from azero.base.errors import UserError
+from azero.base.files import user_path
 from azero.plugins import blame
 from azero.plugins.importing import TABLES, Plugin, Source, import_plugin, modules_beside
+from azero.rules.game import Game
+from azero.rules.generic_encoder import GenericEncoder
 
 log = logging.getLogger(__name__)
 

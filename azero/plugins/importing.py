@@ -14,11 +14,11 @@ from unittest import mock
 
 import pyspiel
 
-from azero.encoder import Encoder
-from azero.errors import UserError
-from azero.game import Game, quiet_openspiel
-from azero.player import Player
+from azero.base.errors import UserError
 from azero.plugins.blame import describe, is_installed, is_own, location
+from azero.rules.encoder import Encoder
+from azero.rules.game import Game, quiet_openspiel
+from azero.rules.player import Player
 
 log = logging.getLogger(__name__)
 

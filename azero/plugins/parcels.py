@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from azero.errors import UserError
+from azero.base.errors import UserError
 from azero.plugins import catalogue
 from azero.plugins.blame import is_installed
 from azero.plugins.importing import Source, modules_beside

@@ -5,8 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
-from azero.game import State
-from azero.ragged import Ragged
+from azero.base.ragged import Ragged
+from azero.rules.game import State
 
 
 class Evaluator(Protocol):

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from azero.game import Game, State, draw_outcomes, side
-from azero.ragged import Ragged
+from azero.base.ragged import Ragged
+from azero.rules.game import Game, State, draw_outcomes, side
 from azero.search.evaluator import Evaluator
 from azero.search.selection import conclude, rule_of, select_leaves
 from azero.search.settings import SearchSettings

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from azero.kernels import kernel
+from azero.base.kernels import kernel
 from azero.search.settings import SearchSettings
 from azero.search.tree import CHANCE, NONE
 

@@ -2,7 +2,7 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from azero.settings import Settings
+from azero.base.settings import Settings
 
 MAX_SIMULATIONS = 1_000_000
 _LEAVES_ALONE = 4

@@ -5,8 +5,8 @@ Nothing here loops over leaves in Python, which would cost as much as OpenSpiel 
 
 import numpy as np
 
-from azero.game import State
-from azero.kernels import kernel
+from azero.base.kernels import kernel
+from azero.rules.game import State
 from azero.search.tree import NONE, widen
 
 

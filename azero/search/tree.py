@@ -9,7 +9,7 @@ whoever moves: a player may move twice in a row.
 
 import numpy as np
 
-from azero.kernels import kernel
+from azero.base.kernels import kernel
 
 CHANCE, TERMINAL = -1, -4  # OpenSpiel's player numbers
 NONE = -1  # no node, no edge, or no proof

@@ -1,1 +1,1 @@
-"""The training loop, and the parts that only it uses."""
+"""Whole runs: their config, the loops of training and fitting, tuning and benchmarks."""

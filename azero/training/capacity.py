@@ -6,17 +6,17 @@ from time import perf_counter
 
 import numpy as np
 
-from azero.config import Config
-from azero.learner import Learner
-from azero.nets.model import Model
-from azero.nets.predictor import Predictor
-from azero.pool import DEVICE, Memory
-from azero.registry import load_game
-from azero.replay import ReplayBuffer
+from azero.cluster.pool import DEVICE, Memory
+from azero.inference.predictor import Predictor
+from azero.learning.learner import Learner
+from azero.learning.replay import ReplayBuffer
+from azero.networks.model import Model
+from azero.plugins.registry import load_game
 from azero.search import SearchSettings, UniformEvaluator
-from azero.selfplay import Actor, SelfPlaySettings
-from azero.training.actors import Actors
-from azero.training.jobs import Assignment, Harvest
+from azero.selfplay.actor import Actor, SelfPlaySettings
+from azero.selfplay.actors import Actors
+from azero.selfplay.jobs import Assignment, Harvest
+from azero.training.config import Config
 
 
 def rate(work: Callable[[], object], seconds: float) -> float:

@@ -5,9 +5,9 @@ import time
 from importlib.metadata import version
 from typing import Any
 
-from azero.config import Config, StopSettings
-from azero.nets.model import Model
-from azero.runs.checkpoints import Counters
+from azero.networks.model import Model
+from azero.storage.checkpoints import Counters
+from azero.training.config import Config, StopSettings
 
 REPORT_SECONDS, LOG_SECONDS = 0.5, 5.0
 _STEADY_STEPS = 100  # before these, compilation would spoil an estimate of the time left

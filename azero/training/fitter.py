@@ -5,18 +5,18 @@ import math
 import threading
 from collections.abc import Callable
 
-from azero.config import Config, StopSettings
+from azero.base.files import write_atomically
 from azero.data.accuracy import Accuracy, measure
 from azero.data.store import Dataset
 from azero.data.stream import batches
-from azero.files import write_atomically
-from azero.learner import Learner
-from azero.nets.model import Model
-from azero.registry import load_game
-from azero.runs.checkpoints import Checkpoint, Counters, newest_checkpoint, save_checkpoint
-from azero.runs.folder import RunFolder
-from azero.runs.metrics import MetricsLog
+from azero.learning.learner import Learner
+from azero.networks.model import Model
+from azero.plugins.registry import load_game
+from azero.storage.checkpoints import Checkpoint, Counters, newest_checkpoint, save_checkpoint
+from azero.storage.folder import RunFolder
+from azero.storage.metrics import MetricsLog
 from azero.training.clock import LOG_SECONDS, REPORT_SECONDS, Clock, provenance, with_history
+from azero.training.config import Config, StopSettings
 from azero.training.progress import Meter, Progress
 
 

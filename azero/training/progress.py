@@ -7,15 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from azero import durations
-from azero.config import StopSettings
-from azero.evaluation import Evaluation
-from azero.game import Game, side
-from azero.records import GameRecord
-from azero.registry import load_game
-from azero.runs.checkpoints import Counters
-from azero.selfplay import SelfPlaySettings
+from azero.base import durations
+from azero.evaluation.ladder import Evaluation
+from azero.plugins.registry import load_game
+from azero.rules.game import Game, side
+from azero.rules.records import GameRecord
+from azero.selfplay.actor import SelfPlaySettings
+from azero.storage.checkpoints import Counters
 from azero.training.clock import Clock
+from azero.training.config import StopSettings
 
 
 @dataclass(frozen=True, repr=False)

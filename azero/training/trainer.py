@@ -9,23 +9,23 @@ from collections.abc import Callable
 
 import numpy as np
 
-from azero.config import Config, StopSettings
-from azero.errors import RunError
-from azero.evaluation import Evaluation, LadderEvaluator, gate_score
-from azero.learner import Learner
-from azero.nets.model import Model
-from azero.nets.runtime import compilations
-from azero.pool import Pool
-from azero.registry import load_game
-from azero.replay import ReplayBuffer
-from azero.rule_changes import check_same_rules
-from azero.runs.checkpoints import Checkpoint, Counters, newest_checkpoint, save_checkpoint
-from azero.runs.folder import RunFolder
-from azero.runs.games import GameStore
-from azero.runs.metrics import MetricsLog
-from azero.training.actors import Actors, assign
+from azero.base.errors import RunError
+from azero.cluster.pool import Pool
+from azero.evaluation.ladder import Evaluation, LadderEvaluator, gate_score
+from azero.learning.learner import Learner
+from azero.learning.replay import ReplayBuffer
+from azero.networks.model import Model
+from azero.networks.runtime import compilations
+from azero.plugins.registry import load_game
+from azero.plugins.rule_changes import check_same_rules
+from azero.selfplay.actors import Actors
+from azero.selfplay.jobs import Harvest
+from azero.storage.checkpoints import Checkpoint, Counters, newest_checkpoint, save_checkpoint
+from azero.storage.folder import RunFolder
+from azero.storage.metrics import MetricsLog
+from azero.storage.shards import GameStore
 from azero.training.clock import LOG_SECONDS, REPORT_SECONDS, Clock, provenance, with_history
-from azero.training.jobs import Harvest
+from azero.training.config import Config, StopSettings, assign
 from azero.training.progress import Meter, Progress
 
 log = logging.getLogger(__name__)

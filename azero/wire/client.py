@@ -11,7 +11,7 @@ import zmq
 from google.protobuf.message import DecodeError
 
 from azero import wire
-from azero.errors import RunError, UserError
+from azero.base.errors import RunError, UserError
 from azero.wire import v1_pb2 as v1
 
 ADDRESS = f"127.0.0.1:{wire.PORT}"

@@ -11,8 +11,8 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from azero.files import append_json, read_json_log
-from azero.settings import flatten
+from azero.base.files import append_json, read_json_log
+from azero.base.settings import flatten
 from experiments.budget import train_for
 from experiments.pons import player_mistakes
 from experiments.tables import markdown

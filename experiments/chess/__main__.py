@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 import azero
+from azero.base.files import read_json_log
+from azero.base.settings import flatten
 from azero.data.accuracy import Accuracy
-from azero.files import read_json_log
-from azero.runs.folder import RunFolder
-from azero.settings import flatten
+from azero.storage.folder import RunFolder
 from experiments.budget import cpu_budget, train_for
 from experiments.chess.referee import timed_games
 from experiments.studies import Config, elos, match, run_studies

@@ -7,7 +7,7 @@ from time import monotonic
 import numpy as np
 
 from azero.players.engine import EngineProcess
-from azero.registry import load_game
+from azero.plugins.registry import load_game
 
 _PATIENCE = 300  # seconds for any reply
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 import azero
-from azero.registry import load_game
-from azero.settings import flatten
-from azero.suites import load_suite
+from azero.base.settings import flatten
+from azero.evaluation.suites import load_suite
+from azero.plugins.registry import load_game
 from azero_games.dots_and_boxes import box_lead
 from azero_games.dots_and_boxes.board import board_of
 from azero_games.dots_and_boxes.solver import Solver

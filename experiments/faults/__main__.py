@@ -20,10 +20,10 @@ from typing import Any
 import psutil
 
 import azero
-from azero.files import PARTIAL, read_json_log
-from azero.runs.checkpoints import newest_checkpoint
-from azero.runs.folder import RunFolder
-from azero.runs.games import shards_in
+from azero.base.files import PARTIAL, read_json_log
+from azero.storage.checkpoints import newest_checkpoint
+from azero.storage.folder import RunFolder
+from azero.storage.shards import shards_in
 
 BATCH, SAMPLES_PER_POSITION = 16, 2
 SETTINGS = {

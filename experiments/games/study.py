@@ -19,9 +19,9 @@ from typing import Any
 import numpy as np
 
 import azero
-from azero.nets.model import Model
-from azero.pool import cores
-from azero.registry import load_game
+from azero.cluster.pool import cores
+from azero.networks.model import Model
+from azero.plugins.registry import load_game
 from experiments.tables import markdown
 
 HERE = Path(__file__).parent

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import azero
-from azero.runs.folder import RunFolder
-from azero.settings import flatten
+from azero.base.settings import flatten
+from azero.storage.folder import RunFolder
 from experiments.budget import train_for
 from experiments.go.table import table
 from experiments.studies import Config, elos, run_studies

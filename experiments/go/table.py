@@ -8,7 +8,7 @@ from typing import Any
 import jax
 
 import azero
-from azero.settings import flatten
+from azero.base.settings import flatten
 from experiments.studies import Config
 
 

@@ -20,14 +20,13 @@ import numpy as np
 
 from azero.api.benchmarks import bench_model
 from azero.cluster import open_pool
-from azero.config import StopSettings, resolve
-from azero.nets.runtime import limit_resources
-from azero.pool import Pool
-from azero.registry import load_game
-from azero.runs.folder import RunFolder
-from azero.training.actors import assign
+from azero.cluster.pool import Pool
+from azero.networks.runtime import limit_resources
+from azero.plugins.registry import load_game
+from azero.selfplay.jobs import play
+from azero.storage.folder import RunFolder
 from azero.training.capacity import learner_rate
-from azero.training.jobs import play
+from azero.training.config import StopSettings, assign, resolve
 from azero.training.trainer import Trainer
 from experiments.pons import GAME
 from experiments.tables import markdown

@@ -22,13 +22,13 @@ import azero
 from azero.api.benchmarks import bench_model
 from azero.cluster import open_pool
 from azero.cluster.session import local_ray
-from azero.registry import load_game
-from azero.replay import ReplayBuffer, ReplaySettings
+from azero.learning.replay import ReplayBuffer, ReplaySettings
+from azero.plugins.registry import load_game
 from azero.search import SearchSettings, UniformEvaluator
-from azero.selfplay import Actor, SelfPlaySettings
-from azero.training.actors import Actors
+from azero.selfplay.actor import Actor, SelfPlaySettings
+from azero.selfplay.actors import Actors
+from azero.selfplay.jobs import Assignment
 from azero.training.capacity import selfplay_work
-from azero.training.jobs import Assignment
 from experiments.pons import GAME
 from experiments.tables import markdown
 

@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 import psutil
 
-from azero.game import Game, State
+from azero.rules.game import Game, State
 from azero.wire import v1_pb2 as v1
 from experiments.serving.client import ask
 
@@ -53,7 +53,7 @@ def differences(game: Game, load: Load, states: list[State], answers: list[v1.An
     """From the same model in this process. JAX comes late, or every client would import it."""
     from scipy.special import softmax
 
-    from azero.nets.inference import NetworkEvaluator
+    from azero.inference.evaluator import NetworkEvaluator
     from azero.players.names import load_model, parse_player
 
     if "simulations" in load:
@@ -83,7 +83,7 @@ def differences(game: Game, load: Load, states: list[State], answers: list[v1.An
 
 def measure(load: Load, config: dict[str, Any], clients: Pool) -> Load:
     """One client and many take turns, after a round of each that compiles and is not counted."""
-    from azero.registry import load_game
+    from azero.plugins.registry import load_game
 
     game = load_game(load["game"])
     source, crowd = fresh_states(game, load["moves"]), config["clients"]

@@ -19,8 +19,8 @@ from typing import Any
 import numpy as np
 
 from azero.api.benchmarks import bench_model, work_done
-from azero.nets.runtime import cache_compilations
-from azero.registry import load_game
+from azero.networks.runtime import cache_compilations
+from azero.plugins.registry import load_game
 from experiments.speed import programs
 
 HERE = Path(__file__).parent

@@ -10,13 +10,13 @@ import numpy as np
 from open_spiel.python.algorithms import mcts
 from open_spiel.python.observation import make_observation
 
-from azero.game import Game, State
-from azero.nets.inference import NetworkEvaluator
-from azero.nets.model import Model
-from azero.nets.settings import NetworkSettings
-from azero.ragged import Ragged
+from azero.base.ragged import Ragged
+from azero.inference.evaluator import NetworkEvaluator
+from azero.networks.model import Model
+from azero.networks.settings import NetworkSettings
+from azero.rules.game import Game, State
 from azero.search import SearchSettings, UniformEvaluator
-from azero.selfplay import Actor, SelfPlaySettings
+from azero.selfplay.actor import Actor, SelfPlaySettings
 from experiments.pgx_peer import PgxPeer
 
 Program = Callable[[], int]

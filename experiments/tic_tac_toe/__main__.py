@@ -12,11 +12,11 @@ from pathlib import Path
 
 import numpy as np
 
-from azero.game import State
+from azero.evaluation.ratings.som import SelfOrganisingMap
+from azero.evaluation.suites import load_suite
 from azero.players.minimax import Minimax
-from azero.ratings.som import SelfOrganisingMap
-from azero.registry import load_game
-from azero.suites import load_suite
+from azero.plugins.registry import load_game
+from azero.rules.game import State
 from experiments.tables import markdown
 
 HERE = Path(__file__).parent

@@ -15,8 +15,8 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from azero.nets.model import Model
-from azero.runs.folder import RunFolder
+from azero.networks.model import Model
+from azero.storage.folder import RunFolder
 from experiments.budget import train_for
 from experiments.pons import player_mistakes
 from experiments.time_to_strength.recipe import PgxRecipe

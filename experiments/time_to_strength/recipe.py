@@ -10,9 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from azero.encoder import Layout
-from azero.game import State
-from azero.nets.settings import NetworkSettings
+from azero.networks.settings import NetworkSettings
+from azero.rules.encoder import Layout
+from azero.rules.game import State
 from experiments.pgx_peer import PgxPeer
 from experiments.pons import pons_mistakes
 

@@ -15,7 +15,7 @@ from azero.data import store
 from azero.data.store import Dataset
 from azero.data.stream import FitSettings, batches
 from azero.players.names import parse_player
-from azero.registry import load_game
+from azero.plugins.registry import load_game
 from support.boards import dots
 from support.models import random_model
 from support.runs import fingerprint, records_in

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import azero
-from azero.nets.model import Model
-from azero.registry import load_game
+from azero.networks.model import Model
+from azero.plugins.registry import load_game
 from support.boards import dots
 from support.models import random_model
 from support.runs import TINY, fingerprint, metrics_of, records_in, train_tiny

@@ -11,10 +11,10 @@ import pytest
 
 import azero
 from azero.data.store import SPLITS
+from azero.learning.samples import taught_states
 from azero.players.engine import find_program
 from azero.players.names import parse_player
-from azero.registry import load_game
-from azero.samples import taught_states
+from azero.plugins.registry import load_game
 from azero_games.chess.notation import uci
 from azero_games.chess.scores import centipawns_of, mate_score, value_of
 from support.models import random_model

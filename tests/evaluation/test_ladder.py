@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from azero.evaluation import EvaluationSettings, LadderEvaluator
-from azero.nets.model import Model
-from azero.registry import load_game
+from azero.evaluation.ladder import EvaluationSettings, LadderEvaluator
+from azero.networks.model import Model
+from azero.plugins.registry import load_game
 from support.models import random_model
 
 
@@ -17,7 +17,7 @@ def test_the_evaluator_climbs_the_ladder_within_its_share(tiny_run, monkeypatch)
         now[0] += 1
         return now[0]
 
-    monkeypatch.setattr("azero.evaluation.time", type("Clock", (), {"monotonic": tick}))
+    monkeypatch.setattr("azero.evaluation.ladder.time", type("Clock", (), {"monotonic": tick}))
     settings = EvaluationSettings(share=0.1, games=40, simulations=200)
     evaluator = LadderEvaluator(load_game("tic_tac_toe"), settings, Path("evaluation.jsonl"))
     evaluator.offer(40, Model.load(tiny_run / "model.safetensors"))
@@ -29,7 +29,7 @@ def test_the_evaluator_climbs_the_ladder_within_its_share(tiny_run, monkeypatch)
 
 
 def test_the_evaluator_keeps_few_checkpoints_in_its_fit(monkeypatch):
-    monkeypatch.setattr("azero.evaluation._LINKS", 2)
+    monkeypatch.setattr("azero.evaluation.ladder._LINKS", 2)
     game = load_game("tic_tac_toe")
     settings = EvaluationSettings(share=0.9, games=2, simulations=0, ladder=("random",))
     evaluator = LadderEvaluator(game, settings, Path("results.jsonl"))

@@ -9,10 +9,10 @@ import chess.pgn
 import pytest
 
 import azero
-from azero import arena
-from azero.files import locked
+from azero.base.files import locked
+from azero.evaluation import arena
 from azero.players.classical import RandomPlayer
-from azero.registry import load_game
+from azero.plugins.registry import load_game
 from support.models import random_model
 
 FIELD = ["random", "mcts:sims=10", "perfect"]

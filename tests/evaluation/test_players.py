@@ -10,7 +10,7 @@ import pytest
 import azero
 from azero.players.minimax import Minimax
 from azero.players.names import parse_entrants, parse_player
-from azero.registry import load_game
+from azero.plugins.registry import load_game
 from azero_games.tic_tac_toe.heuristics import open_lines, weighted_lines
 from support.models import random_model, random_states
 from support.solvers import exact_values

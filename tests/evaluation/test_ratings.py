@@ -8,9 +8,9 @@ import pytest
 from scipy.optimize import minimize
 from scipy.stats import norm
 
-from azero.ratings.elo import fit_elo
-from azero.ratings.scores import Sprt, expected_score, score_interval
-from azero.ratings.som import SelfOrganisingMap
+from azero.evaluation.ratings.elo import fit_elo
+from azero.evaluation.ratings.scores import Sprt, expected_score, score_interval
+from azero.evaluation.ratings.som import SelfOrganisingMap
 
 
 def simulate(rng, elo, pairs, bias=0.0, draws=0.0):

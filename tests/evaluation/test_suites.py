@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 import azero
-from azero import files
-from azero.registry import load_game
-from azero.suites import load_suite
+from azero.base import files
+from azero.evaluation.suites import load_suite
+from azero.plugins.registry import load_game
 from support.solvers import exact_values
 
 ROWS = [

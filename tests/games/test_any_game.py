@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 import azero
-from azero import contract
-from azero.config import resolve
-from azero.contract.trial import Trial
-from azero.ragged import Ragged
-from azero.registry import load_game
+from azero.base.ragged import Ragged
+from azero.plugins import contract
+from azero.plugins.contract.trial import Trial
+from azero.plugins.registry import load_game
+from azero.training.config import resolve
 from support.models import random_states
 from support.runs import train_tiny
 

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import azero
-from azero.errors import UserError
-from azero.graphs import trimmed
-from azero.registry import load_game
+from azero.base.errors import UserError
+from azero.plugins.registry import load_game
+from azero.rules.graphs import trimmed
 from azero.search import Search, SearchSettings, UniformEvaluator
 from azero_games.chess.notation import uci
 from support.models import legal_of, random_model, random_states

@@ -13,8 +13,8 @@ import pytest
 import azero
 from azero.data.filters import Filter
 from azero.data.sources import zstd
-from azero.registry import load_game
-from azero.samples import encode, taught_states
+from azero.learning.samples import encode, taught_states
+from azero.plugins.registry import load_game
 from azero_games.chess.pgn_import import read_pgn
 from azero_games.chess.pgn_syntax import MAX_GAME
 from support.runs import records_in

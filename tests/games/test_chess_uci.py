@@ -8,7 +8,7 @@ import chess.engine
 import pytest
 from chess.engine import Limit
 
-from azero.registry import load_game
+from azero.plugins.registry import load_game
 from azero_games.chess.uci.engine import MAX_LINE, Engine
 from azero_games.chess.uci.requests import Go
 from support.models import random_model

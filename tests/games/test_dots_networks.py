@@ -6,15 +6,15 @@ from scipy.signal import correlate2d
 from scipy.special import expit
 
 import azero
-from azero.batches import batch_of
-from azero.contract import findings
-from azero.contract.trial import Trial
-from azero.errors import UserError
-from azero.losses import ownership_loss
-from azero.nets.model import Model
-from azero.records import GameRecord
-from azero.registry import load_game
-from azero.samples import encode
+from azero.base.errors import UserError
+from azero.learning.batches import batch_of
+from azero.learning.losses import ownership_loss
+from azero.learning.samples import encode
+from azero.networks.model import Model
+from azero.plugins.contract import findings
+from azero.plugins.contract.trial import Trial
+from azero.plugins.registry import load_game
+from azero.rules.records import GameRecord
 from azero.search import Search, SearchSettings, UniformEvaluator
 from azero_games.dots_and_boxes.board import board_of
 from azero_games.dots_and_boxes.chains import describe

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import azero
+from azero.evaluation.suites import load_suite
 from azero.players.names import parse_player
-from azero.registry import load_game
-from azero.suites import load_suite
+from azero.plugins.registry import load_game
 from azero_games.dots_and_boxes import box_lead
 from azero_games.dots_and_boxes.board import board_of
 from azero_games.dots_and_boxes.solver import OutOfNodes, Solver

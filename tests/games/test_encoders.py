@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from azero.registry import load_game
+from azero.plugins.registry import load_game
 from support.models import legal_of, random_states
 
 SYMMETRIES = {

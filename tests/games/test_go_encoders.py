@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from azero.contract import findings
-from azero.contract.trial import Trial
-from azero.errors import UserError
-from azero.registry import load_game
+from azero.base.errors import UserError
+from azero.plugins.contract import findings
+from azero.plugins.contract.trial import Trial
+from azero.plugins.registry import load_game
 from azero.search import Search, SearchSettings, UniformEvaluator
 from azero_games.go.board import board_of
 from azero_games.go.groups import groups_of

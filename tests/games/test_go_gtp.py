@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import azero
+from azero.frontends.serving.shelf import Shelf
 from azero.players.engine import find_program
-from azero.registry import load_game
-from azero.serving.shelf import Shelf
+from azero.plugins.registry import load_game
 from azero_games.go.board import vertex
 from azero_games.go.gtp.engine import Engine
 from azero_games.go.gtp.protocol import serve

@@ -11,12 +11,12 @@ import pytest
 from sgfmill import boards, sgf
 
 import azero
-from azero import files
+from azero.base import files
 from azero.data import sources
-from azero.nets.model import Model
-from azero.records import GameRecord
-from azero.registry import load_game
-from azero.samples import encode, taught_states
+from azero.learning.samples import encode, taught_states
+from azero.networks.model import Model
+from azero.plugins.registry import load_game
+from azero.rules.records import GameRecord
 from azero_games.go.board import board_of
 from azero_games.go.setup import terms_of
 from azero_games.go.sgf_import import read_sgf

@@ -12,14 +12,13 @@ import numpy as np
 import pytest
 
 import azero
-from azero import contract
-from azero.config import resolve
-from azero.contract.trial import Trial
-from azero.plugins import blame, catalogue, parcels
-from azero.registry import load_game, open_game
-from azero.serving.shelf import Shelf
-from azero.web.catalogue import games as page_games
-from azero.web.suites import Suites
+from azero.frontends.serving.shelf import Shelf
+from azero.frontends.web.catalogue import games as page_games
+from azero.frontends.web.suite_pages import Suites
+from azero.plugins import blame, catalogue, contract, parcels
+from azero.plugins.contract.trial import Trial
+from azero.plugins.registry import load_game, open_game
+from azero.training.config import resolve
 from support import ROOT
 from support.models import random_model
 from support.runs import TINY_FLAGS, metrics_of
@@ -369,7 +368,7 @@ def test_a_parcel_works_where_its_files_are_not():
     script = """
 import pickle
 from azero.plugins.parcels import unpack
-from azero.registry import load_game
+from azero.plugins.registry import load_game
 
 unpack(pickle.load(open("parcels", "rb")))
 print(load_game("tic_tac_toe").encoder().name)

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from sgfmill import sgf, sgf_moves
 
-from azero.errors import UserError
-from azero.records import GameRecord
-from azero.registry import load_game
+from azero.base.errors import UserError
+from azero.plugins.registry import load_game
+from azero.rules.records import GameRecord
 from azero_games.go.board import board_of
 from support.models import random_states
 

@@ -8,9 +8,9 @@ import threading
 import pytest
 
 import azero
-from azero.serving.access import Access
-from azero.web import STATIC, turns
-from azero.web.guard import MAX_BODY_BYTES, Guard
+from azero.frontends.serving.access import Access
+from azero.frontends.web import STATIC, turns
+from azero.frontends.web.guard import MAX_BODY_BYTES, Guard
 from support.processes import wait_until
 from support.servers import TOKEN, Http, running
 

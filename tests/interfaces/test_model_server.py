@@ -17,13 +17,13 @@ from scipy.special import softmax
 
 import azero
 from azero import wire
-from azero.errors import RunError, UserError
-from azero.nets.model import Model
+from azero.base.errors import RunError, UserError
+from azero.frontends.serving import batcher, server
+from azero.frontends.serving.batcher import Batcher, Job
+from azero.frontends.serving.shelf import Shelf
+from azero.networks.model import Model
 from azero.players.names import parse_player
-from azero.registry import load_game
-from azero.serving import batcher, server
-from azero.serving.batcher import Batcher, Job
-from azero.serving.shelf import Shelf
+from azero.plugins.registry import load_game
 from azero.wire import v1_pb2 as v1
 from support import ROOT
 from support.boards import go

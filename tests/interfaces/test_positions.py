@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import azero
-from azero.registry import load_game
+from azero.plugins.registry import load_game
 from support import MARKUP
 from support.boards import go
 from support.models import random_model

@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 import azero
-from azero.runs.discovery import find_runs
-from azero.runs.folder import RunFolder
-from azero.runs.history import MAX_POINTS, History
-from azero.web import charts
+from azero.frontends.web import charts
+from azero.storage.discovery import find_runs
+from azero.storage.folder import RunFolder
+from azero.storage.history import MAX_POINTS, History
 from support import SAMPLES
 from support.runs import made_up_run, metrics_of, row
 

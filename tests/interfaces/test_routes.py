@@ -12,12 +12,12 @@ import pytest
 from sgfmill import boards, sgf
 
 import azero
-from azero.errors import UserError
-from azero.nets.model import Model
-from azero.registry import load_game
-from azero.runs.folder import RunFolder
-from azero.web import turns
-from azero.web.positions import Line, describe
+from azero.base.errors import UserError
+from azero.frontends.web import turns
+from azero.frontends.web.positions import Line, describe
+from azero.networks.model import Model
+from azero.plugins.registry import load_game
+from azero.storage.folder import RunFolder
 from support import MARKUP, ROOT
 from support.boards import dots, go
 from support.models import random_model

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import azero
-from azero.registry import load_game
+from azero.plugins.registry import load_game
 from experiments.tic_tac_toe import __main__ as paper
 from support import ROOT
 from support.models import random_model

@@ -9,13 +9,13 @@ import pytest
 
 import azero
 from azero.data import store
-from azero.nets.inference import NetworkEvaluator
-from azero.nets.model import Model
-from azero.registry import load_game
-from azero.runs.checkpoints import newest_checkpoint
-from azero.runs.folder import RunFolder
-from azero.serving.shelf import Shelf
-from azero.web.records import open_games
+from azero.frontends.serving.shelf import Shelf
+from azero.frontends.web.game_files import open_games
+from azero.inference.evaluator import NetworkEvaluator
+from azero.networks.model import Model
+from azero.plugins.registry import load_game
+from azero.storage.checkpoints import newest_checkpoint
+from azero.storage.folder import RunFolder
 from support import SAMPLES
 from support.models import legal_of
 from support.runs import records_in

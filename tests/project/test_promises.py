@@ -5,7 +5,7 @@ import typing
 
 import pytest
 
-from azero.nets.settings import Architecture
+from azero.networks.settings import Architecture
 from support import promises
 
 RECORDED = json.loads(promises.OUTPUTS.read_text())

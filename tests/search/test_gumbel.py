@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from mctx._src.seq_halving import get_sequence_of_considered_visits
 
-from azero.registry import load_game
+from azero.plugins.registry import load_game
 from azero.search import Search, SearchSettings
 from azero.search.selection import halving_level
 

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from azero.registry import load_game
+from azero.plugins.registry import load_game
 from azero.search import Search, SearchSettings, UniformEvaluator
 from azero.search.search import sample
 from support.models import HashEvaluator, random_states

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from azero.registry import load_game
+from azero.plugins.registry import load_game
 from azero_games.go.setup import Setup
 
 

@@ -7,7 +7,7 @@ import time
 import psutil
 
 import azero
-from azero.cluster.pool import RayPool
+from azero.cluster.ray_pool import RayPool
 from azero.cluster.session import NO_TPU, loopback_only
 from support.runs import TINY, metrics_of
 

@@ -4,9 +4,9 @@ import zlib
 
 import numpy as np
 
-from azero.nets.model import Model
-from azero.nets.settings import NetworkSettings
-from azero.ragged import Ragged
+from azero.base.ragged import Ragged
+from azero.networks.model import Model
+from azero.networks.settings import NetworkSettings
 from azero.search import SearchSettings
 
 

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from azero.errors import UserError
+from azero.base.errors import UserError
 from azero.players.engine import find_program
 
 

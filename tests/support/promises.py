@@ -18,18 +18,18 @@ from azero import cli
 from azero.api.positions import Analysis, SuitePosition
 from azero.api.serving import Listening
 from azero.api.tuning import Trial
-from azero.config import Config
-from azero.contract import Finding
-from azero.nets.networks import Network
-from azero.nets.settings import NetworkSettings
+from azero.frontends.views.analysis import Candidate
+from azero.frontends.views.drawing import Drawing
+from azero.frontends.web import routes
+from azero.networks.network import Network
+from azero.networks.settings import NetworkSettings
 from azero.players.names import parse_player
-from azero.records import GameRecord
-from azero.registry import load_game
+from azero.plugins.contract import Finding
+from azero.plugins.registry import load_game
+from azero.rules.records import GameRecord
 from azero.search import SearchSettings
+from azero.training.config import Config
 from azero.training.progress import Progress
-from azero.views.analysis import Candidate
-from azero.views.drawing import Drawing
-from azero.web import routes
 from support import ROOT, SAMPLES
 from support.models import legal_of
 

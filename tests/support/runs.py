@@ -5,9 +5,9 @@ import json
 from pathlib import Path
 
 import azero
+from azero.base.files import read_json_log
 from azero.data.store import Dataset
-from azero.files import read_json_log
-from azero.runs.folder import RunFolder
+from azero.storage.folder import RunFolder
 
 TINY = {
     "network.channels": 8,

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from azero.config import read_values, resolve
-from azero.durations import parse_duration
+from azero.base.durations import parse_duration
+from azero.base.settings import parse_overrides
 from azero.plugins.catalogue import game_classes
-from azero.settings import parse_overrides
+from azero.training.config import read_values, resolve
 
 
 @pytest.mark.parametrize(

@@ -6,14 +6,14 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from azero.errors import RunError
-from azero.learner import Learner, LearnerSettings, learning_rate
-from azero.losses import policy_loss, value_loss
-from azero.ragged import Ragged
-from azero.records import GameRecord
-from azero.registry import load_game
-from azero.replay import ReplayBuffer, ReplaySettings
-from azero.samples import encode, value_targets
+from azero.base.errors import RunError
+from azero.base.ragged import Ragged
+from azero.learning.learner import Learner, LearnerSettings, learning_rate
+from azero.learning.losses import policy_loss, value_loss
+from azero.learning.replay import ReplayBuffer, ReplaySettings
+from azero.learning.samples import encode, value_targets
+from azero.plugins.registry import load_game
+from azero.rules.records import GameRecord
 from support.models import random_model
 
 GAME = load_game("tic_tac_toe")

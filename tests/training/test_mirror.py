@@ -8,10 +8,10 @@ import fsspec
 import pytest
 
 import azero
-from azero.errors import RunError, UserError
-from azero.runs.checkpoints import newest_checkpoint
-from azero.runs.folder import RunFolder
-from azero.runs.mirror import Mirror
+from azero.base.errors import RunError, UserError
+from azero.storage.checkpoints import newest_checkpoint
+from azero.storage.folder import RunFolder
+from azero.storage.mirror import Mirror
 from support.processes import wait_until
 from support.runs import fingerprint, train_tiny
 

@@ -13,8 +13,8 @@ import psutil
 import pytest
 
 import azero
-from azero.runs.checkpoints import newest_checkpoint
-from azero.runs.folder import RunFolder
+from azero.storage.checkpoints import newest_checkpoint
+from azero.storage.folder import RunFolder
 from support.processes import wait_until
 from support.runs import TINY_FLAGS, metrics_of
 

@@ -10,16 +10,16 @@ import numpy as np
 import pytest
 
 import azero
-from azero.api import training_call
-from azero.errors import RunError
-from azero.nets.model import Model
-from azero.pool import Pool
-from azero.registry import load_game
-from azero.runs import checkpoints
-from azero.runs.checkpoints import newest_checkpoint
-from azero.runs.folder import RunFolder
+from azero.base.errors import RunError
+from azero.cluster.pool import Pool
+from azero.networks.model import Model
+from azero.plugins.registry import load_game
 from azero.search import SearchSettings
-from azero.selfplay import Actor, SelfPlaySettings
+from azero.selfplay.actor import Actor, SelfPlaySettings
+from azero.storage import checkpoints
+from azero.storage.checkpoints import newest_checkpoint
+from azero.storage.folder import RunFolder
+from azero.training import supervisor as training_call
 from azero.training import trainer
 from support.models import HashEvaluator
 from support.runs import fingerprint, metrics_of, train_tiny

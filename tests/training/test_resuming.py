@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import azero
-from azero.nets.model import Model
-from azero.runs.checkpoints import newest_checkpoint, retained
-from azero.runs.folder import RunFolder
-from azero.runs.games import GameStore, shards_in
+from azero.networks.model import Model
+from azero.storage.checkpoints import newest_checkpoint, retained
+from azero.storage.folder import RunFolder
+from azero.storage.shards import GameStore, shards_in
 from support.runs import fingerprint, metrics_of
 
 

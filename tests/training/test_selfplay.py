@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from azero.records import read_games, save_games
-from azero.registry import load_game
+from azero.plugins.registry import load_game
+from azero.rules.records import read_games, save_games
 from azero.search import SearchSettings
-from azero.selfplay import Actor, SelfPlaySettings
+from azero.selfplay.actor import Actor, SelfPlaySettings
 from azero.training.progress import wrong_resignation
 from support.models import HashEvaluator
 

@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 
 import azero
-from azero.config import resolve
-from azero.errors import RunError
-from azero.nets.model import Model
-from azero.registry import load_game
-from azero.runs.checkpoints import newest_checkpoint
-from azero.runs.folder import RunFolder
+from azero.base.errors import RunError
+from azero.networks.model import Model
+from azero.plugins.registry import load_game
+from azero.storage.checkpoints import newest_checkpoint
+from azero.storage.folder import RunFolder
 from azero.training import trainer
+from azero.training.config import resolve
 from support.runs import TINY, TINY_FLAGS, metrics_of, train_tiny
 
 

@@ -7,8 +7,8 @@ import pytest
 
 import azero
 from azero.api import tuning
-from azero.config import read_values
-from azero.errors import Diverged, RunError, Unreachable, UserError
+from azero.base.errors import Diverged, RunError, Unreachable, UserError
+from azero.training.config import read_values
 from support.runs import fingerprint
 
 SPACE = """

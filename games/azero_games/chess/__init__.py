@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pyspiel
 
-from azero.game import Game, Heuristic, State
-from azero.picture import Picture
-from azero.ragged import Ragged
-from azero.records import GameRecord
+from azero.base.ragged import Ragged
+from azero.rules.game import Game, Heuristic, State
+from azero.rules.picture import Picture
+from azero.rules.records import GameRecord
 from azero_games.chess.encoder import ChessEncoder
 from azero_games.chess.engines import Stockfish, Uci
 from azero_games.chess.epd import read_epd

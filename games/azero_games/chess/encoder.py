@@ -3,10 +3,10 @@ from collections.abc import Sequence
 import numpy as np
 import pyspiel
 
-from azero.encoder import Encoder, Layout, Symmetries
-from azero.graphs import Inputs
-from azero.kernels import kernel
-from azero.ragged import Ragged
+from azero.base.kernels import kernel
+from azero.base.ragged import Ragged
+from azero.rules.encoder import Encoder, Layout, Symmetries
+from azero.rules.graphs import Inputs
 from azero_games.chess.actions import MOVE_KINDS
 
 WHITE = 1  # OpenSpiel's player number

@@ -7,9 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from pydantic import Field
 
-from azero.errors import UserError
-from azero.game import Game, State
-from azero.player import Advice
+from azero.base.errors import UserError
 from azero.players.engine import (
     CommandOptions,
     EngineOptions,
@@ -17,6 +15,8 @@ from azero.players.engine import (
     EngineProcess,
     find_program,
 )
+from azero.rules.game import Game, State
+from azero.rules.player import Advice
 from azero_games.chess.notation import matching_actions
 from azero_games.chess.scores import mate_score, value_of
 

@@ -2,9 +2,9 @@
 
 import re
 
-from azero.errors import UserError
-from azero.records import Problem
-from azero.registry import load_game
+from azero.base.errors import UserError
+from azero.plugins.registry import load_game
+from azero.rules.records import Problem
 
 
 def read_epd(line: str) -> Problem:

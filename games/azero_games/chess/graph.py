@@ -8,9 +8,9 @@ from collections.abc import Sequence
 import numpy as np
 import pyspiel
 
-from azero.encoder import Layout, Symmetries
-from azero.graphs import GraphLayout, Graphs
-from azero.ragged import Ragged
+from azero.base.ragged import Ragged
+from azero.rules.encoder import Layout, Symmetries
+from azero.rules.graphs import GraphLayout, Graphs
 from azero_games.chess import tactics
 from azero_games.chess.actions import ACTIONS, CASTLE_LONG, CASTLE_SHORT, MOVE_KINDS
 from azero_games.chess.encoder import CASTLING, EN_PASSANT, PLANES, SIZE, ChessEncoder, planes_of

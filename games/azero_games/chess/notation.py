@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pyspiel
 
-from azero.errors import UserError
-from azero.game import State, quiet_openspiel
+from azero.base.errors import UserError
+from azero.rules.game import State, quiet_openspiel
 from azero_games.chess.actions import ACTIONS, CASTLE_LONG, CASTLE_SHORT
 from azero_games.chess.encoder import WHITE
 from azero_games.chess.tactics import SOURCE, TARGET, attacks_king, moves_of

@@ -3,8 +3,8 @@
 import textwrap
 from collections.abc import Sequence
 
-from azero.game import Game
-from azero.records import GameRecord
+from azero.rules.game import Game
+from azero.rules.records import GameRecord
 from azero_games.chess.encoder import WHITE
 
 _RESULTS = {1.0: "1-0", 0.0: "1/2-1/2", -1.0: "0-1"}

@@ -7,8 +7,8 @@ from typing import IO
 
 import pyspiel
 
-from azero.errors import UserError
-from azero.records import GameRecord, Imported
+from azero.base.errors import UserError
+from azero.rules.records import GameRecord, Imported
 from azero_games.chess.notation import play_on, state_from_fen
 from azero_games.chess.pgn_syntax import Score, scores
 

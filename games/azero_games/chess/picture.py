@@ -2,8 +2,8 @@
 
 import itertools
 
-from azero.game import State
-from azero.picture import Picture, Point, Shape, label, svg
+from azero.rules.game import State
+from azero.rules.picture import Picture, Point, Shape, label, svg
 from azero_games.chess.notation import uci
 
 SIDES = ("Black", "#34363d"), ("White", "#fdfcf7")

@@ -6,7 +6,7 @@ opponent's negative. Axes: B boards, M moves, E edges.
 
 import numpy as np
 
-from azero.kernels import kernel
+from azero.base.kernels import kernel
 
 KING, QUEEN, ROOK, BISHOP, KNIGHT, PAWN = range(1, 7)
 MOST_MOVES = 288  # no reachable position has over 218

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from azero.game import Game, Heuristic, State
-from azero.picture import Picture
+from azero.rules.game import Game, Heuristic, State
+from azero.rules.picture import Picture
 from azero_games.connect_four.encoder import ConnectFourEncoder
 from azero_games.connect_four.lines import open_lines, winning_lines
 from azero_games.connect_four.picture import picture_of

@@ -3,9 +3,9 @@ from collections.abc import Sequence
 import numpy as np
 import pyspiel
 
-from azero.encoder import Encoder, Layout, Symmetries, grid_symmetries, stones
-from azero.kernels import kernel
-from azero.ragged import Ragged
+from azero.base.kernels import kernel
+from azero.base.ragged import Ragged
+from azero.rules.encoder import Encoder, Layout, Symmetries, grid_symmetries, stones
 from azero_games.connect_four.lines import winning_lines
 
 PLANES = 12

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from azero.kernels import kernel
+from azero.base.kernels import kernel
 
 
 def winning_lines(rows: int, columns: int, length: int) -> np.ndarray:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from azero.game import State
-from azero.picture import Picture, Shape, label, svg
+from azero.rules.game import State
+from azero.rules.picture import Picture, Shape, label, svg
 from azero_games.connect_four.lines import winning_lines
 
 SIDES = ("Red", "#e5483c"), ("Yellow", "#f7c72e")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from azero.records import Problem
+from azero.rules.records import Problem
 
 
 def pons() -> Iterator[Problem]:

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 import numpy as np
 import pyspiel
 
-from azero.game import Game, Heuristic, State
-from azero.picture import Picture
+from azero.rules.game import Game, Heuristic, State
+from azero.rules.picture import Picture
 from azero_games.dots_and_boxes.berlekamp import berlekamp
 from azero_games.dots_and_boxes.board import board_of
 from azero_games.dots_and_boxes.encoders import ChainsEncoder, CoinsEncoder

@@ -9,7 +9,7 @@ import functools
 import numpy as np
 import pyspiel
 
-from azero.encoder import grid_symmetries
+from azero.rules.encoder import grid_symmetries
 
 
 class Board:

@@ -6,7 +6,7 @@ counts those of each box. A chain is a longest path of boxes with two open lines
 
 import numpy as np
 
-from azero.kernels import kernel
+from azero.base.kernels import kernel
 
 BOX_FEATURES, LINE_FEATURES, BOARD_FEATURES = 13, 7, 18
 _GROUND = 100_000  # its degree, which no play can lower to a box's

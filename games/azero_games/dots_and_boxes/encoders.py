@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pyspiel
 
-from azero.encoder import Encoder, Layout, Symmetries
-from azero.graphs import GraphLayout, Graphs
-from azero.ragged import Ragged
+from azero.base.ragged import Ragged
+from azero.rules.encoder import Encoder, Layout, Symmetries
+from azero.rules.graphs import GraphLayout, Graphs
 from azero_games.dots_and_boxes.board import board_of
 from azero_games.dots_and_boxes.chains import (
     BOARD_FEATURES,

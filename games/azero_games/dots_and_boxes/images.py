@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyspiel
 
-from azero.encoder import Layout
+from azero.rules.encoder import Layout
 from azero_games.dots_and_boxes.encoders import LineEncoder
 
 BACKGROUND, LINE, DOT, OWN_BOX, OTHER_BOX = ELEMENTS = range(5)

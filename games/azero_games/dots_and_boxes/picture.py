@@ -3,8 +3,8 @@
 import itertools
 import string
 
-from azero.game import State
-from azero.picture import Picture, Point, Shape, label, svg
+from azero.rules.game import State
+from azero.rules.picture import Picture, Point, Shape, label, svg
 from azero_games.dots_and_boxes.board import Board
 
 SIDES = ("Blue", "#2b7de0"), ("Red", "#e0533f")

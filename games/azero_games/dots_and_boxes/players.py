@@ -8,10 +8,10 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import Field
 
-from azero.errors import UserError
-from azero.game import Game, State
-from azero.player import RulePlayer
-from azero.settings import Settings
+from azero.base.errors import UserError
+from azero.base.settings import Settings
+from azero.rules.game import Game, State
+from azero.rules.player import RulePlayer
 from azero_games.dots_and_boxes import chains
 from azero_games.dots_and_boxes.board import Board, board_of
 from azero_games.dots_and_boxes.solver import MAX_LINES, OutOfNodes, Solver

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from azero.kernels import kernel
+from azero.base.kernels import kernel
 from azero_games.dots_and_boxes.board import Board
 
 MAX_LINES = 62  # that are open

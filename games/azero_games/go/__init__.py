@@ -5,11 +5,11 @@ from collections.abc import Hashable, Mapping, Sequence
 import numpy as np
 import pyspiel
 
-from azero.errors import UserError
-from azero.game import Game, Heuristic, State, side
-from azero.picture import Picture
-from azero.ragged import Ragged
-from azero.records import GameRecord
+from azero.base.errors import UserError
+from azero.base.ragged import Ragged
+from azero.rules.game import Game, Heuristic, State, side
+from azero.rules.picture import Picture
+from azero.rules.records import GameRecord
 from azero_games.go.board import COLUMNS, board_of, vertex
 from azero_games.go.encoders import (
     BasicEncoder,

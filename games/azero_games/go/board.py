@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from azero.errors import UserError
-from azero.game import State
+from azero.base.errors import UserError
+from azero.rules.game import State
 
 COLUMNS = "ABCDEFGHJKLMNOPQRST"
 EMPTY, BLACK, WHITE = 0, 1, 2

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pyspiel
 
-from azero.encoder import Encoder, Layout, Symmetries, grid_symmetries
-from azero.graphs import GraphLayout, Graphs
+from azero.rules.encoder import Encoder, Layout, Symmetries, grid_symmetries
+from azero.rules.graphs import GraphLayout, Graphs
 from azero_games.go.fate_graph import RELATIONS, fate_graphs
 from azero_games.go.groups import areas_of, groups_of, neighbours_of
 from azero_games.go.setup import terms_of

@@ -3,8 +3,6 @@
 import numpy as np
 from pydantic import Field
 
-from azero.game import Game, State
-from azero.player import Forfeit, Resignation
 from azero.players.engine import (
     CommandOptions,
     EngineOptions,
@@ -12,6 +10,8 @@ from azero.players.engine import (
     EngineProcess,
     find_program,
 )
+from azero.rules.game import Game, State
+from azero.rules.player import Forfeit, Resignation
 from azero_games.go.board import board_of, vertex
 from azero_games.go.setup import terms_of
 

@@ -5,7 +5,7 @@ Axes: B boards, P points, E edges.
 
 import numpy as np
 
-from azero.kernels import kernel
+from azero.base.kernels import kernel
 
 BESIDE_EMPTY, FROM_LARGER, FROM_SMALLER = RELATIONS = range(3)
 

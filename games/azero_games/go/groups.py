@@ -5,7 +5,7 @@ Axes: B boards, P points. On a board, 0 is empty, and the two colours are 1 and 
 
 import numpy as np
 
-from azero.kernels import kernel
+from azero.base.kernels import kernel
 
 
 @kernel

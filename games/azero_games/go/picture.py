@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from azero.game import State
-from azero.picture import Picture, Point, Shape, label, svg
+from azero.rules.game import State
+from azero.rules.picture import Picture, Point, Shape, label, svg
 from azero_games.go.board import COLUMNS, board_of, fixed_handicap, most_fixed_stones
 from azero_games.go.scoring import black_lead
 from azero_games.go.setup import terms_of

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from azero.game import State
+from azero.rules.game import State
 from azero_games.go.board import board_of
 from azero_games.go.groups import areas_of, groups_of
 from azero_games.go.setup import terms_of

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 import pyspiel
 
-from azero.errors import UserError
-from azero.game import State
+from azero.base.errors import UserError
+from azero.rules.game import State
 from azero_games.go.board import BLACK, WHITE, action_at, board_of, vertex
 from azero_games.go.groups import groups_of
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from sgfmill import sgf
 
-from azero.game import Game
-from azero.records import FORFEIT, GameRecord
-from azero.samples import taught_states
+from azero.learning.samples import taught_states
+from azero.rules.game import Game
+from azero.rules.records import FORFEIT, GameRecord
 from azero_games.go.scoring import black_lead
 from azero_games.go.setup import Setup
 

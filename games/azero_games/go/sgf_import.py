@@ -8,10 +8,10 @@ from typing import IO, NamedTuple
 
 import pyspiel
 
-from azero.errors import UserError
-from azero.files import read_limited
-from azero.game import State, quiet_openspiel
-from azero.records import GameRecord, Imported
+from azero.base.errors import UserError
+from azero.base.files import read_limited
+from azero.rules.game import State, quiet_openspiel
+from azero.rules.records import GameRecord, Imported
 from azero_games.go.board import fixed_handicap, most_fixed_stones, vertex
 from azero_games.go.setup import MAX_KOMI, Setup, reopened
 from azero_games.go.sgf_notes import with_notes

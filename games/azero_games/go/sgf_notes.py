@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from sgfmill.sgf_grammar import text_value
 
-from azero.records import Imported
+from azero.rules.records import Imported
 from azero_games.go.sgf_syntax import Node, codec_of
 
 if TYPE_CHECKING:

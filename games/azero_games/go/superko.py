@@ -6,7 +6,7 @@ It does not expose its earlier boards, so a kernel replays the game with Zobrist
 
 import numpy as np
 
-from azero.kernels import kernel
+from azero.base.kernels import kernel
 
 EMPTY, EDGE = 0, 3  # Black is 1 and White is 2
 _ZOBRIST = np.random.default_rng(0).integers(2**63, size=(3, 21 * 21))

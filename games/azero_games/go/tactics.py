@@ -5,7 +5,7 @@ Axes: B boards, P points. The colours are 1 and 2, and 1 is to move. Inside, a b
 
 import numpy as np
 
-from azero.kernels import kernel
+from azero.base.kernels import kernel
 
 _EDGE = 3
 _LADDER_DEPTH, _LADDER_NODES = 128, 400  # past either, the stones count as safe

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from azero.game import Game, Heuristic, State
-from azero.picture import Picture
+from azero.rules.game import Game, Heuristic, State
+from azero.rules.picture import Picture
 from azero_games.tic_tac_toe.encoder import TicTacToeEncoder
 from azero_games.tic_tac_toe.heuristics import open_lines, weighted_lines
 from azero_games.tic_tac_toe.picture import picture_of

@@ -3,7 +3,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyspiel
 
-from azero.encoder import Encoder, Layout, Symmetries, grid_symmetries, stones
+from azero.rules.encoder import Encoder, Layout, Symmetries, grid_symmetries, stones
 
 
 class TicTacToeEncoder(Encoder):

@@ -6,7 +6,7 @@ docs/tic-tac-toe.md says how the paper was read.
 
 import functools
 
-from azero.game import State
+from azero.rules.game import State
 
 LINES = [(0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 4, 8), (2, 4, 6)]
 

@@ -1,7 +1,7 @@
 """The board, for the web page and for notebooks."""
 
-from azero.game import State
-from azero.picture import Picture, Shape, label, svg
+from azero.rules.game import State
+from azero.rules.picture import Picture, Shape, label, svg
 from azero_games.tic_tac_toe.heuristics import LINES
 
 SIDES = ("X", "#e0533f"), ("O", "#2b7de0")

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from azero.game import Game, State
 from azero.players.minimax import Minimax
-from azero.records import Problem
-from azero.registry import load_game
+from azero.plugins.registry import load_game
+from azero.rules.game import Game, State
+from azero.rules.records import Problem
 
 
 @functools.cache

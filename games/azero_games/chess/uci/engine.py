@@ -12,13 +12,13 @@ from typing import IO, Self
 
 import numpy as np
 
-from azero.errors import RunError, UserError
-from azero.game import State
-from azero.player import Forfeit
+from azero.base.errors import RunError, UserError
+from azero.base.ragged import Ragged
 from azero.players.names import parse_player
 from azero.players.network import NetworkPlayer
-from azero.ragged import Ragged
-from azero.registry import load_game
+from azero.plugins.registry import load_game
+from azero.rules.game import State
+from azero.rules.player import Forfeit
 from azero.search.search import Search
 from azero_games.chess import Chess
 from azero_games.chess.notation import playable, uci

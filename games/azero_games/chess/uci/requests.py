@@ -5,8 +5,8 @@ import math
 import re
 from dataclasses import dataclass, field
 
-from azero.errors import UserError
-from azero.game import Game, State
+from azero.base.errors import UserError
+from azero.rules.game import Game, State
 from azero_games.chess.encoder import WHITE
 from azero_games.chess.notation import action_named, play_on, playable, reopened
 

@@ -12,13 +12,13 @@ from typing import Self
 
 import numpy as np
 
-from azero.errors import UserError
-from azero.files import read_limited
-from azero.game import Game, State
-from azero.player import Forfeit, Player, Resignation
+from azero.base.errors import UserError
+from azero.base.files import read_limited
 from azero.players.names import parse_player
 from azero.players.network import NetworkPlayer
-from azero.registry import load_game
+from azero.plugins.registry import load_game
+from azero.rules.game import Game, State
+from azero.rules.player import Forfeit, Player, Resignation
 from azero.search.search import Line
 from azero_games.go.board import action_at, board_of, fixed_handicap, most_fixed_stones, vertex
 from azero_games.go.groups import groups_of

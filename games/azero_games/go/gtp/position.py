@@ -3,8 +3,8 @@
 import dataclasses
 from dataclasses import dataclass
 
-from azero.errors import UserError
-from azero.game import State
+from azero.base.errors import UserError
+from azero.rules.game import State
 from azero_games.go.setup import Setup, reopened
 
 

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from typing import IO
 
-from azero.errors import RunError, UserError
+from azero.base.errors import RunError, UserError
 from azero_games.console import bounded_lines
 
 MAX_LINE = 8192  # bytes

@@ -1,0 +1,28 @@
+"""The games that runs and data sets have stored."""
+
+from pathlib import Path
+
+from azero.base.errors import UserError
+from azero.base.files import user_path
+from azero.data.store import Dataset
+from azero.rules.records import DAMAGE, GameRecord, read_games
+from azero.storage.folder import MANIFEST, RunFolder
+
+
+def load_games(path: str | Path) -> list[GameRecord]:
+    """Those of a run, oldest first; or of a data set, or of one `.npz` file of either."""
+    path = user_path(path)
+    if (path / MANIFEST).is_file():
+        data = Dataset(path)
+        return [record for shard in data.shards() for record in data.read(shard)]
+    folder = games if (games := RunFolder(path).games).is_dir() else path
+    files = [path] if path.is_file() else sorted(folder.glob("*.npz"))
+    if not files:
+        raise UserError(f"there are no games at {path}: name a run, a data set or an .npz file")
+    records = []
+    for file in files:
+        try:
+            records += read_games(file)
+        except DAMAGE:
+            raise UserError(f"{file} is damaged, or is no .npz file of azero's games") from None
+    return records

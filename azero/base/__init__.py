@@ -1,0 +1,1 @@
+"""Small parts that know nothing of games: errors, settings, files, arrays and kernels."""

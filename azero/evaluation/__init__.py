@@ -1,0 +1,1 @@
+"""How strong a player is: matches, the ladder, suites, stored results and ratings."""

@@ -1,0 +1,179 @@
+"""Games between two players.
+
+Games 2k and 2k + 1 start from opening k, with the sides swapped. Each game's randomness comes from
+the seed and its own number, so the result does not depend on how games are batched or spread out.
+"""
+
+import contextlib
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from azero.cluster.pool import Memory, Pool
+from azero.players.names import PlayerSpec
+from azero.plugins.registry import load_game
+from azero.rules.game import MAX_MOVES, Game, State, side
+from azero.rules.player import Forfeit, Player, Resignation
+from azero.rules.records import FORFEIT, GameRecord
+
+
+@dataclass(frozen=True)
+class Pairing:
+    game: str
+    players: tuple[PlayerSpec, PlayerSpec]
+    seed: int
+    opening_moves: int
+
+    def names(self, number: int) -> tuple[str, str]:
+        """Those of OpenSpiel's players 0 and 1 in that game."""
+        return self.players[number % 2].name, self.players[1 - number % 2].name
+
+
+class Outcome(NamedTuple):
+    number: int
+    score: float  # for the pairing's first player: 1, 0.5 or 0
+    record: GameRecord
+    simulations: int = 0  # since the outcome before
+
+
+def pairs_of(outcomes: Iterable[Outcome]) -> np.ndarray:
+    """[N, 2] each opening's points and games."""
+    pairs: dict[int, list[float]] = defaultdict(list)
+    for outcome in outcomes:
+        pairs[outcome.number // 2].append(outcome.score)
+    return np.array([(sum(pair), len(pair)) for pair in pairs.values()], float).reshape(-1, 2)
+
+
+def forfeits(pairing: Pairing, outcomes: Iterable[Outcome]) -> list[dict[str, object]]:
+    return [
+        {"game": number, "player": pairing.players[int(score)].name, "reason": reason}
+        for number, score, record, _ in outcomes
+        if (reason := record.ending.partition(FORFEIT)[2])
+    ]
+
+
+def write_games(pairing: Pairing, outcomes: Iterable[Outcome]) -> str:
+    game = load_game(pairing.game)
+    return "".join(game.write_record(o.record, pairing.names(o.number)) for o in outcomes)
+
+
+def play_games(pairing: Pairing, numbers: Sequence[int]) -> Iterator[list[Outcome]]:
+    """Yields after each batch of moves, with the games that it ended: a caller can pause there."""
+    game = load_game(pairing.game)
+    with contextlib.ExitStack() as stack:
+        players = [stack.enter_context(spec.build(game)) for spec in pairing.players]
+        batch, counted = min(player.batch for player in players), 0
+        for start in range(0, len(numbers), batch):
+            tables = [_Table(game, pairing, number) for number in numbers[start : start + batch]]
+            while tables:
+                for seat, player in enumerate(players):
+                    _play_moves(player, [table for table in tables if table.to_move() == seat])
+                    ended = [table.outcome for table in tables if table.outcome]
+                    tables = [table for table in tables if not table.outcome]
+                    if ended:
+                        total = sum(player.simulations for player in players)
+                        ended[0], counted = ended[0]._replace(simulations=total - counted), total
+                    yield ended
+
+
+def play_on(
+    pool: Pool, work: Iterable[tuple[Pairing, Sequence[int]]], most: int = Player.batch
+) -> Iterator[tuple[Pairing, list[Outcome]]]:
+    """Plays the numbered games of each pairing in batches, and yields the batches in order.
+
+    On Ctrl-C, it yields the finished games that it has before it raises.
+    """
+    pending: deque[tuple[Pairing, Future[list[Outcome]]]] = deque()
+
+    def finished() -> Iterator[tuple[Pairing, list[Outcome]]]:
+        pool.wait(0.2)
+        while pending and pending[0][1].done():
+            pairing, future = pending.popleft()
+            yield pairing, future.result()
+
+    try:
+        for pairing, numbers in work:
+            size = min(most, *(spec.cls.batch for spec in pairing.players))
+            size = min(size, -(-len(numbers) // max(1, pool.workers)))
+            size = max(2, size + size % 2)
+            shared = pool.share(pairing)
+            for start in range(0, len(numbers), size):
+                pending.append((pairing, pool.submit(_job, shared, numbers[start : start + size])))
+                while len(pending) >= pool.capacity:
+                    yield from finished()
+        while pending:
+            yield from finished()
+    except KeyboardInterrupt as interrupt:
+        yield from ((pairing, future.result()) for pairing, future in pending if future.done())
+        if isinstance(interrupt, _Interrupted) and interrupt.outcomes:
+            yield pairing, interrupt.outcomes
+        raise
+
+
+class _Interrupted(KeyboardInterrupt):
+    """Ctrl-C during a batch in this process, with the games of it that had ended."""
+
+    def __init__(self, outcomes: list[Outcome]) -> None:
+        self.outcomes = outcomes
+
+
+def _job(memory: Memory, pairing: Pairing, numbers: Sequence[int]) -> list[Outcome]:
+    outcomes: list[Outcome] = []
+    try:
+        for ended in play_games(pairing, numbers):
+            outcomes += ended
+    except KeyboardInterrupt:
+        raise _Interrupted(outcomes) from None
+    return sorted(outcomes, key=lambda outcome: outcome.number)
+
+
+class _Table:
+    """One game in progress."""
+
+    def __init__(self, game: Game, pairing: Pairing, number: int) -> None:
+        self._game, self._number = game, number
+        opening = np.random.default_rng([pairing.seed, 0, number // 2])
+        self.state: State = game.match_opening(pairing.opening_moves, opening)
+        self.rng = np.random.default_rng([pairing.seed, 1, number])
+        self.outcome: Outcome | None = None
+
+    def to_move(self) -> int:
+        """0 for the pairing's first player, 1 for its second."""
+        return (self.state.current_player() + self._number) % 2
+
+    def play(self, action: int) -> None:
+        self.state.apply_action(action)
+        self._game.roll(self.state, self.rng)
+        over = self.state.is_terminal()
+        value = self._game.value(self.state) if over else 0.0
+        # Training distrusts a result that the rules give at a length limit, but a match takes it.
+        if over and (value or not self._game.is_cut_off(self.state)):
+            self._end(value, "finished")
+        elif over or self.state.move_number() >= MAX_MOVES:
+            self._end(None, "cut off")
+
+    def forfeit(self, reason: Forfeit) -> None:
+        ending = "resigned" if isinstance(reason, Resignation) else f"{FORFEIT}{reason}"
+        self._end(-side(self.state.current_player()), ending)
+
+    def _end(self, value: float | None, ending: str) -> None:
+        score = (1 + float(np.sign(value or 0)) * side(self._number % 2)) / 2
+        record = GameRecord.of_moves(self._game.name, self.state.history(), value, ending)
+        self.outcome = Outcome(self._number, score, record)
+
+
+def _play_moves(player: Player, tables: list[_Table]) -> None:
+    if not tables:
+        return
+    try:
+        actions = player.choose([t.state for t in tables], [t.rng for t in tables])
+    except Forfeit as reason:
+        (table,) = tables
+        table.forfeit(reason)
+    else:
+        for table, action in zip(tables, actions, strict=True):
+            table.play(action)

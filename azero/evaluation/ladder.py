@@ -1,0 +1,136 @@
+"""Rating checkpoints while a run trains, and the optional gate."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import Field
+
+from azero.base.settings import Settings
+from azero.evaluation.arena import Pairing, play_games
+from azero.evaluation.results import ResultStore
+from azero.networks.model import Model
+from azero.players.names import PlayerSpec, parse_player
+from azero.players.network import NetworkPlayer
+from azero.rules.game import Game
+from azero.search.settings import MAX_SIMULATIONS
+
+_PROMOTION_SCORE = 0.75
+_LINKS = 20  # checkpoints kept in the fit, for each set of opponents
+
+
+class EvaluationSettings(Settings):
+    share: float = Field(0.03, ge=0, le=0.9)
+    """The share of the learner's wall time spent on rating checkpoints. 0 is off."""
+    games: int = Field(20, ge=2, le=100_000)
+    """Games against each opponent."""
+    simulations: int = Field(16, ge=0, le=MAX_SIMULATIONS)
+    """The checkpoint's simulations, here and at the gate."""
+    ladder: tuple[str, ...] = ()
+    """Fixed opponents, weakest first. Empty for the game's own ladder."""
+    gate_steps: int = Field(0, ge=0)
+    """Gating: steps between matches of new weights against the published ones. 0 is off."""
+    gate_games: int = Field(100, ge=2, le=100_000)
+    """Gating: the games of that match. They come on top of `share`."""
+    gate_score: float = Field(0.55, ge=0, le=1)
+    """Gating: the score that new weights need in order to be published."""
+
+    def opponents(self, game: Game) -> list[PlayerSpec]:
+        return [parse_player(name, game) for name in self.ladder or game.ladder]
+
+    def player(self, name: str, model: Model) -> PlayerSpec:
+        return PlayerSpec.of_model(name, model, NetworkPlayer.Options(sims=self.simulations))
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    steps: int  # of the checkpoint
+    opponent: str  # the strongest that it played
+    score: float
+    elo: float  # above the ladder's first opponent
+    elo_low: float
+    elo_high: float
+
+
+class LadderEvaluator:
+    """Rates the newest checkpoint, a few moves at a time, whenever its share of the time allows.
+
+    A checkpoint plays the two rungs nearest to its strength, and climbs while it wins.
+    """
+
+    def __init__(self, game: Game, settings: EvaluationSettings, path: Path) -> None:
+        self._settings = settings
+        self._ladder = settings.opponents(game) if settings.share else []
+        self._store = ResultStore(path, game.name, game.opening_moves)
+        met = {identity for players in self._store.results() for identity in players}
+        self._rung = max((i for i, p in enumerate(self._ladder) if p.identity in met), default=0)
+        self._waiting: tuple[int, Model] | None = None
+        self._work: Iterator[Evaluation | None] = iter(())
+        self._started, self.seconds = time.monotonic(), 0.0
+
+    def offer(self, steps: int, model: Model) -> None:
+        """Replaces any checkpoint that is still waiting."""
+        self._waiting = steps, model
+
+    def work(self) -> Evaluation | None:
+        """Plays one batch of moves if it is within its share. Returns a rating once it has one."""
+        now = time.monotonic()
+        if self.seconds >= self._settings.share * (now - self._started):
+            return None
+        try:
+            return next(self._work)
+        except StopIteration:
+            if self._waiting:
+                self._work, self._waiting = self._rate(*self._waiting), None
+            return None
+        finally:
+            self.seconds += time.monotonic() - now
+
+    def _thin(self) -> None:
+        """Earlier checkpoints only link the rungs, and a fit over a week's would take minutes."""
+        rungs = {player.identity for player in self._ladder}
+        met: dict[str, set[str]] = defaultdict(set)
+        for players in self._store.results():
+            for checkpoint in set(players) - rungs:
+                met[checkpoint] |= set(players) - {checkpoint}
+        alike = defaultdict(list)
+        for checkpoint, opponents in met.items():
+            alike[frozenset(opponents)].append(checkpoint)
+        self._store.forget({name for names in alike.values() for name in names[_LINKS:]})
+
+    def _rate(self, steps: int, model: Model) -> Iterator[Evaluation | None]:
+        from azero.evaluation.ratings.elo import fit_elo  # SciPy would slow the start of a run
+
+        self._thin()
+        player = self._settings.player(f"step {steps}", model)
+        rung = max(0, self._rung - 1)
+        while True:
+            pairing = self._store.pairing(player, self._ladder[rung], seed=0)
+            # Short games end first, so only a whole match is stored.
+            played = []
+            for ended in play_games(pairing, self._store.missing(pairing, self._settings.games)):
+                played += ended
+                yield None
+            self._store.add(pairing, played)
+            scores = [outcome.score for outcome in self._store.outcomes(pairing).values()]
+            score = sum(scores) / len(scores)
+            score = score if pairing.players[0] is player else 1 - score
+            elo = fit_elo(self._store.results(), self._ladder[0].identity).get(player.identity)
+            if elo and rung >= self._rung:
+                yield Evaluation(steps, self._ladder[rung].name, score, *elo)
+            self._rung = max(self._rung, rung)
+            if rung + 1 == len(self._ladder) or (rung == self._rung and score < _PROMOTION_SCORE):
+                return
+            rung += 1
+
+
+def gate_score(
+    game: Game, settings: EvaluationSettings, candidate: Model, published: Model, seed: int
+) -> float:
+    """The candidate's score against the published weights. No rating is ever derived from it."""
+    players = settings.player("candidate", candidate), settings.player("published", published)
+    pairing = Pairing(game.name, players, seed, game.opening_moves)
+    batches = play_games(pairing, range(settings.gate_games))
+    return sum(outcome.score for ended in batches for outcome in ended) / settings.gate_games

@@ -1,0 +1,91 @@
+"""A search for a person: all that a model thinks of a position."""
+
+import math
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from scipy.special import softmax
+
+from azero.base.errors import UserError
+from azero.frontends.views.names import name_of
+from azero.rules.game import Game, State
+from azero.search import Evaluator, Search, SearchSettings
+
+_LINE_MOVES = 12  # that are shown
+
+
+@dataclass(frozen=True)
+class Candidate:
+    move: str
+    action: int
+    policy: float  # the network's, before any search
+    visits: int
+    value: float | None  # None if it was never visited
+    line: tuple[str, ...]  # this move, and the most visited ones after it
+    actions: tuple[int, ...]  # of that line
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """Values are the mover's."""
+
+    value: float
+    network_value: float  # before any search
+    proven: bool
+    simulations: int
+    candidates: list[Candidate]  # the move to play, and then the others by visits and by policy
+
+
+def think(
+    game: Game,
+    evaluator: Evaluator,
+    settings: SearchSettings,
+    states: Sequence[State],
+    stop: threading.Event | None = None,
+    seconds: float = math.inf,
+) -> Search:
+    """Searches state n in tree n, until it is done, the time is up, or `stop` is set."""
+    if any(state.is_terminal() or state.is_chance_node() for state in states):
+        raise UserError("no player is to move in this position")
+    search = Search(game, evaluator, settings, len(states))
+    for tree, state in enumerate(states):
+        search.set_root(tree, state)
+        search.start(tree)
+    left = len(states) - len(search.step())  # this one may compile, so it is not timed
+    deadline = time.monotonic() + seconds
+    while left and time.monotonic() < deadline and not (stop and stop.is_set()):
+        left -= len(search.step())
+    return search
+
+
+def opinion_of(search: Search) -> Opinion:
+    """Of tree 0."""
+    game, state, result = search.game, search.root(0), search.result(0)
+    legal = game.all_legal_actions([state])
+    logits, values = search.evaluator.evaluate([state], legal)
+    priors = dict(zip(legal.items.tolist(), softmax(logits).tolist(), strict=True))
+    visited = {line.actions[0]: line for line in search.lines(0, len(priors))}
+    candidates = []
+    for action in dict.fromkeys(
+        [result.action, *visited, *sorted(priors, key=lambda a: -priors[a])]
+    ):
+        line = visited.get(action)
+        actions = tuple(line.actions[:_LINE_MOVES] if line else [action])
+        visits, value = (line.visits, line.value) if line else (0, None)
+        moves = _named(game, state, actions)
+        candidates.append(
+            Candidate(moves[0], action, priors[action], visits, value, moves, actions)
+        )
+    return Opinion(
+        float(result.value), float(values[0]), result.proven, search.simulations, candidates
+    )
+
+
+def _named(game: Game, state: State, actions: Sequence[int]) -> tuple[str, ...]:
+    moves = []
+    for action in actions:
+        moves.append(name_of(game, state, action))
+        state = state.child(action)
+    return tuple(moves)

@@ -1,0 +1,92 @@
+"""A game so far as the page sends it, and a position as the page shows it."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from pydantic import Field
+
+from azero.base.errors import UserError
+from azero.base.settings import Settings
+from azero.frontends.serving.access import MAX_NAME, MAX_START
+from azero.frontends.views.names import name_of, opener, sides
+from azero.rules.game import Game, State
+from azero.rules.picture import Picture
+from azero.rules.records import GameRecord
+
+MAX_MOVES = 4000  # in a line
+
+Json = dict[str, Any]
+Viewer = Literal[0, 1]
+
+
+class Line(Settings):
+    game: str = Field(max_length=MAX_NAME)
+    start: str = Field("", max_length=MAX_START)
+    actions: list[int] = Field([], max_length=MAX_MOVES)
+    recorded: int = Field(0, ge=0)
+    """A file has a move at so many of the first positions, where it may follow other rules."""
+
+    @classmethod
+    def of(cls, record: GameRecord) -> "Line":
+        actions = record.actions.tolist()
+        if len(actions) > MAX_MOVES:
+            raise UserError(f"it is over the limit of {MAX_MOVES:,} moves")
+        return cls(game=record.game, start=record.start, actions=actions, recorded=len(actions))
+
+    def states(self, game: Game) -> Iterator[State]:
+        """Before each action, and after the last. Each is good only until the next is asked for."""
+        state = game.initial_state(self.start)
+        for number, action in enumerate(self.actions, 1):
+            if number <= self.recorded:
+                state = game.reopen(state) if state.is_terminal() else state
+                legal = state.legal_actions()
+            else:
+                legal = [] if state.is_terminal() else game.legal_actions(state)
+            if action not in legal:
+                raise UserError(f"move {number} (action {action}) is illegal in {game.name}")
+            yield state
+            state.apply_action(action)
+        goes_on = self.recorded > len(self.actions)
+        yield game.reopen(state) if goes_on and state.is_terminal() else state
+
+    def state(self, game: Game) -> State:
+        *_, last = self.states(game)
+        return last
+
+
+def describe(game: Game, line: Line, ply: int | None, viewer: int | None) -> Json:
+    """The position after `ply` of the line's actions, with the names of all of them."""
+    ply = len(line.actions) if ply is None else min(ply, len(line.actions))
+    played = []
+    for number, state in enumerate(line.states(game)):
+        mover = state.current_player()
+        if number == ply:
+            shown = state.clone()
+        if number < len(line.actions):
+            played.append({"name": name_of(game, state, line.actions[number]), "player": mover})
+    viewer = opener(game) if viewer is None else viewer
+    picture, over = game.picture(shown, viewer), shown.is_terminal()
+    legal = [] if over else game.legal_actions(shown)
+    return {
+        **board(game, shown, picture),
+        "viewer": viewer,
+        "mover": None if over else "chance" if shown.is_chance_node() else shown.current_player(),
+        "value": game.value(shown) if over else None,
+        "moves": [move(game, shown, picture, action) for action in legal],
+        "played": played,
+    }
+
+
+def board(game: Game, state: State, picture: Picture | None) -> Json:
+    """All that is needed to show a position."""
+    if picture is None:
+        return {"sides": sides(game), "text": game.draw(state), "caption": ""}
+    drawn = {"box": picture.box, "shapes": picture.shapes, "places": picture.places}
+    return {"sides": picture.sides, "caption": picture.caption, **drawn}
+
+
+def move(game: Game, state: State, picture: Picture | None, action: int) -> Json:
+    """With its spots and preview, if it is on the board."""
+    shown = picture.moves.get(action) if picture else None
+    name = name_of(game, state, action)
+    return {"action": action, "name": name, **(shown._asdict() if shown else {})}

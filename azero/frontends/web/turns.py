@@ -1,0 +1,58 @@
+"""The page's searches take turns, and one stops when its client leaves or its time is up."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+from fastapi import HTTPException, Request
+
+from azero.frontends.views.analysis import think
+from azero.frontends.web.guesswork import Guesswork
+from azero.inference.evaluator import Loaded
+from azero.rules.game import Game, State
+from azero.search import Search, SearchSettings
+
+MAX_SEARCHES = 4  # running or waiting
+MAX_SECONDS = 15.0  # of one search, after which it answers with what it has
+_POLL_SECONDS = 0.05
+
+R = TypeVar("R")
+
+
+def search(
+    game: Game, loaded: Loaded | None, states: list[State], simulations: int, stop: threading.Event
+) -> Search:
+    settings = loaded.model.play if loaded else SearchSettings(algorithm="puct")
+    settings = settings.alone() if len(states) == 1 else settings
+    settings = settings.model_copy(update={"simulations": simulations})
+    evaluator = loaded.evaluator if loaded else Guesswork(game)
+    return think(game, evaluator, settings, states, stop, MAX_SECONDS)
+
+
+class Turns:
+    def __init__(self) -> None:
+        self._lock, self._open = asyncio.Lock(), 0
+
+    async def take(self, request: Request, work: Callable[[threading.Event], R]) -> R:
+        """Runs `work` in a thread, with an event that tells it to stop."""
+        if self._open >= MAX_SEARCHES:
+            raise HTTPException(429, f"{MAX_SEARCHES} searches are under way: try again soon")
+        stop = threading.Event()
+        task = asyncio.ensure_future(self._in_turn(work, stop))
+        self._open += 1
+        try:
+            while not (await asyncio.wait([task], timeout=_POLL_SECONDS))[0]:
+                if await request.is_disconnected():
+                    raise HTTPException(400, "the client has gone")
+            return task.result()
+        finally:
+            stop.set()
+            self._open -= 1
+            task.add_done_callback(lambda task: task.cancelled() or task.exception())
+
+    async def _in_turn(self, work: Callable[[threading.Event], R], stop: threading.Event) -> R:
+        async with self._lock:
+            if stop.is_set():
+                raise asyncio.CancelledError
+            return await asyncio.to_thread(work, stop)

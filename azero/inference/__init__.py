@@ -1,0 +1,1 @@
+"""From states to a network's outputs: the evaluator, its cache, and batching."""

@@ -1,0 +1,127 @@
+"""The replay buffer."""
+
+import itertools
+from collections import deque
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from pydantic import Field
+
+from azero.base.settings import Settings
+from azero.learning.batches import Batch, batch_of, width_for
+from azero.learning.samples import Samples, encode
+from azero.plugins.registry import load_game
+from azero.rules.encoder import Encoder
+from azero.rules.game import Game
+from azero.rules.records import GameRecord
+
+
+class ReplaySettings(Settings):
+    capacity: int = Field(1_000_000, ge=1, le=1_000_000_000)
+    """The most positions that the window ever holds."""
+    initial_window: int = Field(10_000, ge=1)
+    """The window holds every position up to this many, and then grows more slowly than the run."""
+    window_growth: float = Field(0.4, ge=0, le=1)
+    """Positions that the window gains for each new one, at first."""
+    window_exponent: float = Field(0.75, gt=0, le=1)
+    """In the long run, the window grows as this power of the run's positions."""
+    td_lambda: float = Field(0.8, ge=0, le=1)
+    """The value target, from 0 (this move's search value) to 1 (the game's result)."""
+    augment: bool = True
+    """Show each sample under a random symmetry."""
+
+    def window(self, positions: int) -> int:
+        """KataGo's growing window (Wu, 2019, appendix C)."""
+        start, power = self.initial_window, self.window_exponent
+        grown = start * (1 + self.window_growth * ((positions / start) ** power - 1) / power)
+        return min(positions, self.capacity, max(start, int(grown)))
+
+
+class ReplayBuffer:
+    """Compact samples, of which the newest `window` are drawn uniformly.
+
+    They may come from several boards of the game. A batch is always of one.
+    """
+
+    def __init__(
+        self, game: Game, encoder: Encoder, settings: ReplaySettings, margin_weight: float = 0.0
+    ) -> None:
+        self._game, self._encoder, self._settings = game, encoder, settings
+        self._positions, self._margin_weight = 0, margin_weight
+        self._rings = {game.name: _Ring(game, encoder, settings.capacity)}
+        self._writes: deque[tuple[_Ring, int]] = deque()  # that are in the window, oldest first
+
+    @property
+    def window(self) -> int:
+        return sum(ring.window for ring in self._rings.values())
+
+    def add(self, records: Sequence[GameRecord]) -> None:
+        by_board = sorted(records, key=lambda record: record.game)
+        for board, some in itertools.groupby(by_board, lambda record: record.game):
+            ring, targets = self._ring(board), (self._settings.td_lambda, self._margin_weight)
+            for samples in encode(list(some), ring.game, ring.encoder, *targets):
+                self.write(samples, board)
+
+    def restore(self, files: Iterable[Sequence[GameRecord]], positions: int) -> None:
+        """Takes the newest games of a run that has had so many positions, oldest first."""
+        for records in files:
+            self._positions = positions - sum(record.positions for record in records)
+            self.add(records)
+
+    def write(self, samples: Samples, board: str = "") -> None:
+        ring, count = self._ring(board or self._game.name), len(samples.value)
+        ring.write(samples)
+        self._writes.append((ring, count))
+        self._positions += count
+        excess = self.window - self._settings.window(self._positions)
+        while excess > 0:
+            ring, count = self._writes.popleft()
+            ring.window -= min(count, excess)
+            if count > excess:
+                self._writes.appendleft((ring, count - excess))
+            excess -= count
+
+    def sample(self, size: int, rng: np.random.Generator) -> Batch:
+        rings = list(self._rings.values())
+        ends = np.cumsum([ring.window for ring in rings])
+        ring = rings[ends.searchsorted(rng.integers(ends[-1]), "right") if len(rings) > 1 else 0]
+        assert ring.samples is not None, "the buffer is empty"
+        rows = (ring.added - 1 - rng.integers(ring.window, size=size)) % self._settings.capacity
+        return batch_of(ring.samples, rows, ring.encoder, rng if self._settings.augment else None)
+
+    def _ring(self, board: str) -> "_Ring":
+        if board not in self._rings:
+            game = load_game(board)
+            encoder = type(self._encoder)(game.spiel)
+            self._rings[board] = _Ring(game, encoder, self._settings.capacity)
+        return self._rings[board]
+
+
+class _Ring:
+    """The samples of one board. New ones overwrite the oldest."""
+
+    def __init__(self, game: Game, encoder: Encoder, capacity: int) -> None:
+        self.game, self.encoder, self._capacity = game, encoder, capacity
+        self.samples: Samples | None = None
+        self.added = self.window = 0
+
+    def write(self, new: Samples) -> None:
+        ring, capacity, count = self._fitting(new), self._capacity, len(new.value)
+        rows = (self.added + np.arange(count))[-capacity:] % capacity
+        for column, values in zip(ring, new.padded(ring.slots.shape[1]), strict=True):
+            column[rows] = values[-capacity:]
+        self.added += count
+        self.window += count
+
+    def _fitting(self, new: Samples) -> Samples:
+        """The ring, made or widened to fit."""
+        old, needed = self.samples, new.slots.shape[1]
+        if old is not None and needed <= old.slots.shape[1]:
+            return old
+        used = Samples(*(column[: self.added] for column in old or new))
+        used = used.padded(width_for(needed, self.game))
+        # Untouched zeros take no memory, so a short run pays only for what it fills.
+        self.samples = Samples(*(np.zeros((self._capacity, *c.shape[1:]), c.dtype) for c in used))
+        for column, kept in zip(self.samples, used, strict=True):
+            column[: len(kept)] = kept
+        return self.samples

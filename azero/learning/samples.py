@@ -1,0 +1,131 @@
+"""From games to training samples.
+
+Axes: N samples, D numbers in a position, K legal actions, O places that can be owned.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from azero.rules.encoder import Encoder
+from azero.rules.game import Game, State
+from azero.rules.records import GameRecord
+
+_GAMES_AT_ONCE = 256  # bounds the states alive while games are encoded
+
+
+class Samples(NamedTuple):
+    """Each target is for the mover."""
+
+    positions: np.ndarray  # [N, D] from Encoder.observe
+    counts: np.ndarray  # [N] legal actions; the columns past it are padding
+    slots: np.ndarray  # [N, K] of the legal actions
+    policy: np.ndarray  # [N, K] float16
+    value: np.ndarray  # [N] float32; NaN if there is no target
+    followed: np.ndarray  # [N] bool: the next sample is this game's next move
+    margin: np.ndarray  # [N] float16; NaN unless the layout is scored and the game was played out
+    ownership: np.ndarray  # [N, O] int8; known where the margin is
+
+    def padded(self, width: int) -> "Samples":
+        if width == self.slots.shape[1]:
+            return self
+        padding = ((0, 0), (0, width - self.slots.shape[1]))
+        return self._replace(slots=np.pad(self.slots, padding), policy=np.pad(self.policy, padding))
+
+
+def value_targets(record: GameRecord, td_lambda: float, final: float | None = None) -> np.ndarray:
+    """[M] player 0's TD(lambda) return over the search values: 1 is the result alone.
+
+    `final` stands in for the result. A game without one ends in its last search value instead, and
+    never counts as a draw.
+    """
+    target = final if final is not None else record.returns[0] if record.returns else np.nan
+    targets = []
+    for value in record.values[::-1].tolist():
+        if value == value:  # a search ran
+            target = value + td_lambda * (target - value) if target == target else value
+        targets.append(target)
+    return np.array(targets[::-1], np.float32)
+
+
+def encode(
+    records: Sequence[GameRecord],
+    game: Game,
+    encoder: Encoder,
+    td_lambda: float,
+    margin_weight: float = 0.0,
+) -> Iterator[Samples]:
+    """One sample for each move that has a policy target, in parts."""
+    records = [record for record in records if record.positions]
+    for start in range(0, len(records), _GAMES_AT_ONCE):
+        some = records[start : start + _GAMES_AT_ONCE]
+        yield _samples_of(some, game, encoder, td_lambda, margin_weight)
+
+
+def taught_states(record: GameRecord, game: Game) -> tuple[list[State], State]:
+    """The states whose moves have a policy target, and the last state."""
+    states, state = [], game.initial_state(record.start)
+    for action, taught in zip(
+        record.actions.tolist(), record.targets.lengths.tolist(), strict=True
+    ):
+        if state.is_terminal():
+            state = game.reopen(state)
+        if taught:
+            states.append(state.clone())
+        state.apply_action(action)
+    return states, state
+
+
+def _samples_of(
+    records: Sequence[GameRecord],
+    game: Game,
+    encoder: Encoder,
+    td_lambda: float,
+    margin_weight: float,
+) -> Samples:
+    states, values, followed, lengths = [], [], [], []
+    scored = encoder.layout.scored
+    margins = np.full(len(records), np.nan, np.float16)
+    owners = np.zeros((len(records), encoder.places.shape[1] if scored else 0), np.int8)
+    for number, record in enumerate(records):
+        taught = record.targets.lengths > 0
+        own, state = taught_states(record, game)
+        states += own
+        played_out = record.ending == "finished" and state.is_terminal()
+        final = game.utility(state, margin_weight) if played_out and margin_weight else None
+        if margin_weight == 1 and not played_out:
+            final = np.nan  # a resignation has no margin
+        if played_out and scored:
+            margins[number], owners[number] = game.margin(state), game.ownership(state)
+        values.append(value_targets(record, td_lambda, final)[taught])
+        followed.append(np.append(taught[1:], False)[taught])
+        lengths.append(record.targets.lengths[taught])
+
+    legal = game.all_legal_actions(states)
+    positions, legal_slots = encoder.encode(states, legal)
+    rows, counts = legal.rows, legal.lengths
+    columns = np.arange(len(rows)) - legal.offsets[rows]
+    slots = np.zeros((len(states), counts.max()), np.min_scalar_type(encoder.layout.slots))
+    slots[rows, columns] = legal_slots
+
+    # Find each target among the legal actions, which ascend within a row.
+    stride = game.spiel.num_distinct_actions()
+    target_rows = np.repeat(np.arange(len(states)), np.concatenate(lengths))
+    target_actions = np.concatenate([record.targets.items for record in records])
+    found = np.searchsorted(rows * stride + legal.items, target_rows * stride + target_actions)
+    policy = np.zeros(slots.shape, np.float16)
+    policy[target_rows, columns[found]] = np.concatenate([record.policy for record in records])
+
+    signs = 1 - 2 * np.array([state.current_player() for state in states], np.int8)
+    games = np.repeat(np.arange(len(records)), list(map(len, lengths)))
+    return Samples(
+        positions,
+        counts.astype(np.int32),
+        slots,
+        policy,
+        np.concatenate(values) * signs,
+        np.concatenate(followed),
+        margins[games] * signs,
+        owners[games] * signs[:, None],
+    )

@@ -1,1 +1,0 @@
-"""Networks, the model files that hold them, and cached evaluation for the search."""

@@ -1,0 +1,1 @@
+"""The architectures, and the model file that holds one with its weights."""

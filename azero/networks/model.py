@@ -1,0 +1,132 @@
+"""A network with its weights and all that is needed to play it, in one safetensors file."""
+
+import dataclasses
+import hashlib
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pydantic
+import safetensors
+import safetensors.numpy
+
+from azero.base.errors import TooNew, UserError
+from azero.base.files import check_version, write_atomically
+from azero.networks.network import Network, Weights
+from azero.networks.settings import NetworkSettings
+from azero.rules.encoder import Encoder
+from azero.rules.game import Game
+from azero.search import SearchSettings
+
+MODEL_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Model:
+    game: str  # the game string that it was trained on
+    network: NetworkSettings  # names its encoder
+    encoder_version: int
+    weights: Weights
+    play: SearchSettings  # the default search when it plays
+    provenance: dict[str, Any] = field(default_factory=dict)  # its recipe and compute
+    description: str = ""
+
+    @classmethod
+    def untrained(
+        cls, game: Game, network: NetworkSettings, play: SearchSettings, rng: np.random.Generator
+    ) -> "Model":
+        encoder = game.encoder(network.encoder)
+        network = network.model_copy(update={"encoder": encoder.name})
+        weights = Network(network, encoder.layout).initial_weights(rng)
+        return cls(game.name, network, encoder.version, weights, play)
+
+    def with_weights(self, weights: Weights, **provenance: Any) -> "Model":
+        return dataclasses.replace(self, weights=weights, provenance=self.provenance | provenance)
+
+    def grown(self, game: Game, network: NetworkSettings, rng: np.random.Generator) -> "Model":
+        """Within a network that has all of its layers and more, and sees at least the same."""
+        new = Model.untrained(game, network, self.play, rng)
+        own, others = ({(k, w.shape) for k, w in m.weights.items()} for m in (self, new))
+        encoder = game.encoder_class(self.network.encoder, self.encoder_version)
+        if not (own < others and issubclass(game.encoder_class(network.encoder), encoder)):
+            asked = network.model_dump()
+            fixed = [f"network.{key} = {was!r}" for key, was in self.network if asked[key] != was]
+            raise UserError(
+                f"--init fixes {', '.join(fixed)}, and only layers may be added: drop that setting"
+            )
+        return dataclasses.replace(new, weights=new.weights | self.weights)
+
+    def bind(self, game: Game) -> tuple[Encoder, Network]:
+        """Its encoder and network for `game`, which may have another board size."""
+        if game.family != self.game.partition("(")[0]:
+            raise UserError(f"this model plays {self.game}, not {game.name}")
+        encoder = game.encoder(self.network.encoder, self.encoder_version)
+        network = Network(self.network, encoder.layout)
+        if network.shapes != {name: array.shape for name, array in self.weights.items()}:
+            raise UserError(
+                f"this model plays {self.game}, and its layers do not fit {game.name}"
+                if game.name != self.game
+                else f"the encoder {encoder.name!r} in {game.origin or 'azero'} has changed since "
+                "this model was made: restore it, or start a new run"
+            )
+        return encoder, network
+
+    @property
+    def digest(self) -> str:
+        """SHA-256 of the weights."""
+        digest = hashlib.sha256()
+        for name in sorted(self.weights):
+            digest.update(name.encode() + self.weights[name].tobytes())
+        return digest.hexdigest()
+
+    def save(self, path: Path | str) -> None:
+        description = {
+            "format": MODEL_FORMAT,
+            "game": self.game,
+            "network": self.network.model_dump(),
+            "encoder_version": self.encoder_version,
+            "play": self.play.model_dump(),
+            "sha256": self.digest,
+            "provenance": self.provenance,
+            "description": self.description,
+        }
+        # safetensors scrambles an array that is not contiguous.
+        arrays = {name: np.ascontiguousarray(array) for name, array in self.weights.items()}
+        data = safetensors.numpy.save(arrays, {"azero": json.dumps(description)})
+        write_atomically(Path(path), data)
+
+    @classmethod
+    def load(cls, path: Path | str) -> "Model":
+        damaged = f"{path} is truncated, damaged or not an azero model: use another copy"
+        if not Path(path).is_file():
+            raise UserError(f"there is no model file at {path}")
+        try:
+            with safetensors.safe_open(path, "numpy") as file:
+                description = json.loads(file.metadata()["azero"])
+                weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            check_version(path, description["format"], MODEL_FORMAT)
+            model = cls(
+                description["game"],
+                NetworkSettings(**description["network"]),
+                description["encoder_version"],
+                weights,
+                SearchSettings(**description["play"]),
+                description["provenance"],
+                str(description.get("description", "")),
+            )
+            intact = model.digest == description["sha256"]
+        except OSError as error:
+            raise UserError(f"cannot read {path}: {error}") from None
+        except pydantic.ValidationError as error:
+            key = ".".join(map(str, error.errors()[0]["loc"]))
+            raise TooNew(
+                f"{path} has a setting {key!r} that this azero cannot read: upgrade azero. "
+                "If that does not help it is damaged, so use another copy."
+            ) from None
+        except (safetensors.SafetensorError, ValueError, KeyError, TypeError):
+            intact = False
+        if not intact:
+            raise UserError(damaged)
+        return model

@@ -1,0 +1,73 @@
+"""Process-wide settings for XLA."""
+
+import importlib.util
+import os
+import subprocess
+import sys
+from importlib.metadata import entry_points
+from pathlib import Path
+
+import jax
+
+from azero.base.errors import UserError
+
+_compilations = 0
+
+
+def compilations() -> int:
+    """The functions that this process has compiled so far, or has read from XLA's cache."""
+    return _compilations
+
+
+def _count(event: str, duration_secs: float, **kwargs: str | int) -> None:
+    global _compilations
+    _compilations += event == "/jax/core/compile/backend_compile_duration"
+
+
+jax.monitoring.register_event_duration_secs_listener(_count)
+
+
+def cache_compilations() -> None:
+    """Keeps compiled functions on disk, unless the user has configured JAX's cache already."""
+    if jax.config.values["jax_compilation_cache_dir"] is not None:
+        return
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "azero" / "xla"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return  # a read-only home only makes start-up slower
+    jax.config.update("jax_compilation_cache_dir", str(folder))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
+
+
+def limit_resources(threads: int) -> None:
+    """Sizes XLA's CPU thread pool and GPU memory. Call it before JAX computes."""
+    os.environ.setdefault("PJRT_NPROC", str(threads))
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # actors may share the GPU
+
+
+def use_gpus(wanted: int | None) -> int:
+    """Chooses how many of this machine's GPUs to use; None is all. Call it before JAX computes."""
+    found = _count_gpus() if wanted != 0 else 0
+    if wanted is not None and wanted > found:
+        raise UserError(
+            f"--gpus {wanted}, but JAX finds {found} here: "
+            + ("ask for fewer" if found else 'install "azero[cuda]" and a driver, or drop --gpus')
+        )
+    if wanted == 0:
+        jax.config.update("jax_platforms", "cpu")
+        os.environ["JAX_PLATFORMS"] = "cpu"  # for a learner in a child process
+    elif wanted and wanted < found:
+        visible = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(map(str, range(found))))
+        os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(visible.split(",")[:wanted])
+    return found if wanted is None else wanted
+
+
+def _count_gpus() -> int:
+    """Asks another process, since Ray must start before JAX does in this one."""
+    if not importlib.util.find_spec("jax_plugins") and not entry_points(group="jax_plugins"):
+        return 0
+    command = [sys.executable, "-c", "import jax; print(len(jax.devices('gpu')))"]
+    environment = os.environ | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    reply = subprocess.run(command, capture_output=True, env=environment)
+    return 0 if reply.returncode else int(reply.stdout.split()[-1])

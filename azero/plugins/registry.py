@@ -1,0 +1,147 @@
+"""From a game string to a `Game`."""
+
+import functools
+import math
+import re
+from typing import Any
+
+import pyspiel
+
+from azero.base.errors import UserError, unknown
+from azero.plugins import blame
+from azero.plugins.catalogue import game_class
+from azero.plugins.contract import enforce
+from azero.rules.game import Game, quiet_openspiel
+
+_Type = pyspiel.GameType
+_GAME_STRING = re.compile(r"\w+(\((\w+=[^,]+(,\w+=[^,]+)*)?\))?")
+
+
+class Unsuitable(UserError):
+    """A game that exists, but that AlphaZero cannot play."""
+
+    def __init__(self, message: str, reason: str = "") -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+def load_game(text: str) -> Game:
+    """The game for an OpenSpiel game string: `name` or `name(key=value,...)`."""
+    return _checked(open_game(text))
+
+
+def open_game(text: str) -> Game:
+    """Like `load_game`, but a plug-in's game is taken on trust."""
+    compact = "".join(text.split())
+    return _open(compact, game_class(compact.partition("(")[0]))  # type: ignore[arg-type]
+
+
+@functools.cache
+def _checked(game: Game) -> Game:
+    if game.origin:
+        enforce(game)
+        blame.games.append(game)
+    elif game.name != game.family:
+        enforce(game, last="rules")  # OpenSpiel accepts parameters that leave nothing to play
+    return game
+
+
+@functools.cache
+def _open(text: str, cls: type[Game]) -> Game:
+    try:
+        with quiet_openspiel():
+            return _load(text, cls)
+    except UserError:
+        raise
+    except Exception as error:
+        reason = " ".join(str(error).split())[:200]
+        place = blame.location(error)
+        message = (
+            f"{f'{place}: ' if place else _place(cls)}OpenSpiel cannot load {text!r}: {reason}"
+        )
+        raise Unsuitable(message, message if cls.origin else "a need for parameters") from None
+
+
+def _load(text: str, cls: type[Game]) -> Game:
+    family = text.partition("(")[0]
+    types = {game_type.short_name: game_type for game_type in pyspiel.registered_games()}
+    if family not in types and cls.origin:
+        raise UserError(f"{cls.origin}: it must call pyspiel.register_game for {family!r}")
+    if family.endswith(".py"):
+        raise UserError(f"{text} is a file: give it as --plugin, and its game's short name as GAME")
+    if "/" in family or family.endswith(".safetensors"):
+        raise UserError(
+            f"{text} is a path, where the name of a game belongs: see --help for the order. "
+            "A run resumes with azero train GAME --out RUN."
+        )
+    if family not in types:
+        error = unknown("game", family, types, likeness=0.55)
+        raise UserError(
+            f"{error} See azero games; one of your own needs --plugin FILE, or load_plugin."
+        )
+    if text.count("(") != text.count(")") or not _GAME_STRING.fullmatch(text):
+        raise UserError(f"bad game {text!r}: write name(key=value,key=value)")
+    given = pyspiel.game_parameters_from_string(text)
+    del given["name"]
+    defaults = types[family].parameter_specification
+    parameters = {key: _parameter(cls, key, value, defaults) for key, value in given.items()}
+    spiel = pyspiel.load_game(family, parameters)
+    if reason := unsuitable(spiel, has_encoder=bool(cls.encoders)):
+        raise Unsuitable(
+            f"{_place(cls)}{text} is unsuitable: it has {reason}. azero plays two-player, "
+            "zero-sum, turn-taking games of perfect information.",
+            reason,
+        )
+    return cls(spiel, _shortest_name(spiel, parameters, defaults))
+
+
+def _place(cls: type[Game]) -> str:
+    return f"{cls.origin}: " if cls.origin else ""
+
+
+def _parameter(cls: type[Game], key: str, value: Any, defaults: dict[str, Any]) -> Any:
+    if key not in defaults:
+        raise unknown("game parameter", key, defaults)
+    default = defaults[key]
+    if type(default) is float and type(value) is int:
+        value = float(value)
+    if type(value) is not type(default) and default is not None:
+        raise UserError(f"bad game parameter {key}={value}: expected a value like {default!r}")
+    # OpenSpiel can crash on a size of zero or less.
+    size = type(default) is int and default > 0
+    least, most = cls.limits.get(key, (1 if size else -math.inf, math.inf))
+    if type(value) in (int, float) and not least <= value <= most:
+        allowed = f"at least {least}" if most == math.inf else f"from {least} to {most}"
+        raise UserError(f"bad game parameter {key}={value}: it must be {allowed}")
+    return value
+
+
+def unsuitable(spiel: pyspiel.Game, has_encoder: bool) -> str:
+    """Why AlphaZero cannot play a game; empty if it can."""
+    kind, players = spiel.get_type(), spiel.num_players()
+    sequential = kind.dynamics == _Type.Dynamics.SEQUENTIAL
+    faults = {
+        "simultaneous moves": not sequential,
+        "hidden information": sequential
+        and kind.information != _Type.Information.PERFECT_INFORMATION,
+        f"{players} player{'s' * (players != 1)}": players != 2,
+    }
+    lesser_faults = {
+        "returns that do not sum to zero": kind.utility != _Type.Utility.ZERO_SUM,
+        "chance moves with unknown odds": kind.chance_mode == _Type.ChanceMode.SAMPLED_STOCHASTIC,
+        "no observation tensor or encoder": not (kind.provides_observation_tensor or has_encoder),
+    }
+    found = [f for f in faults if faults[f]] or [f for f in lesser_faults if lesser_faults[f]]
+    return " and ".join(found)
+
+
+def _shortest_name(spiel: pyspiel.Game, given: dict[str, Any], defaults: dict[str, Any]) -> str:
+    """The game string without redundant parameters, so that equal games have equal names."""
+    family = spiel.get_type().short_name
+    for key in sorted(given):
+        fewer = {k: v for k, v in given.items() if k != key}
+        if given[key] == defaults[key] and (
+            pyspiel.load_game(family, fewer).get_parameters() == spiel.get_parameters()
+        ):
+            given = fewer
+    return pyspiel.game_parameters_to_string({"name": family, **given}).removesuffix("()")

@@ -1,0 +1,1 @@
+"""The core types: a game, its encoders, its records, and whoever plays it."""

@@ -1,0 +1,285 @@
+"""An OpenSpiel game, and what is known about it beyond the rules."""
+
+import contextlib
+import operator
+import os
+import sys
+import threading
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, ClassVar, TypeAlias
+
+import numpy as np
+import pyspiel
+
+from azero.base.errors import UserError, unknown
+from azero.base.ragged import Ragged
+from azero.rules.encoder import Encoder
+from azero.rules.generic_encoder import GenericEncoder
+from azero.rules.picture import Picture
+
+if TYPE_CHECKING:
+    from azero.rules.player import Player
+    from azero.rules.records import GameRecord, Imported, Problem
+
+State: TypeAlias = pyspiel.State
+Heuristic: TypeAlias = Callable[[State], float]  # an unfinished state's worth to player 0
+
+MAX_MOVES = 2000  # in a match or a random game, chance's included; a longer one is cut off
+_STDERR = threading.RLock()  # two threads that hid it in turns could leave it hidden
+
+
+class Game:
+    """Serves any suitable OpenSpiel game as it is. A subclass adds what it knows about one game.
+
+    If the subclass is in a package, its folder may hold `recipe.toml`, its default training
+    settings, and `pretrained*.safetensors`, its shipped models.
+    """
+
+    family: str = ""
+    """OpenSpiel's short name for the game."""
+    origin: ClassVar[str] = ""
+    """Set by azero: the files of the users' plug-ins that serve it."""
+    encoders: ClassVar[Sequence[type[Encoder]]] = ()
+    """The game's own encoders, the default first."""
+    limits: ClassVar[Mapping[str, tuple[float, float]]] = {}
+    """The least and greatest value of OpenSpiel parameters."""
+    cheap_moves: ClassVar[bool] = False
+    """Whether the search does better to make some states twice than to keep all in memory."""
+    players: ClassVar[Mapping[str, type["Player"]]] = {}
+    """The game's own opponents, by name."""
+    ladder: ClassVar[Sequence[str]] = ("random", "mcts:sims=20", "mcts:sims=100", "mcts:sims=1000")
+    """Fixed opponents, weakest first. The first is the zero of the Elo scale."""
+    extra_opponents: ClassVar[Sequence[str]] = ()
+    """Those that the web page offers beside the ladder, where they are installed."""
+    boards: ClassVar[Mapping[str, str]] = {}
+    """The game strings that the web page offers, by their labels."""
+    opening_moves: ClassVar[int] = 4
+    """The length of a match's openings."""
+    suites: ClassVar[Mapping[str, Callable[[], Iterable["Problem"]]]] = {}
+    """Named sets of test positions."""
+    problem_readers: ClassVar[Mapping[str, Callable[[str], "Problem"]]] = {}
+    """Readers of one line of a suite file, by the file's suffix."""
+    record_suffix: ClassVar[str] = ".jsonl"
+    """The suffix of the format that `write_record` writes."""
+    record_readers: ClassVar[Mapping[str, Callable[[IO[bytes]], Iterator["Imported | str"]]]] = {}
+    """By a file's suffix. A reader gives each game in the file, or else why it cannot."""
+    stage_moves = 0
+    """The length of a stage in `validate`; 0 for a tenth of the data's typical game."""
+
+    def __init__(self, spiel: pyspiel.Game, name: str) -> None:
+        self.spiel = spiel
+        self.name = name  # the shortest game string
+        self.family = spiel.get_type().short_name
+        self.parameters = spiel.get_parameters()
+        self._utility = spiel.max_utility()
+        self.has_chance = spiel.max_chance_outcomes() > 0
+
+    @classmethod
+    def files(cls, pattern: str) -> list[Path]:
+        """Those in the folders of its classes, the most general class's first."""
+        modules = [sys.modules[c.__module__] for c in cls.__mro__[::-1] if issubclass(c, Game)]
+        folders = dict.fromkeys(Path(m.__file__ or "").parent for m in modules if m.__package__)
+        return [path for folder in folders for path in sorted(folder.glob(pattern))]
+
+    @classmethod
+    def shipped_models(cls) -> list[Path]:
+        return cls.files("pretrained*.safetensors")
+
+    def all_encoders(self) -> list[type[Encoder]]:
+        generic = [GenericEncoder] if self.spiel.get_type().provides_observation_tensor else []
+        return [*self.encoders, *generic]
+
+    def encoder(self, name: str = "", version: int | None = None) -> Encoder:
+        """The named encoder, or the default one."""
+        return self.encoder_class(name, version)(self.spiel)
+
+    def encoder_class(self, name: str = "", version: int | None = None) -> type[Encoder]:
+        encoders = self.all_encoders()
+        name = name or encoders[0].name
+        for encoder in encoders:
+            if encoder.name == name and version in (None, encoder.version):
+                return encoder
+        if any(encoder.name == name for encoder in encoders):
+            fix = f"restore it in {self.origin}" if self.origin else "upgrade azero"
+            raise UserError(f"{self.family} has no version {version} of {name!r}: {fix}")
+        error = unknown("encoder", name, {encoder.name for encoder in encoders})
+        raise UserError(f"{error} One of your own needs --plugin FILE.")
+
+    # Rules
+
+    def initial_state(self, start: str = "") -> State:
+        """The first state, or a set-up position in the game's own notation."""
+        if start:
+            raise UserError(f"{self.family} cannot start from a set-up position")
+        return self.spiel.new_initial_state()
+
+    def legal_actions(self, state: State) -> list[int]:
+        """In ascending order. A game may allow fewer than OpenSpiel does, but never none."""
+        return state.legal_actions()
+
+    def all_legal_actions(self, states: Sequence[State]) -> Ragged:
+        """`legal_actions` of each. A game that narrows them may have a faster way."""
+        narrowed = type(self).legal_actions is not Game.legal_actions
+        return Ragged.of(list(map(self.legal_actions if narrowed else State.legal_actions, states)))
+
+    def searched_actions(self, states: Sequence[State]) -> Ragged:
+        """Those that a search considers. A game may leave out legal ones that cannot be better."""
+        return self.all_legal_actions(states)
+
+    def forcing(self, states: Sequence[State], legal: Ragged) -> np.ndarray:
+        """In line with `legal.items`: 1 for a move that forces a reply, and 0 for a quiet one."""
+        return np.zeros(len(legal.items), np.float32)
+
+    def reopen(self, state: State) -> State:
+        """A terminal state's position as one that can be played on, as real games sometimes are."""
+        raise UserError(f"{self.family} cannot go on after its end")
+
+    def value(self, state: State) -> float:
+        """Player 0's return in a terminal state, scaled to [-1, 1]."""
+        return state.returns()[0] / self._utility
+
+    def margin(self, state: State) -> float:
+        """Player 0's lead in points in a terminal state, scaled to [-1, 1]."""
+        return self.value(state)
+
+    def utility(self, state: State, margin_weight: float) -> float:
+        """What a search for player 0 aims at: the result, with that share of the margin."""
+        value = self.value(state)
+        return value + margin_weight * (self.margin(state) - value) if margin_weight else value
+
+    def ownership(self, state: State) -> np.ndarray:
+        """[O] in a terminal state: 1 for a place of player 0's, -1 for player 1's, or 0."""
+        raise NotImplementedError("an encoder with `places` needs Game.ownership")
+
+    def is_cut_off(self, state: State) -> bool:
+        """Whether a terminal state was ended by a length limit, and so has no real result."""
+        horizon = self.parameters.get("horizon", self.parameters.get("max_game_length"))
+        return horizon is not None and state.move_number() >= horizon and self.value(state) == 0
+
+    def replay(self, actions: Iterable[int], start: str = "") -> State:
+        """The state after actions that come from outside, and so may be illegal."""
+        state = self.initial_state(start)
+        for number, action in enumerate(actions, 1):
+            if state.is_terminal() or action not in self.legal_actions(state):
+                raise UserError(f"move {number} (action {action}) is illegal in {self.name}")
+            state.apply_action(action)
+        return state
+
+    def retrace(self, state: State) -> tuple[str, list[int]]:
+        """The start and the actions that `replay` needs. A game with set-ups overrides this."""
+        return "", state.history()
+
+    def random_action(self, state: State, rng: np.random.Generator) -> int:
+        """A uniformly random move, or a roll of the dice at a chance node."""
+        if state.is_chance_node():
+            return draw_outcomes(state.chance_outcomes(), 1, rng)[0]
+        actions = self.legal_actions(state)
+        return actions[rng.integers(len(actions))]
+
+    def casual_action(self, state: State, rng: np.random.Generator) -> int:
+        """A move on the way to where self-play starts. A game may avoid plain blunders here."""
+        return self.random_action(state, rng)
+
+    def roll(self, state: State, rng: np.random.Generator) -> None:
+        """Plays chance's moves, until a player is to move or the game is over."""
+        while state.is_chance_node():
+            state.apply_action(self.random_action(state, rng))
+
+    def random_game(self, rng: np.random.Generator, casual: bool = False) -> State:
+        """Its last state, which is terminal unless the game was too long."""
+        state, move = self.initial_state(), self.casual_action if casual else self.random_action
+        while not state.is_terminal() and state.move_number() < MAX_MOVES:
+            state.apply_action(move(state, rng))
+        return state
+
+    def random_opening(self, moves: int, rng: np.random.Generator, casual: bool = False) -> State:
+        """The state after random moves; fewer than asked for if one would end the game."""
+        state, move = self.initial_state(), self.casual_action if casual else self.random_action
+        self.roll(state, rng)
+        for _ in range(moves):
+            child = state.child(move(state, rng))
+            self.roll(child, rng)
+            if child.is_terminal():
+                break
+            state = child
+        return state
+
+    def match_opening(self, moves: int, rng: np.random.Generator) -> State:
+        """Where a pair of match games starts. A game that can tell may keep it balanced."""
+        return self.random_opening(moves, rng)
+
+    # For classical players
+
+    def key(self, state: State) -> Hashable:
+        """Equal for states with the same future. The move number rules out cycles."""
+        key = state.move_number(), state.current_player(), str(state)
+        # A horizon may count the players' moves alone, which no board shows.
+        return (key, sum(m.player >= 0 for m in state.full_history())) if self.has_chance else key
+
+    def heuristics(self) -> Mapping[str, Heuristic]:
+        """Evaluation functions for alpha-beta search, the default first."""
+        return {}
+
+    # Notation
+
+    def draw(self, state: State) -> str:
+        """The board as text."""
+        return str(state).rstrip()
+
+    def picture(self, state: State, viewer: int) -> Picture | None:
+        """The board as shapes, from that player's side. Without one, `draw` serves."""
+        return None
+
+    def side_name(self, player: int) -> str:
+        """To go with `draw`. A picture has names of its own."""
+        return f"player {player}"
+
+    def format_action(self, state: State, action: int) -> str:
+        """A move's name, which no other legal move may share."""
+        return state.action_to_string(action)
+
+    def parse_action(self, state: State, text: str) -> int:
+        """The legal action that a person or an engine means by `text`."""
+        names = {self.format_action(state, a): a for a in self.legal_actions(state)}
+        wanted = "".join(text.split())
+        for spelling in (str, str.casefold):
+            matches = [
+                a for n, a in names.items() if spelling("".join(n.split())) == spelling(wanted)
+            ]
+            if len(matches) == 1:
+                return matches[0]
+        shown = ", ".join(list(names)[:12]) + (", ..." if len(names) > 12 else "")
+        raise UserError(f"{text!r} is not a legal move here; the legal moves are {shown}")
+
+    def write_record(self, record: "GameRecord", names: Sequence[str]) -> str:
+        """One game as text. `names` are those of players 0 and 1."""
+        return record.to_json(names) + "\n"
+
+
+def draw_outcomes(
+    outcomes: Sequence[tuple[int, float]], count: int, rng: np.random.Generator
+) -> list[int]:
+    """That many of a chance node's actions, each drawn by the odds."""
+    odds = np.fromiter(map(operator.itemgetter(1), outcomes), float, len(outcomes)).cumsum()
+    return [outcomes[i][0] for i in odds.searchsorted(rng.random(count) * odds[-1], "right")]
+
+
+def side(player: int) -> int:
+    """The factor between player 0's value and `player`'s."""
+    return 1 - 2 * player
+
+
+@contextlib.contextmanager
+def quiet_openspiel() -> Iterator[None]:
+    """OpenSpiel prints every error that it raises, even one that is caught. This hides that."""
+    with _STDERR:
+        sys.stderr.flush()
+        saved = os.dup(2)
+        try:
+            with Path(os.devnull).open("w") as nowhere:
+                os.dup2(nowhere.fileno(), 2)
+            yield
+        finally:
+            os.dup2(saved, 2)
+            os.close(saved)

@@ -1,0 +1,57 @@
+"""The encoder for a game that has none of its own."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pyspiel
+
+from azero.base.ragged import Ragged
+from azero.rules.encoder import Encoder, Layout
+from azero.rules.placement import find_placement, no_placement
+
+
+class GenericEncoder(Encoder):
+    """OpenSpiel's observation for the mover, and who that is. It knows no symmetry.
+
+    An observation that is a stack of planes is a board, whose moves get their cells where
+    `find_placement` can tell them. Counts above 1 become 1 + ln(count).
+    """
+
+    name = "generic"
+
+    def __init__(self, spiel: pyspiel.Game) -> None:
+        super().__init__(spiel)
+        shape, actions = spiel.observation_tensor_shape(), spiel.num_distinct_actions()
+        board, size = _board_of(shape, actions), math.prod(shape)
+        kinds, self._slots = find_placement(spiel, *board) if board else no_placement(actions)
+        cells = math.prod(board)
+        self.layout = Layout((*board, size // cells + 2), kinds, actions - kinds * cells)
+
+    def observe(self, states: Sequence[pyspiel.State]) -> np.ndarray:
+        tensors, movers = self.tensors(states)
+        if (large := (np.abs(tensors) > 1)).any():
+            counts = tensors[large]
+            tensors[large] = np.sign(counts) * (1 + np.log(np.abs(counts)))
+        positions = np.empty((len(states), tensors.shape[1] + 1), np.float16)
+        positions[:, :-1], positions[:, -1] = tensors, movers
+        return positions
+
+    def inputs(self, positions: np.ndarray) -> np.ndarray:
+        count, planes = len(positions), self.layout.shape[-1]
+        inputs = np.empty((count, self.layout.cells or 1, planes), np.float32)
+        inputs[..., :-2] = positions[:, :-1].reshape(count, planes - 2, -1).transpose(0, 2, 1)
+        inputs[..., -2:] = positions[:, -1, None, None] == (0, 1)
+        return inputs.reshape(count, *self.layout.shape)
+
+    def slots(self, positions: np.ndarray, legal: Ragged) -> np.ndarray:
+        return self._slots[np.repeat(positions[:, -1].astype(int), legal.lengths), legal.items]
+
+
+def _board_of(shape: Sequence[int], actions: int) -> tuple[int, ...]:
+    """The rows and columns in an observation of this shape, if it has any."""
+    if len(shape) >= 3:
+        return tuple(shape[-2:]) if min(shape[-2:]) > 1 else ()
+    side = math.isqrt(shape[-1])
+    flattened = len(shape) == 2 and 4 < side**2 == shape[-1] <= actions
+    return (side, side) if flattened else ()

@@ -1,0 +1,89 @@
+"""The interface of everything that chooses moves."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from azero.base.settings import Settings
+from azero.rules.game import Game, State
+
+
+class Forfeit(Exception):
+    """The player cannot go on with this game, and loses it. The message says why."""
+
+
+class Resignation(Forfeit):
+    """The player gives up of its own accord."""
+
+
+class Advice(NamedTuple):
+    """What a teacher says of a position."""
+
+    action: int  # the move that it plays
+    actions: np.ndarray  # [A] ascending: those that it thinks well of
+    policy: np.ndarray  # [A] their shares
+    value: float = np.nan  # for the mover, if it has a search to tell
+
+    @classmethod
+    def among(cls, action: int, equals: Sequence[int]) -> "Advice":
+        return cls(action, np.array(equals, np.int32), np.full(len(equals), 1 / len(equals)))
+
+
+class Player(ABC):
+    Options: ClassVar[type[Settings]] = Settings
+    """What may follow the colon in its name."""
+    batch: ClassVar[int] = 256
+    """The most games that it should play at once. A player that can forfeit must have 1."""
+
+    def __init__(self, game: Game, options: Any) -> None:
+        """Raises `UserError` if it cannot play this game."""
+        self.game = game
+        self.simulations = 0  # of network-guided search, so far
+
+    @abstractmethod
+    def choose(self, states: Sequence[State], rngs: Sequence[np.random.Generator]) -> list[int]:
+        """A legal move for each state. All randomness comes from that state's generator."""
+
+    def advise(self, states: Sequence[State], rngs: Sequence[np.random.Generator]) -> list[Advice]:
+        """Like `choose`, with all the moves that it finds good, as far as it can tell."""
+        return [Advice.among(action, [action]) for action in self.choose(states, rngs)]
+
+    def close(self) -> None:  # noqa: B027
+        """Releases what the player holds, such as an engine's process."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class SerialPlayer(Player):
+    """A player that gains nothing from batches."""
+
+    def choose(self, states: Sequence[State], rngs: Sequence[np.random.Generator]) -> list[int]:
+        return [self.move(state, rng) for state, rng in zip(states, rngs, strict=True)]
+
+    @abstractmethod
+    def move(self, state: State, rng: np.random.Generator) -> int: ...
+
+
+class RulePlayer(SerialPlayer):
+    """A player that picks uniformly among the moves that its rules find best."""
+
+    @abstractmethod
+    def best_moves(self, state: State) -> Sequence[int]:
+        """In ascending order."""
+
+    def move(self, state: State, rng: np.random.Generator) -> int:
+        return _pick(self.best_moves(state), rng)
+
+    def advise(self, states: Sequence[State], rngs: Sequence[np.random.Generator]) -> list[Advice]:
+        best = zip(map(self.best_moves, states), rngs, strict=True)
+        return [Advice.among(_pick(moves, rng), moves) for moves, rng in best]
+
+
+def _pick(moves: Sequence[int], rng: np.random.Generator) -> int:
+    return moves[int(rng.integers(len(moves)))]

@@ -1,0 +1,1 @@
+"""The actor, and the jobs that run it on workers."""

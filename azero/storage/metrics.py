@@ -1,0 +1,42 @@
+"""A run's metrics, as JSON Lines and for TensorBoard."""
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from azero.base.files import append_json
+from azero.storage.folder import RunFolder
+
+METRICS_FORMAT = 1
+
+
+def metrics_row(kind: str, steps: int, values: Mapping[str, Any]) -> dict[str, Any]:
+    head = {"format": METRICS_FORMAT, "kind": kind, "time": round(time.time(), 3)}
+    return {**head, **values, "steps": steps}
+
+
+class MetricsLog:
+    def __init__(self, run: RunFolder) -> None:
+        from tensorboardX.event_file_writer import EventsWriter  # slow: let the workers start first
+
+        self._path = run.metrics
+        run.tensorboard.mkdir(exist_ok=True)
+        # SummaryWriter's thread would die on a full disk, and leave its caller waiting for ever.
+        self._board = EventsWriter(str(run.tensorboard.resolve() / "events"))
+
+    def write(self, kind: str, steps: int, values: Mapping[str, Any]) -> None:
+        from tensorboardX.proto.event_pb2 import Event
+        from tensorboardX.proto.summary_pb2 import Summary
+
+        append_json(self._path, metrics_row(kind, steps, values))
+        scalars = [
+            Summary.Value(tag=f"{kind}/{name}", simple_value=value)
+            for name, value in values.items()
+            if isinstance(value, int | float)
+        ]
+        summary = Summary(value=scalars)
+        self._board.write_event(Event(wall_time=time.time(), step=steps, summary=summary))
+        self._board.flush()
+
+    def close(self) -> None:
+        self._board.close()

@@ -1,0 +1,203 @@
+"""A copy of a run in an fsspec store, from which it can resume when its disk is gone.
+
+Games go up oldest first, and before any checkpoint that counts them. A checkpoint's counters go
+last, and mark it as whole. So the copy is a valid run at every moment.
+"""
+
+import contextlib
+import logging
+import re
+import threading
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+
+import fsspec
+
+from azero.base.errors import RunError, Unreachable, UserError
+from azero.base.files import PARTIAL, write_atomically
+from azero.storage.folder import RunFolder
+from azero.storage.shards import shards_in
+
+log = logging.getLogger(__name__)
+
+_WRITER = "writer"  # names the one trainer that may update the copy
+_COUNTERS = "counters.json"
+
+
+class Mirror:
+    def __init__(self, url: str) -> None:
+        self._url, self._shown = url, re.sub(r"(?<=://)[^/@]*@", "", url)  # without a password
+        self._files: set[str] = set()
+        self._writer = b""  # until this one has claimed the copy
+
+    def look(self) -> None:
+        """Finds out what the store holds."""
+        with self._reaching():
+            self._store, root = fsspec.core.url_to_fs(self._url, skip_instance_cache=True)
+            self._root = root.rstrip("/")
+            self._files = self._list()
+            self._identity = self._get("identity") if "identity" in self._files else None
+        if self._files and not self._identity:
+            raise UserError(f"{self._shown} holds files but no run: choose an empty --mirror")
+
+    @property
+    def holds_run(self) -> bool:
+        return "config.toml" in self._files
+
+    def fetch(self, run: RunFolder) -> None:
+        if not (whole := self._checkpoints()):
+            log.warning("%s has no checkpoint yet: only its games and config are kept", self._shown)
+        with self._reaching():
+            for name in sorted(self._files - {_WRITER}):
+                parts = name.split("/")
+                if ".." not in parts and (parts[0] != "checkpoints" or parts[1] in whole):
+                    (run.path / name).parent.mkdir(parents=True, exist_ok=True)
+                    write_atomically(run.path / name, self._get(name))
+
+    def check(self, run: RunFolder) -> None:
+        """Refuses a run whose updates would overwrite what only the mirror has."""
+        if not self.holds_run:
+            return
+        if not run.identity.exists() or run.identity.read_bytes() != self._identity:
+            raise UserError(f"{self._shown} mirrors another run: choose another --mirror or --out")
+        ours = [f"games/{shard.path.name}" for shard in shards_in(run.games)]
+        newest = max((name for name in self._files if name.startswith("games/")), default="")
+        if newest not in ours and newest > min(ours, default=""):
+            raise UserError(
+                f"{self._shown} has games that {run.path} lacks: resume it into a new --out"
+            )
+        step = max(self._checkpoints(), default="0")
+        if int(step) > run.saved_steps() and not any(run.checkpoints.glob(f"{step}.damaged-*")):
+            raise UserError(
+                f"{self._shown} has a newer checkpoint than {run.path}: resume it into a new --out"
+            )
+
+    @contextlib.contextmanager
+    def following(self, run: RunFolder, interval: float, patient: bool = False) -> Iterator[None]:
+        """Updates the copy in the background, and once more at the end.
+
+        It outlasts an outage; if `patient`, also one that has begun already.
+        """
+        if not run.identity.exists():
+            write_atomically(run.identity, uuid.uuid4().hex.encode())
+        try:
+            self._claim(run)
+        except Unreachable:
+            if not patient:
+                raise
+        stop = threading.Event()
+
+        def follow() -> None:
+            while not stop.wait(interval):
+                if problem := self._try_update(run, everything=False):
+                    log.warning("%s", problem)
+
+        thread = threading.Thread(target=follow, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join()
+            problem = self._try_update(run, everything=True)
+        if problem:
+            raise RunError(f"{problem}. {run.path} itself is complete.")
+
+    def _claim(self, run: RunFolder) -> None:
+        self.look()
+        self.check(run)
+        writer = uuid.uuid4().hex.encode()
+        with self._reaching():
+            self._upload(run, run.identity)
+            self._put(_WRITER, writer)
+            self._upload(run, run.config)
+        self._writer = writer
+
+    def _try_update(self, run: RunFolder, everything: bool) -> str:
+        try:
+            self._update(run, everything)
+        except Exception as error:  # each store raises its own kinds
+            return f"cannot update the mirror {self._shown}: {_reason(error)}"
+        return ""
+
+    def _update(self, run: RunFolder, everything: bool) -> None:
+        if not self._writer:
+            self._claim(run)
+        self._store.invalidate_cache()
+        if self._get(_WRITER) != self._writer:
+            raise RunError("another trainer has taken it over")
+        folders = [*run.checkpoint_folders().values()]  # before the games that they count
+        for shard in shards_in(run.games):
+            if f"games/{shard.path.name}" not in self._files:
+                self._upload(run, shard.path)
+        for folder in folders:
+            try:
+                everything |= self._update_checkpoint(run, folder)
+            except FileNotFoundError:
+                if folder.exists():  # or else the trainer has just deleted it
+                    raise
+        if everything:  # the logs are long, and go up whole
+            logs = [run.metrics, run.evaluation, *run.tensorboard.glob("*")]
+            for path in filter(Path.exists, [*logs, run.model, run.config]):
+                self._upload(run, path)
+        whole, kept = self._checkpoints(), {folder.name for folder in folders}
+        if folders and folders[-1].name in whole:
+            steps = {name.split("/")[1] for name in self._files if name.startswith("checkpoints/")}
+            for step in steps - kept:
+                self._remove_checkpoint(step)
+
+    def _update_checkpoint(self, run: RunFolder, folder: Path) -> bool:
+        """Returns whether the copy lacked it. After a crash, a step may be saved anew."""
+        counters = (folder / _COUNTERS).read_bytes()
+        name = f"checkpoints/{folder.name}/{_COUNTERS}"
+        if name in self._files and self._get(name) == counters:
+            return False
+        self._remove_checkpoint(folder.name)
+        for path in [path for path in folder.rglob("*") if path.is_file()]:
+            if path.name != _COUNTERS:
+                self._upload(run, path)
+        self._upload(run, folder / _COUNTERS)
+        return True
+
+    def _remove_checkpoint(self, step: str) -> None:
+        folder = f"checkpoints/{step}"
+        if names := {name for name in self._files if name.startswith(f"{folder}/")}:
+            self._files -= names
+            for name, tree in ((f"{folder}/{_COUNTERS}", False), (folder, True)):
+                with contextlib.suppress(FileNotFoundError):
+                    self._store.rm(f"{self._root}/{name}", recursive=tree)
+
+    def _checkpoints(self) -> set[str]:
+        return {name.split("/")[1] for name in self._files if name.endswith(f"/{_COUNTERS}")}
+
+    def _list(self) -> set[str]:
+        paths = self._store.find(self._root)
+        return {p.removeprefix(f"{self._root}/") for p in paths if not p.endswith((PARTIAL, "/"))}
+
+    def _get(self, name: str) -> bytes:
+        return self._store.cat_file(f"{self._root}/{name}")
+
+    def _upload(self, run: RunFolder, path: Path) -> None:
+        self._put(path.relative_to(run.path).as_posix(), path.read_bytes())
+
+    def _put(self, name: str, data: bytes) -> None:
+        store, path = self._store, f"{self._root}/{name}"
+        if store.async_impl:  # an object store has no folders, and shows no half-written file
+            store.pipe_file(path, data)
+        else:
+            store.makedirs(path.rpartition("/")[0], exist_ok=True)
+            store.pipe_file(path + PARTIAL, data)
+            store.mv(path + PARTIAL, path)
+        self._files.add(name)
+
+    @contextlib.contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            raise Unreachable(f"cannot use the mirror {self._shown}: {_reason(error)}") from None
+
+
+def _reason(error: Exception) -> str:
+    return " ".join(str(error).split())[:300] or type(error).__name__

@@ -1,0 +1,77 @@
+"""A run's games, in files that are written once and never changed."""
+
+import itertools
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from azero.rules.records import DAMAGE, GameRecord, read_games, save_games
+
+log = logging.getLogger(__name__)
+
+_POSITIONS_PER_FILE = 50_000
+
+
+class Shard(NamedTuple):
+    """A file is named after the run's totals at its end, so no other record of them can differ."""
+
+    games: int
+    positions: int
+    path: Path
+
+
+def shards_in(folder: Path) -> list[Shard]:
+    """Oldest first."""
+    names = [re.fullmatch(r"(\d+)-(\d+)\.npz", path.name) for path in folder.glob("*.npz")]
+    return sorted(Shard(int(n[1]), int(n[2]), folder / n[0]) for n in names if n)
+
+
+class GameStore:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._shards = shards_in(folder)
+        self.games, self.positions = self._shards[-1][:2] if self._shards else (0, 0)
+        self._unsaved: list[GameRecord] = []
+        self._saved_positions = self.positions
+
+    def add(self, records: Sequence[GameRecord]) -> None:
+        self._unsaved += records
+        self.games += len(records)
+        self.positions += sum(record.positions for record in records)
+        if self.positions - self._saved_positions >= _POSITIONS_PER_FILE:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._unsaved:
+            path = self._folder / f"{self.games:010d}-{self.positions:012d}.npz"
+            self._folder.mkdir(exist_ok=True)
+            save_games(path, self._unsaved)
+            self._shards.append(Shard(self.games, self.positions, path))
+            self._unsaved, self._saved_positions = [], self.positions
+
+    def newest(self, positions: int) -> Iterator[list[GameRecord]]:
+        """The files that hold the last `positions`, oldest first."""
+        return (_read(s) for s in self._shards if s.positions > self.positions - positions)
+
+
+def newest_games(folder: Path, count: int, last: int | None) -> tuple[int, dict[int, GameRecord]]:
+    """The run's total, and so many games by their numbers from 1, going back from `last`."""
+    shards, found = shards_in(folder), dict[int, GameRecord]()
+    total = shards[-1].games if shards else 0
+    last = total if last is None else last
+    earlier = [0, *(shard.games for shard in shards)]
+    for before, shard in reversed(list(zip(earlier, shards, strict=False))):
+        if before < last and len(found) < count:
+            numbered = zip(itertools.count(shard.games, -1), reversed(_read(shard)))
+            found |= {number: record for number, record in numbered if number <= last}
+    return total, dict(itertools.islice(found.items(), count))
+
+
+def _read(shard: Shard) -> list[GameRecord]:
+    try:
+        return read_games(shard.path)
+    except DAMAGE:
+        log.warning("%s is damaged; its games are left out", shard.path)
+        return []

@@ -1,0 +1,155 @@
+"""A run's settings: where they come from, and which may change when it resumes."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import tomli_w
+from pydantic import Field, model_validator
+
+from azero.base.errors import UserError
+from azero.base.files import check_version, read_text, write_atomically
+from azero.base.settings import Duration, Settings, flatten, nest
+from azero.data.stream import FitSettings
+from azero.evaluation.ladder import EvaluationSettings
+from azero.learning.learner import LearnerSettings
+from azero.learning.replay import ReplaySettings
+from azero.networks.model import Model
+from azero.networks.settings import NetworkSettings
+from azero.plugins.registry import load_game
+from azero.rules.game import Game
+from azero.search import SearchSettings
+from azero.selfplay.actor import SelfPlaySettings
+from azero.selfplay.jobs import Assignment
+from azero.storage.checkpoints import CheckpointSettings
+from azero.training.defaults import derived_settings
+
+CONFIG_FORMAT = 1
+_FIXED = ("game", "seed", "network.", "learner.optimizer")  # for the life of a run
+
+Values = dict[str, Any]  # settings by dotted name
+
+
+class StopSettings(Settings):
+    """When one call stops: at whichever limit comes first. With neither, it runs until Ctrl-C."""
+
+    time: Duration = 600
+    """Wall time, start-up included. 0 is no limit."""
+    steps: int = Field(0, ge=0)
+    """Learner steps. 0 is no limit."""
+
+
+class RecoverySettings(Settings):
+    job_timeout: Duration = Field(300, gt=0)
+    """An actor that is silent for this long is replaced. Its first job includes compilation."""
+    stall: Duration = Field(1800, gt=0)
+    """The run ends if no actor at all answers for this long, as when every node is gone."""
+    free_megabytes: int = Field(100, ge=0)
+    """The run saves and ends when its disk has less room than this."""
+    mirror_every: Duration = Field(30, gt=0)
+    """The time between updates of `--mirror`."""
+
+
+class Config(Settings):
+    format: int = CONFIG_FORMAT
+    """The version of this file format."""
+    game: str
+    """An OpenSpiel game string."""
+    seed: int = Field(0, ge=0, lt=2**63)
+    """All of a run's randomness comes from it."""
+    stop: StopSettings = StopSettings()
+    network: NetworkSettings = NetworkSettings()
+    search: SearchSettings = SearchSettings()
+    selfplay: SelfPlaySettings = SelfPlaySettings()
+    replay: ReplaySettings = ReplaySettings()
+    learner: LearnerSettings = LearnerSettings()
+    fit: FitSettings = FitSettings()
+    checkpoints: CheckpointSettings = CheckpointSettings()
+    evaluation: EvaluationSettings = EvaluationSettings()
+    recovery: RecoverySettings = RecoverySettings()
+    play: SearchSettings = SearchSettings(algorithm="puct", simulations=200)
+
+    @model_validator(mode="after")
+    def _can_learn(self) -> Self:
+        if self.search.simulations < 1:
+            raise ValueError("search.simulations must be at least 1 for self-play")
+        return self
+
+    def values(self) -> Values:
+        return flatten(self.model_dump(mode="json"))
+
+    def save(self, path: Path) -> None:
+        write_atomically(path, tomli_w.dumps(self.model_dump(mode="json")).encode())
+
+
+def assign(config: Config, model: Model, version: int) -> Assignment:
+    td_lambda = config.replay.td_lambda
+    return Assignment(config.game, config.search, config.selfplay, model, version, td_lambda)
+
+
+def read_values(path: Path) -> Values:
+    """The settings in a TOML file, unchecked."""
+    try:
+        values = flatten(tomllib.loads(read_text(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{path} is not valid TOML: {error}") from None
+    check_version(path, values.get("format", CONFIG_FORMAT), CONFIG_FORMAT)
+    return values
+
+
+def game_of(values: Mapping[str, Any]) -> Game:
+    if not isinstance(values.get("game"), str):
+        raise UserError('the config names no game: start it with a line game = "NAME"')
+    return load_game(values["game"])
+
+
+def recipe(game: Game) -> Values:
+    """The defaults for a game."""
+    values = Config(game=game.name).values() | derived_settings(game)
+    for path in game.files("recipe.toml"):
+        values |= read_values(path)
+        try:
+            _validate(values, game)
+        except UserError as error:
+            raise UserError(f"{path}: {error}") from None
+    return values
+
+
+def resolve(asked: Values, stored: Path | None = None, origin: str = "") -> Config:
+    """What was asked for, over the game's recipe; or over the config of the run that it resumes."""
+    game = game_of(asked)
+    if stored is None:
+        return _validate(recipe(game) | asked, game)
+    values = read_values(stored)
+    before = _validate(Config(game=game.name).values() | values, game_of(values)).values()
+    config = _validate(before | asked, game) if before["game"] == game.name else None
+    for key, value in (config.values() if config else {"game": game.name}).items():
+        if key.startswith(_FIXED) and value != before[key]:
+            raise UserError(
+                f"{origin or stored.parent} has {key} = {before[key]!r}, and cannot resume with "
+                f"{value!r}: drop that setting, or start a new run"
+            )
+    assert config
+    return config
+
+
+def _validate(values: Values, game: Game) -> Config:
+    config = Config.parse(nest(values | {"game": game.name}))
+    check_version("the config", config.format, CONFIG_FORMAT)
+    network = config.network.model_copy(
+        update={"encoder": game.encoder_class(config.network.encoder).name}
+    )
+    boards = other_boards(config.selfplay.boards, game, "selfplay.boards")
+    selfplay = config.selfplay.model_copy(update={"boards": boards})
+    # The network's values mean what they meant in training, so the endings must too.
+    play = config.play.model_copy(update={"margin_weight": config.search.margin_weight})
+    return config.model_copy(update={"network": network, "selfplay": selfplay, "play": play})
+
+
+def other_boards(names: Iterable[str], game: Game, setting: str) -> tuple[str, ...]:
+    """By their shortest names, and each once."""
+    boards = dict.fromkeys(load_game(name) for name in names)
+    if other := next((board for board in boards if board.family != game.family), None):
+        raise UserError(f"bad {setting}: {other.name} is no board of {game.family}")
+    return tuple(dict.fromkeys(board.name for board in boards if board.name != game.name))

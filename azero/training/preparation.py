@@ -1,0 +1,87 @@
+"""What `train` and `fit` do before their first step."""
+
+import contextlib
+import dataclasses
+import logging
+import signal
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from time import monotonic
+
+import numpy as np
+
+from azero.base.arguments import check_range, seconds_of
+from azero.base.errors import UserError
+from azero.base.settings import flatten
+from azero.networks.model import Model
+from azero.players.names import load_model
+from azero.plugins.registry import load_game
+from azero.storage.folder import RunFolder
+from azero.training.config import Config, StopSettings, Values, game_of, resolve
+
+log = logging.getLogger(__name__)
+
+
+def limits_of(time: str | float | None, steps: int | None) -> StopSettings | None:
+    if time is None and steps is None:
+        return None
+    if steps is not None:
+        check_range("steps", steps, 1)
+    return StopSettings(time=0 if time is None else seconds_of(time), steps=steps or 0)
+
+
+def prepare(asked: Values, run: RunFolder | None, init: str | Path | None) -> tuple[Config, Model]:
+    """Checks the settings before any is written. Returns the model to start from, too."""
+    game = game_of(asked)
+    stored = run.config if run and run.config.exists() else None
+    if init is None:
+        config = resolve(asked, stored)
+        rng = np.random.default_rng(config.seed)
+        model = Model.untrained(game, config.network, config.play, rng)
+    else:
+        model = load_model(str(init), game)
+        inherited = {"network": model.network, **({} if stored else {"play": model.play})}
+        config = resolve(flatten({k: v.model_dump() for k, v in inherited.items()}) | asked, stored)
+        origin = {"sha256": model.digest, "game": model.game, **model.provenance}
+        if config.network != model.network:
+            model = model.grown(game, config.network, np.random.default_rng(config.seed))
+        model = dataclasses.replace(model, provenance={"init": origin}, description="")
+        saved = list(run.checkpoint_folders().values()) if run else []
+        if saved and Model.load(RunFolder(saved[0]).model).digest != model.digest:
+            raise UserError(f"this run did not start from {init}: drop --init to resume it")
+    if asked.get("play.margin_weight", weight := config.play.margin_weight) != weight:
+        log.warning("play.margin_weight stays %g: it follows search.margin_weight", weight)
+    graph = model.bind(game)[0].layout.graph
+    if config.learner.next_policy_weight and graph and graph.fixed_nodes and graph.edge_slots:
+        raise UserError(
+            f"learner.next_policy_weight must be 0 with the encoder {model.network.encoder!r}: it "
+            "has slots for the legal moves alone, and none for the replies"
+        )
+    for board in config.selfplay.boards:
+        model.bind(load_game(board))
+    if config.evaluation.share:
+        config.evaluation.opponents(game)
+    return config, model
+
+
+@contextlib.contextmanager
+def interruptible() -> Iterator[threading.Event]:
+    """The first Ctrl-C or SIGTERM asks the run to save and stop. A second Ctrl-C does not wait."""
+    interrupt, first = threading.Event(), [0.0]
+
+    def handle(number: int, frame: object) -> None:
+        if not interrupt.is_set():
+            first[0] = monotonic()
+            interrupt.set()
+        elif number == signal.SIGINT and monotonic() > first[0] + 1:  # wrappers may send it twice
+            raise KeyboardInterrupt
+
+    on_main = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if on_main else ()
+    handlers = {number: signal.signal(number, handle) for number in numbers}
+    try:
+        yield interrupt
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
