@@ -27,6 +27,29 @@ FIXED: dict[str, type[Player]] = {
     "remote": RemotePlayer,
 }
 
+# The search that a model's identity means unless it says otherwise. Stored results depend on these
+# values, so they never follow a change of the defaults. A new setting gets its "off" value here.
+_UNSPOKEN = {
+    "algorithm": "gumbel",
+    "simulations": 32,
+    "leaves": 1,
+    "solve": True,
+    "prior_temperature": 1.0,
+    "forcing_prior": 0.0,
+    "margin_weight": 0.0,
+    "considered": 16,
+    "value_scale": 0.1,
+    "visit_offset": 50,
+    "rescale_values": False,
+    "cpuct": 1.5,
+    "fpu_reduction": 0.2,
+    "noise_fraction": 0.25,
+    "noise_concentration": 10.0,
+    "temperature": 1.0,
+    "temperature_moves": 30,
+    "forced_playouts": 0.0,
+}
+
 
 @dataclass(frozen=True)
 class PlayerSpec:
@@ -43,7 +66,7 @@ class PlayerSpec:
     def of_model(
         cls, name: str, model: Model, options: NetworkPlayer.Options, run: Path | None = None
     ) -> "PlayerSpec":
-        search = options.search(model).model_dump(exclude_defaults=True)
+        search = {k: v for k, v in options.search(model) if (k, v) not in _UNSPOKEN.items()}
         identity = _spell(f"model-{model.digest[:16]}", search)
         return cls(name, identity, NetworkPlayer, options, model, run)
 

@@ -1,5 +1,6 @@
 """The fixed opponents, and the names of players."""
 
+import dataclasses
 import math
 import shutil
 from pathlib import Path
@@ -8,10 +9,14 @@ import numpy as np
 import pytest
 
 import azero
+from azero.networks.model import Model
 from azero.players.minimax import Minimax
-from azero.players.names import parse_entrants, parse_player
+from azero.players.names import PlayerSpec, parse_entrants, parse_player
+from azero.players.network import NetworkPlayer
 from azero.plugins.registry import load_game
+from azero.search import SearchSettings
 from azero_games.tic_tac_toe.heuristics import open_lines, weighted_lines
+from support import SAMPLES
 from support.models import random_model, random_states
 from support.solvers import exact_values
 
@@ -140,3 +145,29 @@ def test_identity_follows_play_and_not_spelling(tiny_run):
 def test_a_run_stands_for_its_checkpoints(tiny_run):
     names = [player.name for player in parse_entrants(f"{tiny_run}:sims=2", TIC_TAC_TOE)]
     assert names == [f"{tiny_run}@{step}:sims=2" for step in (0, 20, 40)]
+
+
+@pytest.mark.parametrize(
+    ("name", "identity"),
+    [
+        ("random", "random"),
+        ("mcts", "mcts:sims=1000,uct=1.4142135623730951"),
+        ("alphabeta", "alphabeta:depth=4,heuristic="),
+        ("perfect", "perfect"),
+        ("MODEL", "model-cd02758c57dba508:algorithm=puct,simulations=64"),
+        ("MODEL:sims=0,cpuct=2", "model-cd02758c57dba508:algorithm=puct,cpuct=2.0,simulations=0"),
+    ],
+)
+def test_identities_are_those_of_stored_results(name, identity):
+    name = name.replace("MODEL", str(SAMPLES / "v1/run/model.safetensors"))
+    assert parse_player(name, load_game("tic_tac_toe")).identity == identity
+
+
+def test_a_new_default_of_the_search_makes_a_new_identity():
+    class Later(SearchSettings):
+        cpuct: float = 2.5
+
+    model = Model.load(SAMPLES / "v1/run/model.safetensors")
+    models = [dataclasses.replace(model, play=play) for play in (SearchSettings(), Later())]
+    old, new = (PlayerSpec.of_model("", m, NetworkPlayer.Options()).identity for m in models)
+    assert new == f"{old}:cpuct=2.5"

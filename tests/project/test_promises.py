@@ -20,6 +20,11 @@ def test_the_interface_has_all_that_it_had():
             assert set(names) <= set(now[key]), key
 
 
+def test_the_manual_shows_all_that_is_promised():
+    for key, names in json.loads(promises.INTERFACE.read_text()).items():
+        assert promises.documented(key, names) == names, key
+
+
 @pytest.mark.parametrize("case", RECORDED)
 def test_encoders_and_networks_compute_what_they_did(case):
     assert promises.outputs(case) == pytest.approx(RECORDED[case], rel=1e-4, abs=2e-3)

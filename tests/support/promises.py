@@ -1,11 +1,13 @@
-"""What releases have promised: the interface, and what encoders and networks compute.
+"""What releases have promised: the documented interface, and what encoders and networks compute.
 
 `PYTHONPATH=tests python -m support.promises` records what is new, and changes nothing else.
 """
 
 import dataclasses
+import functools
 import inspect
 import json
+import re
 import typing
 import zlib
 
@@ -23,19 +25,22 @@ from azero.frontends.views.drawing import Drawing
 from azero.frontends.web import routes
 from azero.networks.network import Network
 from azero.networks.settings import NetworkSettings
-from azero.players.names import parse_player
 from azero.plugins.contract import Finding
 from azero.plugins.registry import load_game
 from azero.rules.records import GameRecord
-from azero.search import SearchSettings
 from azero.training.config import Config
 from azero.training.progress import Progress
-from support import ROOT, SAMPLES
+from support import ROOT
 from support.models import legal_of
 
 INTERFACE, OUTPUTS = (ROOT / "tests/project" / name for name in ("interface.json", "outputs.json"))
 
 _RECORD = "game", "start", "actions", "returns", "ending", "version", "values", "target"
+
+# The members of these classes have everyday names, so only their own pages count.
+_GUIDES = dict.fromkeys(
+    ("Game", "Encoder", "Layout", "GraphLayout", "Graphs", "Symmetries"), ("docs/adding-a-game.md",)
+) | {"Picture": ("docs/web.md",)}
 
 GO, DOTS = "go(board_size=5)", "dots_and_boxes(num_rows=2,num_cols=3)"
 GAMES = "tic_tac_toe", "connect_four", DOTS, GO, "chess"
@@ -66,7 +71,6 @@ def interface():
     for report in (Progress, Trial, Finding):  # what `report` is called with
         found[f"report({report.__name__})"] = list(_fields(report))
     found["ready(Listening)"] = list(_fields(Listening))
-    found["player identities"] = list(_identities())
     found["GameRecord"] = [name for name in _members(GameRecord) if name in _RECORD]
     cli._add_games_commands()
     found |= _commands("azero", typer.main.get_command(cli.app))
@@ -76,6 +80,21 @@ def interface():
             fields += body.field_info.annotation.model_fields
         found[f"{min(route.methods)} /api/v1{route.path}"] = fields
     return found
+
+
+def documented(key, names):
+    """Those of `interface()[key]` that the manual shows as code. Only they are promised."""
+    words = _code_words(_GUIDES.get(key, ("README.md", "docs/*.md")))
+    if key.endswith("in order"):
+        return names
+    return [n for n in names if {n, n.rpartition(".")[2], "--" + n.replace("_", "-")} & words]
+
+
+@functools.cache
+def _code_words(patterns):
+    text = "\n".join(path.read_text() for pattern in patterns for path in ROOT.glob(pattern))
+    code = " ".join(re.findall(r"```.*?```|`[^`]+`", text, re.DOTALL))
+    return set(re.findall(r"--[\w-]+|\w+", code))
 
 
 def encoders():
@@ -101,14 +120,6 @@ def outputs(case):
         for name, shape in network.shapes.items()
     }
     return _summary(jax.jit(network)(weights, encoder.inputs(encoder.observe(states))))
-
-
-def _identities():
-    """Stored results are keyed by them. A model's leaves out the settings at their defaults."""
-    model = SAMPLES / "v1/run/model.safetensors"
-    for name in ("random", "mcts", "alphabeta", "perfect", model, f"{model}:sims=0,cpuct=2"):
-        yield parse_player(str(name), load_game("tic_tac_toe")).identity
-    yield from (f"{key}={value}" for key, value in SearchSettings())
 
 
 def _python(name, thing):
@@ -178,7 +189,7 @@ def _write(path, rows):
 if __name__ == "__main__":
     names, numbers = (json.loads(path.read_text()) for path in (INTERFACE, OUTPUTS))
     for key, now in interface().items():
-        names[key] = list(dict.fromkeys([*names.get(key, []), *now]))
+        names[key] = list(dict.fromkeys([*names.get(key, []), *documented(key, now)]))
     numbers |= {case: outputs(case) for case in encoders() + NETWORKS if case not in numbers}
     _write(INTERFACE, {key: row for key, row in names.items() if row or "/api/" in key})
     _write(OUTPUTS, numbers)
