@@ -14,7 +14,7 @@ import pyspiel
 from open_spiel.python.observation import make_observation
 
 from azero.base.ragged import Ragged
-from azero.rules.graphs import GraphLayout, Graphs, Inputs
+from azero.rules.graphs import GraphLayout, Graphs, Inputs, arrays_of
 
 
 class Layout(NamedTuple):
@@ -138,6 +138,26 @@ class Encoder(ABC):
     def slots(self, positions: np.ndarray, legal: Ragged) -> np.ndarray:
         """[T] int32: the policy slot of each legal action. By default, its own number."""
         return legal.items
+
+    def pack(self, positions: np.ndarray) -> np.ndarray:
+        """[B, C] uint8, for a fixed C: the inputs as they travel to an accelerator.
+
+        By default they are the inputs' own bytes. An encoder may send far fewer, if it overrides
+        `unpack` to match. A subclass of that one must do so again if it changes `inputs`.
+        """
+        parts = (np.ascontiguousarray(part) for part in arrays_of(self.inputs(positions)))
+        return np.hstack([part.reshape(len(positions), -1).view(np.uint8) for part in parts])
+
+    def unpack(self, packed: Any) -> Inputs:
+        """`inputs` again, from a JAX array of `pack`'s bytes. It is compiled with the network."""
+        blank, parts, start = self.layout.blank(1), [], 0
+        for like in arrays_of(blank):
+            part = packed[:, start : start + like.nbytes].view(like.dtype)
+            parts.append(part.reshape(len(packed), *like.shape[1:]))
+            start += like.nbytes
+        if not isinstance(blank, Graphs):
+            return parts[0]
+        return Graphs(*parts) if self.layout.shape else Graphs(*parts, None, None)
 
     def encode(
         self, states: Sequence[pyspiel.State], legal: Ragged

@@ -91,6 +91,12 @@ class Graphs:
 Inputs: TypeAlias = np.ndarray | Graphs
 
 
+def arrays_of(inputs: Inputs) -> list[np.ndarray]:
+    if not isinstance(inputs, Graphs):
+        return [inputs]
+    return [part for part in vars(inputs).values() if part is not None]
+
+
 def trimmed(inputs: Inputs, room: GraphLayout | None, bucket: float | None = None) -> Inputs:
     """Graphs with only the padding of that bucket, or of the smallest one that holds them."""
     if room is None or not isinstance(inputs, Graphs):
