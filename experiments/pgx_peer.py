@@ -9,7 +9,7 @@ import numpy as np
 import pgx
 
 from azero.networks.network import Network
-from azero.networks.settings import NetworkSettings
+from azero.networks.settings import NetworkSettings, Precision
 from azero.rules.encoder import Layout
 
 
@@ -25,8 +25,8 @@ class PgxPeer:
         rng = np.random.default_rng(seed)
         return self.network.initial_weights(rng, last_layers) if self.network else {}
 
-    def prepare(self, weights: Any) -> Any:
-        return self.network.prepare(weights) if self.network else weights
+    def prepare(self, weights: Any, precision: Precision = "float32") -> Any:
+        return self.network.prepare(weights, precision) if self.network else weights
 
     def forward(self, weights: Any, observation: jax.Array, legal: jax.Array) -> tuple[Any, Any]:
         """Masked logits and values."""

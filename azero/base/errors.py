@@ -24,6 +24,10 @@ class Diverged(RunError):
     """A NaN or an infinity: a fault of the settings, where the others are the machine's."""
 
 
+class DeviceLost(Exception):
+    """The GPU process that a job relied on has died or failed. The job can run again."""
+
+
 def unknown(kind: str, name: str, valid: Iterable[str], likeness: float = 0.0) -> UserError:
     """The error for a name that does not exist, with the nearest one that is alike enough."""
     names = sorted(valid)

@@ -1,6 +1,7 @@
 """The live display of `train` and `fit`."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,18 @@ if TYPE_CHECKING:
 
 @contextlib.contextmanager
 def display() -> Iterator[Callable[["Progress"], None]]:
+    introduce = functools.cache(lambda setup: setup and status.print(Text(setup), soft_wrap=True))
+    with _live() as show:
+
+        def report(progress: "Progress") -> None:
+            introduce(progress.setup)
+            show(progress)
+
+        yield report
+
+
+@contextlib.contextmanager
+def _live() -> Iterator[Callable[["Progress"], None]]:
     if not status.is_terminal:
         show = plainly()
         yield lambda progress: show(str(progress))

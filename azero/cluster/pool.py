@@ -2,6 +2,7 @@
 
 import math
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
@@ -11,23 +12,36 @@ from typing import Any, TypeVar
 import psutil
 
 R = TypeVar("R")
-Memory = dict[str, Any]  # what a worker keeps from one job to the next; lost if the worker dies
-
-DEVICE = "device"
-"""In a worker's memory, if its node has a GPU: `device(job, *arguments)` runs a job there."""
 
 _WORKER_BYTES = 750 * 2**20
+
+
+class Memory:
+    """What a process keeps from one job to the next. It is lost if the process dies."""
+
+    def __init__(self, device: Callable[..., Any] | None = None) -> None:
+        self.device = device
+        """If a worker's node has a GPU: `device(job, *arguments)` runs a job there."""
+        self._kept: dict[type, Any] = {}
+        self._making = threading.Lock()  # a device runs several jobs at once
+
+    def keep(self, kind: type[R], *arguments: Any) -> R:
+        """This process's one object of that class. The first call makes it from the arguments."""
+        with self._making:
+            if kind not in self._kept:
+                self._kept[kind] = kind(*arguments)
+            return self._kept[kind]
 
 
 class Pool:
     """Runs each job at once, in this process. `azero.cluster` has pools with workers instead."""
 
-    workers = 0
+    workers = devices = 0  # asked for so far, whether or not they have started
     cpu_seconds = 0.0  # spent by workers
     restarts = 0  # of workers
 
     def __init__(self) -> None:
-        self._memory: Memory = {}
+        self._memory = Memory()
 
     @property
     def capacity(self) -> int:

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from azero.base.errors import RunError, UserError
+from azero.base.errors import DeviceLost, RunError, UserError
 from azero.cluster.pool import Pool, R
-from azero.cluster.remote import Device, DeviceLost, Worker
+from azero.cluster.remote import Device, Worker
 from azero.plugins.parcels import pack
 
 log = logging.getLogger(__name__)
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 _MAX_DEATHS = 3  # in one slot, with no finished job between them
 _SURVEY_SECONDS = 2.0
 _PATIENCE_SECONDS = 120.0  # for an actor to start, before anything is said or done about it
-_DEVICE_THREADS = 256
+_DEVICE_THREADS = 8
 
 
 class _Job(NamedTuple):
@@ -127,7 +127,7 @@ class RayPool(Pool):
             while len(slots) < count:
                 slots.append(_Slot(len(slots), slots is self._devices))
                 self._start(slots[-1])
-        self.workers = len(self._workers)
+        self.workers, self.devices = len(self._workers), len(self._devices)
         self._warn_of_idleness()
 
     def _warn_of_idleness(self) -> None:

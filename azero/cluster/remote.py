@@ -8,14 +8,10 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from azero.base.errors import RunError, UserError
-from azero.cluster.pool import DEVICE, Memory, R
+from azero.base.errors import DeviceLost, RunError, UserError
+from azero.cluster.pool import Memory, R
 from azero.plugins.blame import blaming
 from azero.plugins.parcels import Parcel, unpack
-
-
-class DeviceLost(Exception):
-    """The device that a job relied on has died, or raised an error such as a GPU fault."""
 
 
 class Worker:
@@ -24,7 +20,7 @@ class Worker:
     def __init__(self) -> None:
         os.environ.update(JAX_PLATFORMS="cpu", PJRT_NPROC="1")
         gc.set_threshold(100_000)  # at Python's 700, it slows the imports of the first job
-        self._memory: Memory = {}
+        self._memory = Memory()
         self._device = None
         self._reported = 0.0
 
@@ -37,23 +33,22 @@ class Worker:
         """The job's result, and the CPU time since the last one."""
         if device != self._device:
             self._device = device
-            self._memory = {DEVICE: functools.partial(_ask, device)} if device else {}
+            self._memory = Memory(functools.partial(_ask, device) if device else None)
         try:
             with blaming():
                 result = job(self._memory, *arguments)
         except DeviceLost:
-            self._device, self._memory = None, {}  # the job was left half done
+            self._device, self._memory = None, Memory()  # the job was left half done
             raise
         earlier, self._reported = self._reported, time.process_time()
         return result, self._reported - earlier
 
 
 class Device:
-    """Owns one GPU. It runs the jobs of its node's workers, each on a thread of its own."""
+    """Owns one GPU. It runs the jobs of the driver and of its node's workers, several at once."""
 
     def __init__(self) -> None:
-        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # a learner may share it
-        self._memory: Memory = {}
+        self._memory = Memory()
 
     def greet(
         self, plugins: list[Parcel], job: Callable[..., object], *arguments: Any

@@ -10,7 +10,7 @@ import numpy as np
 from azero.base.errors import UserError
 from azero.data.store import Dataset
 from azero.data.stream import samples_in
-from azero.inference.predictor import Predictor
+from azero.inference.predictor import Predictor, XlaPredictor
 from azero.learning.samples import Samples
 from azero.networks.model import Model
 from azero.plugins.registry import load_game
@@ -81,7 +81,7 @@ def measure(
         moves += [np.flatnonzero(record.targets.lengths) for record in records]
         origins += [r.ending if r.ending in (RANDOM_PLAY, STRAYED) else "games" for r in records]
         encoder, _ = model.bind(load_game(shard.game))
-        predict = Predictor(model.network, encoder.layout, model.weights)
+        predict = XlaPredictor(model.network, encoder.layout, model.weights)
         for samples in samples_in(dataset, records, encoder):
             for start in range(0, len(samples.value), _AT_ONCE):
                 some = Samples(*(column[start : start + _AT_ONCE] for column in samples))

@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from pydantic import Field
 
 from azero.base.settings import Settings
 from azero.data.store import Dataset, Shard
-from azero.learning.batches import Batch, batch_of, width_for
+from azero.learning.batches import Batch, batch_of, prepared_ahead, width_for
 from azero.learning.samples import Samples, encode
 from azero.plugins.registry import load_game
 from azero.rules.encoder import Encoder
@@ -50,6 +50,18 @@ def batches(
     augment: bool = True,
 ) -> Iterator[Batch]:
     """Without end, from batch number `start`. A batch depends on its number alone."""
+    return prepared_ahead(_drafts(dataset, encoders, settings, size, seed, start, augment))
+
+
+def _drafts(
+    dataset: Dataset,
+    encoders: Mapping[str, Encoder],
+    settings: FitSettings,
+    size: int,
+    seed: int,
+    start: int,
+    augment: bool,
+) -> Iterator[Callable[[], Batch]]:
     load = functools.lru_cache(1)(functools.partial(_load, dataset, encoders))
     number = 0
     for chunk in _chunks(dataset.shards("train"), settings.buffer, seed):
@@ -70,7 +82,7 @@ def batches(
                     board = board if board in samples else next(iter(samples))
                     rows = orders[board].take(range(turn * size, (turn + 1) * size), mode="wrap")
                     turner = np.random.default_rng([seed, 2, own]) if augment else None
-                    yield batch_of(samples[board], rows, encoders[board], turner)
+                    yield functools.partial(batch_of, samples[board], rows, encoders[board], turner)
         number += len(turns)
 
 

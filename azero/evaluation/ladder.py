@@ -1,7 +1,7 @@
 """Rating checkpoints while a run trains, and the optional gate."""
 
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,27 +66,31 @@ class LadderEvaluator:
         self._store = ResultStore(path, game.name, game.opening_moves)
         met = {identity for players in self._store.results() for identity in players}
         self._rung = max((i for i, p in enumerate(self._ladder) if p.identity in met), default=0)
-        self._waiting: tuple[int, Model] | None = None
-        self._work: Iterator[Evaluation | None] = iter(())
+        self._waiting: deque[tuple[int, Model]] = deque(maxlen=1)
+        self._work: Iterator[Evaluation | None] | None = None
         self._started, self.seconds = time.monotonic(), 0.0
 
     def offer(self, steps: int, model: Model) -> None:
-        """Replaces any checkpoint that is still waiting."""
-        self._waiting = steps, model
+        """Replaces any checkpoint that is still waiting. Another thread may be at `work`."""
+        self._waiting.append((steps, model))
+
+    @property
+    def is_due(self) -> bool:
+        """Whether it has a checkpoint to rate, and is within its share of the time."""
+        allowed = self._settings.share * (time.monotonic() - self._started)
+        return bool(self._work or self._waiting) and self.seconds < allowed
 
     def work(self) -> Evaluation | None:
-        """Plays one batch of moves if it is within its share. Returns a rating once it has one."""
-        now = time.monotonic()
-        if self.seconds >= self._settings.share * (now - self._started):
-            return None
+        """Plays one batch of moves. Returns a rating once it has one."""
+        started = time.monotonic()
+        self._work = self._work or self._rate(*self._waiting.pop())
         try:
             return next(self._work)
         except StopIteration:
-            if self._waiting:
-                self._work, self._waiting = self._rate(*self._waiting), None
+            self._work = None
             return None
         finally:
-            self.seconds += time.monotonic() - now
+            self.seconds += time.monotonic() - started
 
     def _thin(self) -> None:
         """Earlier checkpoints only link the rungs, and a fit over a week's would take minutes."""

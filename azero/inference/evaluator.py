@@ -3,48 +3,37 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from azero.base.errors import Diverged
 from azero.base.kernels import kernel
 from azero.base.ragged import Ragged
+from azero.inference.backends import Backend, local_backend
 from azero.inference.cache import EvaluationCache
-from azero.inference.predictor import Predict, Predictor
 from azero.networks.model import Model
-from azero.networks.network import Weights
-from azero.networks.settings import Precision
 from azero.rules.game import Game, State
-from azero.rules.graphs import Graphs
+from azero.rules.graphs import arrays_of
 
 
 class NetworkEvaluator:
     """Evaluates each distinct position once for each set of weights, up to symmetry."""
 
     def __init__(
-        self,
-        game: Game,
-        model: Model,
-        cache_entries: int = 2**18,
-        precision: Precision = "float32",
-        remote: Predict | None = None,
+        self, game: Game, model: Model, cache_entries: int = 2**18, backend: Backend | None = None
     ) -> None:
-        """With `remote`, the weights are elsewhere: call `forget` when they change."""
+        """By default the network runs here, at full precision."""
         self.encoder, network = model.bind(game)
         self.reads_graph = network.reads_graph
-        if remote is None:
-            self.network = Predictor(model.network, self.encoder.layout, model.weights, precision)
-        self._predict = remote or self.network
+        self.backend: Any = backend or local_backend(game, model)
         self._cache = EvaluationCache(self.encoder.symmetries, cache_entries)
         self.requests = 0  # states asked about
         self.evaluations = 0  # those that reached the network
         self.network_seconds = 0.0
 
-    def set_weights(self, weights: Weights) -> None:
-        self.network.set_weights(weights)
-        self.forget()
-
     def forget(self) -> None:
+        """Call it when the backend's weights have changed."""
         self._cache.clear()
 
     def evaluate(self, states: Sequence[State], legal: Ragged) -> tuple[np.ndarray, np.ndarray]:
@@ -54,18 +43,20 @@ class NetworkEvaluator:
         logits, values, missed = self._cache.look_up(keys, slots, offsets)
         self.requests += len(states)
         if len(missed):
-            _, first, copies = np.unique(keys[missed], return_index=True, return_inverse=True)
-            distinct = missed[first]
-            inputs, started = self.encoder.inputs(positions[distinct]), time.perf_counter()
-            outputs = self._predict(inputs)
-            self.evaluations += len(inputs)
-            self.network_seconds += time.perf_counter() - started
-            if not _gather(outputs, copies, missed, slots, offsets, logits, values):
-                if not np.isfinite(inputs.nodes if isinstance(inputs, Graphs) else inputs).all():
+            distinct, picks = _picks(missed, keys, slots, offsets, self.encoder.layout.slots)
+            if not _fill_in(self._run(positions[distinct], picks), missed, offsets, logits, values):
+                if not all(np.isfinite(x).all() for x in arrays_of(self.encoder.inputs(positions))):
                     raise ValueError("an encoder must give finite numbers")
                 raise Diverged("the network's output is NaN or infinite")
             self._cache.store(distinct, keys, slots, offsets, logits, values)
         return logits, values
+
+    def _run(self, positions: np.ndarray, picks: np.ndarray) -> np.ndarray:
+        batch, started = self.backend.prepare(positions), time.perf_counter()
+        outputs = self.backend.run(batch, picks)
+        self.evaluations += len(positions)
+        self.network_seconds += time.perf_counter() - started
+        return outputs
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,21 +73,46 @@ class Loaded:
 
 
 @kernel
-def _gather(
-    outputs: np.ndarray,
-    sources: np.ndarray,
+def _picks(
+    rows: np.ndarray, keys: np.ndarray, slots: np.ndarray, offsets: np.ndarray, value_slot: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """One of the rows for each distinct key, and where in their outputs to find every row's own.
+
+    A row's picks are its legal logits, and then its value.
+    """
+    distinct, picks = np.empty_like(rows), np.empty(len(slots) + len(rows), np.int32)
+    table = np.full(2 * len(rows) + 1, -1)  # open addressing: places in `distinct`
+    found = picked = 0
+    for row in rows:
+        at = int(np.int64(keys[row] >> np.uint64(24))) % len(table)
+        while table[at] >= 0 and keys[distinct[table[at]]] != keys[row]:
+            at = (at + 1) % len(table)
+        if table[at] < 0:
+            table[at], distinct[found] = found, row
+            found += 1
+        first = table[at] * (value_slot + 1)
+        for i in range(offsets[row], offsets[row + 1]):
+            picks[picked] = first + slots[i]
+            picked += 1
+        picks[picked] = first + value_slot
+        picked += 1
+    return distinct[:found], picks[:picked]
+
+
+@kernel
+def _fill_in(
+    picked: np.ndarray,
     rows: np.ndarray,
-    slots: np.ndarray,
     offsets: np.ndarray,
     logits: np.ndarray,
     values: np.ndarray,
 ) -> bool:
-    """Fills in the legal logits and value of each row. Returns whether all are finite."""
-    total = 0.0
-    for n, b in enumerate(rows):
-        values[b] = outputs[sources[n], -1]
-        total += values[b]
-        for i in range(offsets[b], offsets[b + 1]):
-            logits[i] = outputs[sources[n], slots[i]]
-            total += logits[i]
-    return bool(np.isfinite(total))
+    """Deals out the outputs that `_picks` asked for. Returns whether all are finite."""
+    at = 0
+    for row in rows:
+        for i in range(offsets[row], offsets[row + 1]):
+            logits[i] = picked[at]
+            at += 1
+        values[row] = picked[at]
+        at += 1
+    return bool(np.isfinite(picked.sum()))

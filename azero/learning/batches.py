@@ -1,15 +1,22 @@
 """From samples to what the learner takes. Axes: B samples, K legal actions (padded), O places."""
 
+import itertools
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from azero.learning.samples import Samples
+from azero.networks.runtime import on_accelerator
 from azero.rules.encoder import Encoder, Layout
 from azero.rules.game import Game
 from azero.rules.graphs import Inputs, trimmed
+
+_BATCHES_AHEAD = 4
 
 
 @jax.tree_util.register_static
@@ -18,6 +25,7 @@ class Shapes:
     """Tells the learner which board a batch is of: it compiles once for each."""
 
     layout: Layout
+    unpack: Callable[[Any], Inputs] | None  # if the inputs are packed, for an accelerator
 
 
 class Policy(NamedTuple):
@@ -66,12 +74,24 @@ def batch_of(
         ownership = np.where(np.isnan(margin)[:, None], np.float32("nan"), samples.ownership[rows])
         scores = Scores(margin, encoder.places[turns].astype(np.int32), ownership)
     followed = samples.followed[rows]
-    positions = samples.positions[rows[:, None], symmetries.sources[turns]]
+    positions = samples.positions[rows]
+    if turns.any():
+        positions = np.take_along_axis(positions, symmetries.sources[turns], 1)
+    packed, room = on_accelerator(), encoder.layout.graph
     return Batch(
-        trimmed(encoder.inputs(positions), encoder.layout.graph),
+        encoder.pack(positions) if packed else trimmed(encoder.inputs(positions), room),
         policy(rows, np.ones(size, bool)),
         policy((rows + followed) % len(samples.value), followed),
         samples.value[rows],
         scores,
-        Shapes(encoder.layout),
+        Shapes(encoder.layout, encoder.unpack if packed else None),
     )
+
+
+def prepared_ahead(drafts: Iterator[Callable[[], Batch]]) -> Generator[Batch, None, None]:
+    """Threads finish the next few drafts meanwhile. The order does not depend on their timing."""
+    with ThreadPoolExecutor(_BATCHES_AHEAD, "batches") as threads:
+        ahead = deque(map(threads.submit, itertools.islice(drafts, _BATCHES_AHEAD)))
+        for draft in drafts:
+            ahead.append(threads.submit(draft))
+            yield ahead.popleft().result()

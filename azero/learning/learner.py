@@ -1,6 +1,6 @@
 """Gradient steps on batches, and the weights that result."""
 
-from collections.abc import Callable
+from collections import deque
 from typing import Any, Literal, NamedTuple
 
 import jax
@@ -15,8 +15,10 @@ from azero.base.settings import Settings
 from azero.learning.batches import Batch
 from azero.learning.losses import ownership_loss, policy_loss, value_loss
 from azero.networks.network import Network, Weights
-from azero.networks.runtime import cache_compilations
-from azero.networks.settings import Precision
+from azero.networks.runtime import cache_compilations, on_accelerator
+from azero.networks.settings import Precision, PrecisionSetting
+
+_STEPS_AHEAD = 2  # launched, and not yet waited for
 
 
 class LearnerSettings(Settings):
@@ -58,8 +60,8 @@ class LearnerSettings(Settings):
     """XLA's CPU threads for the learner. 0 is all cores, or half if local workers share them."""
     devices: int = Field(0, ge=0)
     """The devices of this machine over which a batch is split. 0 is all that divide it evenly."""
-    precision: Precision = "float32"
-    """Of the forward and backward pass. The weights and the optimiser stay in float32."""
+    precision: PrecisionSetting = "auto"
+    """Of both passes; `auto` is bfloat16 on a GPU. The weights and the optimiser stay float32."""
 
 
 class TrainingState(NamedTuple):
@@ -69,6 +71,8 @@ class TrainingState(NamedTuple):
 
 
 class Learner:
+    """Steps run behind the caller's back. Whatever reads the weights waits for them first."""
+
     def __init__(self, network: Network, weights: Weights, settings: LearnerSettings) -> None:
         cache_compilations()
         self.steps = 0
@@ -76,40 +80,50 @@ class Learner:
             if not any(name.startswith(prefix) for name in weights):
                 raise unknown("learner.frozen", prefix, {n.split(".")[0] + "." for n in weights})
         self._network, self._settings = network, settings
+        usual: Precision = "bfloat16" if on_accelerator() else "float32"
+        self._precision = usual if settings.precision == "auto" else settings.precision
         self._optimizer = _optimizer(settings)
         self._mesh = Mesh(np.array(_devices(settings)), "batch")
         self._split = NamedSharding(self._mesh, PartitionSpec("batch"))
         self._whole = NamedSharding(self._mesh, PartitionSpec())
         self._state = jax.jit(self._initial, out_shardings=self._whole)(weights)
-        self._update = jax.jit(self._updated, out_shardings=self._whole)
-        self._prefetched: Batch | None = None
+        self._update = jax.jit(self._updated, out_shardings=self._whole, donate_argnums=0)
+        self._running: deque[tuple[int, dict[str, jax.Array]]] = deque()  # steps, and their metrics
+        self._metrics: list[dict[str, float]] = []
 
-    def step(self, sample: Callable[[], Batch]) -> dict[str, float]:
-        """One update. If it is not finite, it raises and leaves the weights as they were.
-
-        The next batch is drawn and sent to the devices while they work on this one.
-        """
-        batch, self._prefetched = self._prefetched or jax.device_put(sample(), self._split), None
-        state, outputs = self._update(self._state, batch, np.float32(self.steps))
-        upcoming = jax.device_put(sample(), self._split)
-        metrics = {name: float(value) for name, value in outputs.items()}
-        if not np.isfinite(sum(metrics.values())):
-            raise Diverged(
-                f"the loss or its gradient is NaN or infinite at step {self.steps + 1}: "
-                "resume with a lower learner.learning_rate"
-            )
-        self._state, self._prefetched = state, upcoming
+    def step(self, batch: Batch, done: float = 0.0) -> None:
+        """Launches an update. `done` is the share of the time allowed that has passed."""
+        batch, schedule = jax.device_put(batch, self._split), np.float32([self.steps, done])
+        self._state, metrics = self._update(self._state, batch, schedule)
         self.steps += 1
+        for value in metrics.values():
+            value.copy_to_host_async()
+        self._running.append((self.steps, metrics))
+        self.wait(_STEPS_AHEAD)
+
+    def wait(self, but: int = 0) -> None:
+        """For all steps but the last so many. It raises if one has diverged."""
+        while len(self._running) > but:
+            step, outputs = self._running[0]
+            metrics = {name: float(value) for name, value in outputs.items()}
+            _check(metrics, step)
+            self._running.popleft()
+            self._metrics.append(metrics)
+
+    def take_metrics(self) -> list[dict[str, float]]:
+        """Of the steps that have been waited for since the last call."""
+        metrics, self._metrics = self._metrics, []
         return metrics
 
     def weights(self) -> Weights:
         """The averaged weights: those that play."""
-        return jax.device_get(self._state.average)
+        self.wait()
+        return _copy(self._state.average)
 
     def arrays(self) -> dict[str, np.ndarray]:
         """The whole training state, by path."""
-        leaves = jax.tree.leaves_with_path(self._state)
-        return {_name(path): np.asarray(leaf) for path, leaf in leaves}
+        self.wait()
+        return {_name(path): leaf for path, leaf in jax.tree.leaves_with_path(_copy(self._state))}
 
     def restore(self, arrays: dict[str, np.ndarray], steps: int) -> None:
         state = jax.tree.map_with_path(lambda path, _: arrays[_name(path)], self._state)
@@ -124,7 +138,8 @@ class Learner:
     def _loss(self, weights: Weights, batch: Any) -> tuple[jax.Array, dict[str, jax.Array]]:
         settings, network = self._settings, self._network.on(batch.shapes.layout)
         weights = weights | jax.lax.stop_gradient(self._frozen(weights))
-        outputs = network(network.prepare(weights, settings.precision), batch.inputs)
+        inputs = batch.shapes.unpack(batch.inputs) if batch.shapes.unpack else batch.inputs
+        outputs = network(network.prepare(weights, self._precision), inputs)
         losses = {
             "policy_loss": jax.vmap(policy_loss)(outputs.logits, *batch.policy).mean(),
             "value_loss": jax.vmap(value_loss)(outputs.value_logit, batch.value).mean(),
@@ -142,13 +157,14 @@ class Learner:
         return jax.lax.pmean((total, losses), "batch")
 
     def _updated(
-        self, state: TrainingState, batch: Batch, step: jax.Array
+        self, state: TrainingState, batch: Batch, schedule: jax.Array
     ) -> tuple[TrainingState, dict[str, jax.Array]]:
+        step, done = schedule
         whole, split = self._whole.spec, self._split.spec
         loss = jax.shard_map(self._loss, mesh=self._mesh, in_specs=(whole, split), out_specs=whole)
         gradients, metrics = jax.grad(loss, has_aux=True)(state.weights, batch)
         updates, optimizer = self._optimizer.update(gradients, state.optimizer, state.weights)
-        rate = learning_rate(self._settings, step)
+        rate = learning_rate(self._settings, step, done)
         weights = jax.tree.map(
             lambda weight, update: weight + rate * update, state.weights, updates
         )
@@ -160,12 +176,23 @@ class Learner:
         return TrainingState(weights, average, optimizer), metrics
 
 
-def learning_rate(settings: LearnerSettings, step: jax.Array) -> jax.Array:
+def learning_rate(settings: LearnerSettings, step: Any, done: Any = 0.0) -> jax.Array:
     warmup = jnp.minimum(1.0, (step + 1) / (settings.warmup_steps + 1))
     decay = jax.lax.rsqrt(1 + step / settings.decay_steps) if settings.decay_steps else 1.0
-    if settings.final_step:
-        decay *= jnp.clip(0.1 + 2.7 * (1 - step / settings.final_step), 0.1, 1.0)
+    done = step / settings.final_step if settings.final_step else done
+    decay *= jnp.clip(0.1 + 2.7 * (1 - done), 0.1, 1.0)
     return settings.learning_rate * warmup * decay
+
+
+def _check(metrics: dict[str, float], step: int) -> None:
+    fix = "resume with a lower learner.learning_rate"
+    if not np.isfinite(sum(metrics.values())):
+        raise Diverged(f"the loss or its gradient is NaN or infinite at step {step}: {fix}")
+
+
+def _copy(arrays: Any) -> Any:
+    """On a CPU, `device_get` gives views of buffers that the next step overwrites."""
+    return jax.tree.map(np.array, jax.device_get(arrays))
 
 
 def _devices(settings: LearnerSettings) -> list[Any]:

@@ -1,14 +1,15 @@
 """The replay buffer."""
 
+import functools
 import itertools
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 
 import numpy as np
 from pydantic import Field
 
 from azero.base.settings import Settings
-from azero.learning.batches import Batch, batch_of, width_for
+from azero.learning.batches import Batch, batch_of, prepared_ahead, width_for
 from azero.learning.samples import Samples, encode
 from azero.plugins.registry import load_game
 from azero.rules.encoder import Encoder
@@ -81,13 +82,21 @@ class ReplayBuffer:
                 self._writes.appendleft((ring, count - excess))
             excess -= count
 
-    def sample(self, size: int, rng: np.random.Generator) -> Batch:
+    def batches(self, size: int, rng: np.random.Generator) -> Generator[Batch, None, None]:
+        """Without end. Each is drawn a few steps before it is used."""
+        return prepared_ahead(self.draw(size, rng) for _ in itertools.count())
+
+    def draw(self, size: int, rng: np.random.Generator) -> Callable[[], Batch]:
+        """Copies the samples now. Any thread may make the batch of them, at any time."""
         rings = list(self._rings.values())
         ends = np.cumsum([ring.window for ring in rings])
         ring = rings[ends.searchsorted(rng.integers(ends[-1]), "right") if len(rings) > 1 else 0]
         assert ring.samples is not None, "the buffer is empty"
         rows = (ring.added - 1 - rng.integers(ring.window, size=size)) % self._settings.capacity
-        return batch_of(ring.samples, rows, ring.encoder, rng if self._settings.augment else None)
+        with_next = np.column_stack([rows, (rows + 1) % self._settings.capacity]).ravel()
+        samples = Samples(*(column[with_next] for column in ring.samples))
+        turner = np.random.default_rng(rng.integers(2**63)) if self._settings.augment else None
+        return functools.partial(batch_of, samples, 2 * np.arange(size), ring.encoder, turner)
 
     def _ring(self, board: str) -> "_Ring":
         if board not in self._rings:

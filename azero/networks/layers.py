@@ -6,6 +6,7 @@ There is no normalisation layer. Each residual branch starts at zero instead, as
 al., 2019). So inference pays for none, and no position's output depends on its batch.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -36,13 +37,24 @@ class Outputs(NamedTuple):
         return cls(logits, next_logits, value_logit[:, 0], *scores)
 
 
+# Each of these two is one step of a traced network, so that an export keeps a layer whole.
+@jax.jit
+def dense_layer(x: jax.Array, kernel: jax.Array, bias: jax.Array) -> jax.Array:
+    return x @ kernel + bias
+
+
+@functools.partial(jax.jit, static_argnums=3)
+def conv_layer(x: jax.Array, kernel: jax.Array, bias: jax.Array, stride: int) -> jax.Array:
+    return convolve(x, kernel, stride) + bias
+
+
 class Dense(nnx.Module):
     def __init__(self, inputs: int, outputs: int) -> None:
         self.kernel = nnx.Param(jnp.zeros((inputs, outputs)))
         self.bias = nnx.Param(jnp.zeros(outputs))
 
     def __call__(self, x: jax.Array) -> jax.Array:
-        return x @ self.kernel[...] + self.bias[...]
+        return dense_layer(x, self.kernel[...], self.bias[...])
 
 
 class Conv(nnx.Module):
@@ -53,7 +65,7 @@ class Conv(nnx.Module):
         self.bias = nnx.Param(jnp.zeros(outputs))
 
     def __call__(self, x: jax.Array, stride: int = 1) -> jax.Array:
-        return convolve(x, self.kernel[...], stride) + self.bias[...]
+        return conv_layer(x, self.kernel[...], self.bias[...], stride)
 
 
 def _conv(inputs: int, outputs: int, size: int) -> Conv | Dense:
@@ -103,7 +115,9 @@ class Head(nnx.Module):
     def policies_from(self, x: jax.Array) -> list[jax.Array]:
         """The same, from the output of `hidden`."""
         hidden, kernel, bias = nnx.relu(x), self.out.kernel, self.out.bias
-        logits = (hidden @ kernel[:, n::POLICIES] + bias[n::POLICIES] for n in range(POLICIES))
+        logits = (
+            dense_layer(hidden, kernel[:, n::POLICIES], bias[n::POLICIES]) for n in range(POLICIES)
+        )
         return [each.reshape(len(x), -1) for each in logits]
 
 

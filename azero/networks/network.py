@@ -16,6 +16,7 @@ from azero.networks.image_networks import ConvLSTM, Plain, Tower
 from azero.networks.layers import Outputs
 from azero.networks.move_network import MoveNetwork
 from azero.networks.resnet import MLP, ResNet
+from azero.networks.runtime import on_accelerator
 from azero.networks.settings import NetworkSettings, Precision
 from azero.rules.encoder import Layout
 from azero.rules.graphs import Graphs
@@ -70,6 +71,8 @@ class Network:
         module = nnx.eval_shape(_architecture(settings, layout))
         branched = isinstance(module, DCNN) and module.graph is not None
         self.reads_graph = branched or isinstance(module, GraphNetwork | MoveNetwork)
+        on_board = isinstance(module, MoveNetwork) and settings.trunk == "board"
+        self.is_convolutional = on_board or not (self.reads_graph or isinstance(module, MLP))
         self._graph, state = nnx.split(module)
         leaves, self._structure = jax.tree.flatten_with_path(state)
         self.shapes: dict[str, tuple[int, ...]] = {
@@ -85,7 +88,7 @@ class Network:
         """The weights in the form that runs fastest here. It changes no output beyond rounding."""
         if precision != "float32":  # too coarse for Winograd's transform
             return jax.tree.map(lambda w: w.astype(precision), weights)
-        if jax.default_backend() != "cpu" or max(self._board, default=0) > MAX_SIDE:
+        if on_accelerator() or max(self._board, default=0) > MAX_SIDE:
             return weights
         if self._settings.stride > 1:
             return weights
@@ -102,6 +105,11 @@ class Network:
         dtype = leaves[0].dtype
         inputs = jax.tree.map(lambda x: x if x.dtype == np.int32 else x.astype(dtype), inputs)
         return jax.tree.map(jnp.float32, module(inputs))
+
+    def predict(self, weights: Weights, inputs: Any) -> jax.Array:
+        """[B, P + 1] what a search needs: every logit, and then the mover's value."""
+        outputs = self(weights, inputs)
+        return jnp.column_stack([outputs.logits, jnp.tanh(outputs.value_logit)])
 
     def initial_weights(self, rng: np.random.Generator, last_layers: float = 0.0) -> Weights:
         """He initialisation, scaled by `last_layers` at the end of each branch and head."""

@@ -1,5 +1,6 @@
 """Process-wide settings for XLA."""
 
+import functools
 import importlib.util
 import os
 import subprocess
@@ -10,6 +11,9 @@ from pathlib import Path
 import jax
 
 from azero.base.errors import UserError
+
+# Or else the first process to open a GPU would take three quarters of its memory.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 _compilations = 0
 
@@ -41,9 +45,12 @@ def cache_compilations() -> None:
 
 
 def limit_resources(threads: int) -> None:
-    """Sizes XLA's CPU thread pool and GPU memory. Call it before JAX computes."""
+    """Sizes XLA's CPU thread pool. Call it before JAX computes."""
     os.environ.setdefault("PJRT_NPROC", str(threads))
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # actors may share the GPU
+
+
+def on_accelerator() -> bool:
+    return jax.default_backend() != "cpu"
 
 
 def use_gpus(wanted: int | None) -> int:
@@ -63,11 +70,11 @@ def use_gpus(wanted: int | None) -> int:
     return found if wanted is None else wanted
 
 
+@functools.cache
 def _count_gpus() -> int:
     """Asks another process, since Ray must start before JAX does in this one."""
     if not importlib.util.find_spec("jax_plugins") and not entry_points(group="jax_plugins"):
         return 0
     command = [sys.executable, "-c", "import jax; print(len(jax.devices('gpu')))"]
-    environment = os.environ | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
-    reply = subprocess.run(command, capture_output=True, env=environment)
+    reply = subprocess.run(command, capture_output=True)
     return 0 if reply.returncode else int(reply.stdout.split()[-1])

@@ -5,6 +5,7 @@ from pydantic import Field, model_validator
 from azero.base.settings import Settings
 
 Precision = Literal["float32", "bfloat16"]
+PrecisionSetting = Literal["auto", "float32", "bfloat16"]
 Architecture = Literal[
     "auto", "resnet", "mlp", "gnn", "hybrid", "moves", "dcnn", "tower", "plain", "convlstm"
 ]

@@ -66,7 +66,7 @@ class NetworkPlayer(Player):
 
     def warm_up(self, state: State) -> None:
         """Compiles what `think` needs."""
-        self._evaluator.network.compile(most=self._alone.settings.leaves)
+        self._evaluator.backend.compile(most=self._alone.settings.leaves)
         for search in self.ponder(state, 2):
             search.result(0)
 

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from azero.base.settings import Settings
-from azero.networks.settings import Precision
+from azero.networks.settings import PrecisionSetting
 from azero.rules.game import Game, State, side
 from azero.rules.records import GameRecord
 from azero.search import Evaluator, Search, SearchResult, SearchSettings
@@ -54,8 +54,8 @@ class SelfPlaySettings(Settings):
     """Positions in each actor's evaluation cache, at about 150 bytes each. 0 is off."""
     max_age: int = Field(2000, ge=0)
     """Moves are not trained on if their weights are more versions old when the game ends."""
-    precision: Precision = "float32"
-    """Of the network's arithmetic. bfloat16 is for accelerators."""
+    precision: PrecisionSetting = "auto"
+    """Of the network. `auto` is bfloat16 on a GPU, and on a CPU int8 where that is faster."""
 
 
 @dataclass

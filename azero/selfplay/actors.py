@@ -8,7 +8,8 @@ from concurrent.futures import Future
 from azero.base.errors import RunError
 from azero.cluster.pool import Pool
 from azero.networks.model import Model
-from azero.selfplay.jobs import Assignment, Harvest, load_network, play
+from azero.selfplay.assignment import Assignment, Harvest
+from azero.selfplay.jobs import load_network, play
 
 _JOB_SECONDS = 0.2  # long enough to hide Ray's cost for a call
 _JOBS_PER_SECOND = 100  # over all workers: with many of them, jobs get longer

@@ -1,150 +1,169 @@
-"""What runs on a worker, and on the device that serves it."""
+"""What runs on a worker, and on the GPU that serves it."""
 
+import contextlib
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
-from azero.cluster.pool import DEVICE, Memory
+from azero.base.errors import DeviceLost
+from azero.cluster.pool import Memory
+from azero.inference.accelerator import Accelerator
+from azero.inference.backends import local_backend
+from azero.inference.channel import Channel
 from azero.inference.evaluator import NetworkEvaluator
-from azero.inference.merger import Merger
-from azero.inference.predictor import Predictor
-from azero.learning.samples import Samples, encode
-from azero.networks.model import Model
+from azero.inference.server import InferenceServer
+from azero.learning.samples import encode
 from azero.networks.runtime import compilations
 from azero.plugins.registry import load_game
-from azero.rules.graphs import Inputs
 from azero.rules.records import GameRecord
-from azero.search import SearchSettings
-from azero.selfplay.actor import Actor, SelfPlaySettings
+from azero.selfplay.actor import Actor
+from azero.selfplay.assignment import Assignment, Harvest
 
-_loading = threading.Lock()
-
-
-class Assignment(NamedTuple):
-    """All that a new actor needs, so that one which replaces a dead actor needs nothing else."""
-
-    game: str
-    search: SearchSettings
-    selfplay: SelfPlaySettings
-    model: Model
-    version: int
-    td_lambda: float
-
-    @property
-    def boards(self) -> dict[str, float]:
-        """Each game string, with its share of the simulations."""
-        others, share = self.selfplay.boards, self.selfplay.boards_share
-        return {self.game: 1 - share} | {name: share / len(others) for name in others}
-
-
-class Harvest(NamedTuple):
-    records: list[GameRecord]
-    samples: list[tuple[Samples, str]]  # with their board: encoded here, to spare the learner
-    simulations: int = 0
-    evaluations: int = 0  # positions that reached the network
-    stale_positions: int = 0  # left out of the records for their age
-    compilations: int = 0  # by XLA, in the worker's own process
-
-    @classmethod
-    def total(cls, harvests: Sequence["Harvest"]) -> "Harvest":
-        records = [record for harvest in harvests for record in harvest.records]
-        samples = [part for harvest in harvests for part in harvest.samples]
-        return cls(records, samples, *map(sum, list(zip(*harvests, strict=True))[2:]))
+LANES_BESIDE_A_GPU = 2
+_LOADING_SHARE = 0.04  # of a worker's time, at most, goes on taking up new weights
 
 
 def play(memory: Memory, assignment: Assignment, seed: list[int], seconds: float) -> Harvest:
-    """Beside an accelerator there are two lanes: one searches while the other's batch is away."""
-    if "lanes" not in memory:
-        device = memory.get(DEVICE)
-        count = 2 if device or jax.default_backend() != "cpu" else 1
-        memory["lanes"] = [_Lane(assignment, [*seed, n], device) for n in range(count)]
-        memory["threads"] = ThreadPoolExecutor(count).map if count > 1 else map
-    harvests = memory["threads"](lambda lane: lane.play(assignment, seconds), memory["lanes"])
-    harvest, counted = Harvest.total(list(harvests)), memory.get("compilations", 0)
-    memory["compilations"] = compilations()
-    return harvest._replace(compilations=memory["compilations"] - counted)
-
-
-class _Lane:
-    """A batch of games on each board. The boards take turns, by their shares of the simulations."""
-
-    def __init__(self, assignment: Assignment, seed: list[int], device: Any) -> None:
-        self._boards = {
-            _Board(name, assignment, [*seed, n] if n else seed, device): share
-            for n, (name, share) in enumerate(assignment.boards.items())
-        }
-
-    def play(self, assignment: Assignment, seconds: float) -> Harvest:
-        boards, deadline = self._boards, time.monotonic() + seconds
-        while True:
-            board = min(boards, key=lambda board: board.actor.search.simulations / boards[board])
-            board.step(assignment)
-            if time.monotonic() >= deadline:
-                return Harvest.total([board.harvest(assignment) for board in boards])
-
-
-class _Board:
-    """A batch of games, with its own cache."""
-
-    def __init__(self, name: str, assignment: Assignment, seed: list[int], device: Any) -> None:
-        _, search, selfplay, model, version, _ = assignment
-        game = self._game = load_game(name)
-        self._device = device
-        self._evaluator = NetworkEvaluator(
-            game, model, selfplay.cache_entries, selfplay.precision, self._ask if device else None
-        )
-        rng = np.random.default_rng(seed)
-        self.actor = Actor(game, self._evaluator, search, selfplay, rng, version)
-        self._records: list[GameRecord] = []
-        self._counted = np.zeros(3, int)
-
-    def step(self, assignment: Assignment) -> None:
-        if not self._device and self.actor.version < assignment.version:
-            self._evaluator.set_weights(assignment.model.weights)
-            self.actor.version = assignment.version
-        self._records += self.actor.play(1)
-
-    def harvest(self, assignment: Assignment) -> Harvest:
-        """All that has been done since the last one."""
-        actor, game, evaluator = self.actor, self._game, self._evaluator
-        records, self._records = self._records, []
-        counts = np.array([actor.search.simulations, evaluator.evaluations, actor.stale])
-        new, self._counted = counts - self._counted, counts
-        targets = assignment.td_lambda, assignment.search.margin_weight
-        samples = encode(records, game, evaluator.encoder, *targets)
-        return Harvest(records, [(part, game.name) for part in samples], *new.tolist())
-
-    def _ask(self, inputs: Inputs) -> np.ndarray:
-        outputs, version = self._device(_predict, self._game.name, inputs)
-        if version != self.actor.version:
-            self._evaluator.forget()
-            self.actor.version = version
-        return outputs
+    """On a worker: goes on with its games for that long."""
+    try:
+        return memory.keep(SelfPlay, memory, assignment, seed).play(assignment, seconds)
+    except DeviceLost:
+        if memory.device:
+            memory.device(server_addresses, assignment)  # raises the cause, if it is known
+        raise
 
 
 def load_network(memory: Memory, assignment: Assignment) -> None:
     """On a device. Calls may overtake one another."""
-    model, precision = assignment.model, assignment.selfplay.precision
-    with _loading:
-        if "networks" not in memory:
-            layouts = {name: model.bind(load_game(name))[0].layout for name in assignment.boards}
-            networks = {
-                name: Predictor(model.network, layout, model.weights, precision)
-                for name, layout in layouts.items()
-            }
-            mergers = {name: Merger(network) for name, network in networks.items()}
-            memory.update(networks=networks, mergers=mergers, version=assignment.version)
-        elif memory["version"] < assignment.version:
-            for network in memory["networks"].values():
-                network.set_weights(model.weights)
-            memory["version"] = assignment.version
+    memory.keep(Servers, assignment).set_weights(assignment)
 
 
-def _predict(memory: Memory, board: str, inputs: Inputs) -> tuple[np.ndarray, int]:
-    version = memory["version"]  # read first: the weights are at least this new
-    return memory["mergers"][board].submit(inputs).result(), version
+def server_addresses(memory: Memory, assignment: Assignment) -> dict[str, bytes]:
+    """On a device: by board."""
+    servers = memory.keep(Servers, assignment).by_board
+    for server in servers.values():
+        if server.error:
+            raise server.error
+    return {board: server.address for board, server in servers.items()}
+
+
+class Servers:
+    """A device's networks, one for each board."""
+
+    def __init__(self, assignment: Assignment) -> None:
+        self.by_board: dict[str, InferenceServer] = {}
+        self._loading = threading.Lock()
+        for board in assignment.boards:
+            network = Accelerator(load_game(board), assignment.model, assignment.selfplay.precision)
+            network.compile()
+            self.by_board[board] = InferenceServer(network, assignment.version)
+
+    def set_weights(self, assignment: Assignment) -> None:
+        with self._loading:
+            for server in self.by_board.values():
+                server.set_weights(assignment.model.weights, assignment.version)
+
+
+class SelfPlay:
+    """A worker's games, in lanes. A lane has a batch of games on each board.
+
+    Beside a GPU there are two lanes, each on its own thread. They take turns: one searches while
+    the other waits for its evaluations.
+    """
+
+    def __init__(self, memory: Memory, assignment: Assignment, seed: list[int]) -> None:
+        self._turn, self._compilations = threading.Lock(), 0
+        addresses = memory.device(server_addresses, assignment) if memory.device else {}
+        self._lanes = [
+            [
+                self._batch(board, assignment, [*seed, lane, number], addresses.get(board))
+                for number, board in enumerate(assignment.boards)
+            ]
+            for lane in range(LANES_BESIDE_A_GPU if addresses else 1)
+        ]
+        self._each = ThreadPoolExecutor(len(self._lanes)).map if addresses else map
+
+    def play(self, assignment: Assignment, seconds: float) -> Harvest:
+        lanes = self._each(lambda lane: self._play(lane, assignment, seconds), self._lanes)
+        harvest, before = Harvest.total(list(lanes)), self._compilations
+        self._compilations = compilations()
+        harvest.compilations = self._compilations - before
+        return harvest
+
+    def _batch(
+        self, board: str, assignment: Assignment, seed: list[int], address: bytes | None
+    ) -> "GameBatch":
+        if address is None:
+            return GameBatch(board, assignment, seed)
+        encoder = assignment.model.bind(load_game(board))[0]
+        most = assignment.selfplay.games * assignment.search.leaves
+        return GameBatch(board, assignment, seed, Channel(address, encoder, most, self._giving_way))
+
+    def _play(self, lane: list["GameBatch"], assignment: Assignment, seconds: float) -> Harvest:
+        """The boards take turns, by their shares of the simulations."""
+        shares, deadline = assignment.boards, time.monotonic() + seconds
+        with self._turn:
+            while True:
+                behind = min(lane, key=lambda b: b.actor.search.simulations / shares[b.board])
+                behind.step(assignment, timed=seconds > 0)
+                if time.monotonic() >= deadline:
+                    return Harvest.total([batch.harvest(assignment) for batch in lane])
+
+    @contextlib.contextmanager
+    def _giving_way(self) -> Iterator[None]:
+        self._turn.release()
+        try:
+            yield
+        finally:
+            self._turn.acquire()
+
+
+class GameBatch:
+    """An actor on one board, with its network or its channel to one, and its own cache."""
+
+    def __init__(
+        self, board: str, assignment: Assignment, seed: list[int], channel: Channel | None = None
+    ) -> None:
+        _, search, selfplay, model, version, _ = assignment
+        self.board, self._game, self._channel = board, load_game(board), channel
+        backend = channel or local_backend(self._game, model, selfplay.precision)
+        self._evaluator = NetworkEvaluator(self._game, model, selfplay.cache_entries, backend)
+        rng = np.random.default_rng(seed)
+        self.actor = Actor(self._game, self._evaluator, search, selfplay, rng, version)
+        self._records: list[GameRecord] = []
+        self._counted = np.zeros(3, int)
+        self._next_loading = 0.0
+
+    def step(self, assignment: Assignment, timed: bool) -> None:
+        """One call to the network. Unless it is `timed`, nothing depends on the clock."""
+        if self._channel:
+            self._note_version(self._channel.version)
+        elif self.actor.version < assignment.version and (
+            not timed or time.monotonic() >= self._next_loading
+        ):
+            self._load(assignment)
+        self._records += self.actor.play(1)
+
+    def _load(self, assignment: Assignment) -> None:
+        started = time.monotonic()
+        self._evaluator.backend.set_weights(assignment.model.weights)
+        self._note_version(assignment.version)
+        self._next_loading = started + (time.monotonic() - started) / _LOADING_SHARE
+
+    def _note_version(self, version: int) -> None:
+        if self.actor.version < version:
+            self._evaluator.forget()
+            self.actor.version = version
+
+    def harvest(self, assignment: Assignment) -> Harvest:
+        """All that is new since the last one. Games are encoded here, to spare the learner."""
+        actor, evaluator = self.actor, self._evaluator
+        records, self._records = self._records, []
+        counts = np.array([actor.search.simulations, evaluator.evaluations, actor.stale])
+        new, self._counted = counts - self._counted, counts
+        targets = assignment.td_lambda, assignment.search.margin_weight
+        samples = encode(records, self._game, evaluator.encoder, *targets)
+        return Harvest(records, [(part, self.board) for part in samples], *new.tolist())

@@ -2,8 +2,9 @@
 
 import itertools
 import logging
+import operator
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,8 +30,9 @@ def shards_in(folder: Path) -> list[Shard]:
 
 
 class GameStore:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, do: Callable[..., None] = operator.call) -> None:
+        """Files are written by `do(function, *arguments)`, which may leave that for later."""
+        self._folder, self._do = folder, do
         self._shards = shards_in(folder)
         self.games, self.positions = self._shards[-1][:2] if self._shards else (0, 0)
         self._unsaved: list[GameRecord] = []
@@ -47,7 +49,7 @@ class GameStore:
         if self._unsaved:
             path = self._folder / f"{self.games:010d}-{self.positions:012d}.npz"
             self._folder.mkdir(exist_ok=True)
-            save_games(path, self._unsaved)
+            self._do(save_games, path, self._unsaved)
             self._shards.append(Shard(self.games, self.positions, path))
             self._unsaved, self._saved_positions = [], self.positions
 

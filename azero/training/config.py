@@ -21,7 +21,7 @@ from azero.plugins.registry import load_game
 from azero.rules.game import Game
 from azero.search import SearchSettings
 from azero.selfplay.actor import SelfPlaySettings
-from azero.selfplay.jobs import Assignment
+from azero.selfplay.assignment import Assignment
 from azero.storage.checkpoints import CheckpointSettings
 from azero.training.defaults import derived_settings
 
@@ -104,10 +104,10 @@ def game_of(values: Mapping[str, Any]) -> Game:
     return load_game(values["game"])
 
 
-def recipe(game: Game) -> Values:
-    """The defaults for a game."""
-    values = Config(game=game.name).values() | derived_settings(game)
-    for path in game.files("recipe.toml"):
+def recipe(game: Game, gpu: bool = False) -> Values:
+    """The defaults for a game, on a machine with or without a GPU."""
+    values = Config(game=game.name).values() | derived_settings(game, gpu)
+    for path in game.files("recipe.toml") + (game.files("recipe-gpu.toml") if gpu else []):
         values |= read_values(path)
         try:
             _validate(values, game)
@@ -116,11 +116,13 @@ def recipe(game: Game) -> Values:
     return values
 
 
-def resolve(asked: Values, stored: Path | None = None, origin: str = "") -> Config:
+def resolve(
+    asked: Values, stored: Path | None = None, origin: str = "", gpu: bool = False
+) -> Config:
     """What was asked for, over the game's recipe; or over the config of the run that it resumes."""
     game = game_of(asked)
     if stored is None:
-        return _validate(recipe(game) | asked, game)
+        return _validate(recipe(game, gpu) | asked, game)
     values = read_values(stored)
     before = _validate(Config(game=game.name).values() | values, game_of(values)).values()
     config = _validate(before | asked, game) if before["game"] == game.name else None

@@ -13,6 +13,18 @@ _POSITIONS_IN_FLIGHT = 8192  # in an actor's unfinished games, where the learner
 _LONG_GAME, _VERY_LONG_GAME = 100, 1000  # moves
 _EARLY_STOP = 1000  # how many times longer than random games the rules must allow, to suspect one
 
+# Evaluations are then cheap, and the workers' cores are the limit. So each position gets more.
+_WITH_A_GPU = {
+    "network.channels": 128,
+    "network.blocks": 6,
+    "search.simulations": 64,
+    "replay.initial_window": 100_000,
+    "learner.batch_size": 1024,
+    "learner.learning_rate": 0.002,
+    "learner.warmup_steps": 200,
+    "learner.publish_steps": 100,
+}
+
 
 @functools.cache
 def _survey(game: Game) -> tuple[list[int], int]:
@@ -28,7 +40,7 @@ def _survey(game: Game) -> tuple[list[int], int]:
     return lengths, widest
 
 
-def derived_settings(game: Game) -> dict[str, Any]:
+def derived_settings(game: Game, gpu: bool) -> dict[str, Any]:
     """By dotted name. A game's recipe overrides them."""
     lengths, widest = _survey(game)
     length = max(1.0, float(np.mean(lengths)))
@@ -40,6 +52,7 @@ def derived_settings(game: Game) -> dict[str, Any]:
     sample_bytes = position.nbytes + 8 * widest  # slots and policy, with room to spare
     # A short search sees little through dice, so values must come from results, of whole games.
     dice = {"selfplay.backward_versions": 0, "replay.td_lambda": round(max(0.8, 1 - 3 / length), 3)}
+    games, replay_bytes = (4 * games, 2**32) if gpu else (games, 2**30)
     return {
         "search.simulations": 16,
         "selfplay.games": games,
@@ -47,6 +60,9 @@ def derived_settings(game: Game) -> dict[str, Any]:
         "selfplay.opening_moves": int(np.clip(length // 5, 1, 10)),
         "selfplay.max_moves": max(512, 2 * max(lengths)),
         "selfplay.backward_versions": 50 if length > _LONG_GAME else 0,
-        "replay.capacity": min(1_000_000, 2**30 // sample_bytes // 1000 * 1000 or 1000),
+        "replay.capacity": min(
+            replay_bytes // 2**30 * 1_000_000, replay_bytes // sample_bytes // 1000 * 1000 or 1000
+        ),
         **(dice if game.has_chance else {}),
+        **(_WITH_A_GPU if gpu else {}),
     }

@@ -64,7 +64,7 @@ class Fitter:
         try:
             self._save(validate=False)
             while left > 0 and (clock.done(stop) or 0) < 1 and not interrupt.is_set():
-                self._meter.add(self._learner.step(self._batches.__next__))
+                self._learner.step(next(self._batches))
                 counters.steps = self._learner.steps
                 if clock.is_due("save", config.checkpoints.interval(counters.seconds)):
                     self._save(validate=True)
@@ -98,6 +98,7 @@ class Fitter:
     def _log(self) -> None:
         self._clock.count()
         counters, size = self.counters, self._config.learner.batch_size
+        self._meter.add(self._learner.take_metrics())
         recent = self._meter.read(counters, ("steps",))
         recent |= {"epochs": counters.steps * size / counters.positions}
         self._recent |= recent

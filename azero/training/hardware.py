@@ -2,8 +2,11 @@
 
 from azero.base.arguments import MAX_WORKERS, check_range, check_workers
 from azero.cluster import on_cluster
-from azero.cluster.pool import cores, default_workers
-from azero.networks.runtime import use_gpus
+from azero.cluster.pool import Pool, cores, default_workers
+from azero.inference.backends import chosen_precision
+from azero.networks.model import Model
+from azero.networks.runtime import on_accelerator, use_gpus
+from azero.plugins.registry import load_game
 from azero.training.config import Config
 
 
@@ -15,9 +18,27 @@ def choose_hardware(
     check_range("gpus", gpus or 0, 0, MAX_WORKERS)
     if on_cluster(workers, address):
         return workers, gpus
-    return default_workers() if workers is None else workers, use_gpus(gpus)
+    gpus = use_gpus(gpus)
+    # Beside GPUs, the learner and each inference process must never wait for a core.
+    spare = 1 + gpus if gpus else 0
+    return max(1, min(default_workers(), cores() - spare)) if workers is None else workers, gpus
 
 
 def learner_threads(config: Config, workers: int | None, address: str | None) -> int:
     shared = workers and not on_cluster(workers, address)
     return config.learner.threads or (max(1, cores() // 2) if shared else cores())
+
+
+def describe(config: Config, model: Model, pool: Pool) -> str:
+    """What a run has chosen, as its first line."""
+    network, learner, game = config.network, config.learner, load_game(config.game)
+    workers = f"{pool.workers} worker{'s' * (pool.workers > 1)}" if pool.workers else "one process"
+    gpus = pool.devices if pool.workers else int(on_accelerator())
+    place = f"{workers} and {gpus} GPU{'s' * (gpus > 1)}" if gpus else f"{workers} on CPUs"
+    precision = chosen_precision(config.selfplay.precision, model.bind(game)[1], bool(gpus))
+    return (
+        f"{config.game}: {place}. Self-play: {network.channels}x{network.blocks} in {precision}, "
+        f"{config.selfplay.games} games a batch, {config.search.simulations} simulations. "
+        f"Learner: {'GPU' if on_accelerator() else 'CPU'}, batches of {learner.batch_size}, "
+        f"rate {learner.learning_rate:g}."
+    )

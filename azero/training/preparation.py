@@ -31,18 +31,22 @@ def limits_of(time: str | float | None, steps: int | None) -> StopSettings | Non
     return StopSettings(time=0 if time is None else seconds_of(time), steps=steps or 0)
 
 
-def prepare(asked: Values, run: RunFolder | None, init: str | Path | None) -> tuple[Config, Model]:
+def prepare(
+    asked: Values, run: RunFolder | None, init: str | Path | None, gpu: bool = False
+) -> tuple[Config, Model]:
     """Checks the settings before any is written. Returns the model to start from, too."""
     game = game_of(asked)
     stored = run.config if run and run.config.exists() else None
     if init is None:
-        config = resolve(asked, stored)
+        config = resolve(asked, stored, gpu=gpu)
         rng = np.random.default_rng(config.seed)
         model = Model.untrained(game, config.network, config.play, rng)
     else:
         model = load_model(str(init), game)
         inherited = {"network": model.network, **({} if stored else {"play": model.play})}
-        config = resolve(flatten({k: v.model_dump() for k, v in inherited.items()}) | asked, stored)
+        config = resolve(
+            flatten({k: v.model_dump() for k, v in inherited.items()}) | asked, stored, gpu=gpu
+        )
         origin = {"sha256": model.digest, "game": model.game, **model.provenance}
         if config.network != model.network:
             model = model.grown(game, config.network, np.random.default_rng(config.seed))

@@ -26,6 +26,7 @@ class Progress:
     elapsed: float  # seconds of this call
     done: float | None  # the share of this call that is behind it, if it has a limit
     left: float | None  # seconds, if they can be told yet
+    setup: str = ""  # the hardware and the main settings, in words
 
     @classmethod
     def of(
@@ -87,9 +88,10 @@ class Meter:
         self._earlier = dataclasses.replace(counters)
         self._values: dict[str, list[float]] = defaultdict(list)
 
-    def add(self, values: Mapping[str, float]) -> None:
-        for name, value in values.items():
-            self._values[name].append(value)
+    def add(self, steps: Sequence[Mapping[str, float]]) -> None:
+        for metrics in steps:
+            for name, value in metrics.items():
+                self._values[name].append(value)
 
     def add_games(self, records: Sequence[GameRecord], version: int) -> None:
         for record in records:

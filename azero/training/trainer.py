@@ -1,7 +1,6 @@
 """The loop: play, store, learn, publish, evaluate."""
 
 import dataclasses
-import functools
 import json
 import logging
 import threading
@@ -19,13 +18,15 @@ from azero.networks.runtime import compilations
 from azero.plugins.registry import load_game
 from azero.plugins.rule_changes import check_same_rules
 from azero.selfplay.actors import Actors
-from azero.selfplay.jobs import Harvest
+from azero.selfplay.assignment import Harvest
 from azero.storage.checkpoints import Checkpoint, Counters, newest_checkpoint, save_checkpoint
 from azero.storage.folder import RunFolder
 from azero.storage.metrics import MetricsLog
 from azero.storage.shards import GameStore
+from azero.training.chores import Chores
 from azero.training.clock import LOG_SECONDS, REPORT_SECONDS, Clock, provenance, with_history
 from azero.training.config import Config, StopSettings, assign
+from azero.training.hardware import describe
 from azero.training.progress import Meter, Progress
 
 log = logging.getLogger(__name__)
@@ -43,7 +44,8 @@ class Trainer:
         """`started` is when the call began, on `time.monotonic`'s clock."""
         self._run, self._config, self._pool = run, config, pool
         self._game = game = load_game(config.game)
-        self._games = GameStore(run.games)
+        self._disk, self._matches = Chores("disk"), Chores("matches")
+        self._games = GameStore(run.games, self._disk.add)
         check_same_rules(game.name, (r for file in self._games.newest(1) for r in file), run.path)
         checkpoint = newest_checkpoint(run)
         self.counters = checkpoint.counters if checkpoint else Counters()
@@ -69,12 +71,14 @@ class Trainer:
         self._replay = ReplayBuffer(game, encoder, config.replay, config.search.margin_weight)
         positions = self._games.positions
         self._replay.restore(self._games.newest(config.replay.window(positions)), positions)
-        self._rng = np.random.default_rng([*seed, 2])
+        rng = np.random.default_rng([*seed, 2])
+        self._batches = self._replay.batches(config.learner.batch_size, rng)
 
         config.save(run.config)  # only now is it known to work
         self._evaluator = LadderEvaluator(game, config.evaluation, run.evaluation)
         self._metrics = MetricsLog(run)
         self._meter = Meter(config.selfplay, self.counters)
+        self._setup = describe(config, model, pool)
         self._recent: dict[str, float] = {}
         self.evaluation: Evaluation | None = None
 
@@ -85,22 +89,24 @@ class Trainer:
         start = {"workers": self._pool.workers, "config": self._config.model_dump(mode="json")}
         self._metrics.write("start", self.counters.steps, start)
         try:
-            self._save()
+            self._save(wait=True)
+            report(self._progress(stop))
             while (self._clock.done(stop) or 0) < 1 and not interrupt.is_set():
                 self._store(self._play())
                 if self._clock.is_due("report", REPORT_SECONDS):
                     report(self._progress(stop))
                 if self._steps_owed() >= 1:
-                    self._learn()
+                    self._learn(stop)
                     self._publish()
                 self._evaluate()
                 self._keep_records()
-            self._save()
+            self._save(wait=True)
             self._log()
             report(self._progress(stop))
         finally:
             self._games.flush()
-            self._metrics.close()
+            for part in (self._disk, self._matches, self._batches, self._metrics):
+                part.close()
 
     def _play(self) -> Harvest:
         """Asks for games unless the learner is behind. Returns those that have finished."""
@@ -129,12 +135,10 @@ class Trainer:
         self._meter.add_games(records, self.counters.version)
         self._count_games()
 
-    def _learn(self) -> None:
-        settings, counters = self._config.learner, self.counters
-        sample = functools.partial(self._replay.sample, settings.batch_size, self._rng)
-        self._meter.add(self._learner.step(sample))
-        counters.steps = self._learner.steps
-        counters.samples_owed -= settings.batch_size
+    def _learn(self, stop: StopSettings) -> None:
+        self._learner.step(next(self._batches), self._clock.time_done(stop))
+        self.counters.steps = self._learner.steps
+        self.counters.samples_owed -= self._config.learner.batch_size
 
     def _publish(self) -> None:
         """Every so many steps, the actors get new weights: with a gate, only better ones."""
@@ -152,12 +156,15 @@ class Trainer:
         self._actors.publish(candidate, self.counters.version)
 
     def _evaluate(self) -> None:
-        if evaluation := self._evaluator.work():
+        if not self._matches.busy and self._evaluator.is_due:
+            self._matches.add(self._evaluator.work)
+        for evaluation in filter(None, self._matches.results()):
             self.evaluation = evaluation
             self._metrics.write("evaluation", evaluation.steps, dataclasses.asdict(evaluation))
 
     def _keep_records(self) -> None:
         """The checkpoint, the games and the metrics, each when it is due."""
+        self._disk.results()
         if self._clock.is_due("save", self._config.checkpoints.interval(self.counters.seconds)):
             self._save()
         if self._clock.is_due("flush", _FLUSH_SECONDS):
@@ -166,22 +173,26 @@ class Trainer:
             self._log()
             self._check_disk()
 
-    def _save(self) -> None:
+    def _save(self, wait: bool = False) -> None:
+        self._disk.results(wait=True)  # so that a slow disk builds up no queue
         model, config = self._snapshot(), self._config
         arrays = self._learner.arrays()
-        if config.evaluation.gate_steps:
+        if gated := config.evaluation.gate_steps:
             arrays |= _arrays_of(self._published)
         self._games.flush()
-        save_checkpoint(
-            self._run, Checkpoint(model, arrays, self.counters), config.checkpoints.keep
-        )
-        (self._published if config.evaluation.gate_steps else model).save(self._run.model)
+        checkpoint = Checkpoint(model, arrays, dataclasses.replace(self.counters))
+        self._disk.add(self._write, checkpoint, self._published if gated else model)
+        self._disk.results(wait)
         if self.counters.steps >= config.learner.publish_steps:
             self._evaluator.offer(self.counters.steps, model)
 
+    def _write(self, checkpoint: Checkpoint, newest: Model) -> None:
+        save_checkpoint(self._run, checkpoint, self._config.checkpoints.keep)
+        newest.save(self._run.model)
+
     def _check_disk(self) -> None:
         if (free := self._run.free_megabytes()) < self._config.recovery.free_megabytes:
-            self._save()
+            self._save(wait=True)
             raise RunError(
                 f"the disk of {self._run.path} is nearly full, with {free} MB left. "
                 "The run is saved: make room, and resume it."
@@ -195,6 +206,7 @@ class Trainer:
 
     def _log(self) -> None:
         self._clock.count(self._pool.cpu_seconds)
+        self._meter.add(self._learner.take_metrics())
         recent = self._meter.read(self.counters, ("games", "positions", "simulations", "steps"))
         recent |= {"window": self._replay.window, "worker_restarts": self._pool.restarts}
         recent |= self._pool.census() | {"compilations": self._compilations + compilations()}
@@ -204,7 +216,8 @@ class Trainer:
         )
 
     def _progress(self, stop: StopSettings) -> Progress:
-        return Progress.of(self.counters, self._recent, self.evaluation, self._clock, stop)
+        progress = Progress.of(self.counters, self._recent, self.evaluation, self._clock, stop)
+        return dataclasses.replace(progress, setup=self._setup)
 
     def _steps_owed(self) -> float:
         owed = self.counters.samples_owed / self._config.learner.batch_size

@@ -18,14 +18,13 @@ from typing import Any
 
 import numpy as np
 
-from azero.api.benchmarks import bench_model
 from azero.cluster import open_pool
-from azero.cluster.pool import Pool
+from azero.cluster.pool import Memory, Pool
 from azero.networks.runtime import limit_resources
 from azero.plugins.registry import load_game
 from azero.selfplay.jobs import play
 from azero.storage.folder import RunFolder
-from azero.training.capacity import learner_rate
+from azero.training.benchmark import bench_model, learner_rate
 from azero.training.config import StopSettings, assign, resolve
 from azero.training.trainer import Trainer
 from experiments.pons import GAME
@@ -46,7 +45,7 @@ def call_seconds(pool: Pool, seconds: float) -> float:
     """The driver's CPU time for one job that does nothing."""
     calls, deadline, started = 0, time.monotonic() + seconds, time.process_time()
     while time.monotonic() < deadline:
-        job, calls = pool.submit(len), calls + 1
+        job, calls = pool.submit(id), calls + 1
         while not job.done():
             pool.wait(1)
     return (time.process_time() - started) / calls
@@ -63,7 +62,7 @@ def main(
 
     config = resolve({"game": GAME, "selfplay.first_games": 128, "evaluation.share": 0})
     model = bench_model(load_game(GAME), "32x3", np.random.default_rng(0))
-    assignment, memory = assign(config, model, 0), {}
+    assignment, memory = assign(config, model, 0), Memory()
     while len(play(memory, assignment, [0], seconds / 4).records) < 5:
         pass  # the first games to end are the short ones
     started, harvest = time.perf_counter(), play(memory, assignment, [0], seconds / 3)

@@ -19,7 +19,6 @@ import numpy as np
 import psutil
 
 import azero
-from azero.api.benchmarks import bench_model
 from azero.cluster import open_pool
 from azero.cluster.session import local_ray
 from azero.learning.replay import ReplayBuffer, ReplaySettings
@@ -27,8 +26,8 @@ from azero.plugins.registry import load_game
 from azero.search import SearchSettings, UniformEvaluator
 from azero.selfplay.actor import Actor, SelfPlaySettings
 from azero.selfplay.actors import Actors
-from azero.selfplay.jobs import Assignment
-from azero.training.capacity import selfplay_work
+from azero.selfplay.assignment import Assignment
+from azero.training.benchmark import bench_model, selfplay_work
 from experiments.pons import GAME
 from experiments.tables import markdown
 

@@ -18,9 +18,9 @@ from typing import Any
 
 import numpy as np
 
-from azero.api.benchmarks import bench_model, work_done
 from azero.networks.runtime import cache_compilations
 from azero.plugins.registry import load_game
+from azero.training.benchmark import bench_model, work_done
 from experiments.speed import programs
 
 HERE = Path(__file__).parent

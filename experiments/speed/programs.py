@@ -11,9 +11,10 @@ from open_spiel.python.algorithms import mcts
 from open_spiel.python.observation import make_observation
 
 from azero.base.ragged import Ragged
+from azero.inference.backends import local_backend
 from azero.inference.evaluator import NetworkEvaluator
 from azero.networks.model import Model
-from azero.networks.settings import NetworkSettings
+from azero.networks.settings import NetworkSettings, Precision
 from azero.rules.game import Game, State
 from azero.search import SearchSettings, UniformEvaluator
 from azero.selfplay.actor import Actor, SelfPlaySettings
@@ -28,9 +29,11 @@ class Azero:
     def __init__(
         self, game: Game, model: Model | None, simulations: int, opening: int, games: int
     ) -> None:
-        self.network = NetworkEvaluator(game, model) if model else None
+        self.network = model and NetworkEvaluator(
+            game, model, backend=local_backend(game, model, "auto")
+        )
         if self.network:
-            self.network.network.compile()
+            self.network.backend.compile()
         settings = SelfPlaySettings(
             games=games, first_games=games, opening_moves=opening, reuse_subtree=False
         )
@@ -100,11 +103,17 @@ def open_spiel(game: Game, model: Model | None, simulations: int, opening: int) 
 
 
 def mctx_pgx(
-    name: str, game: Game, model: Model | None, simulations: int, opening: int, batch: int
+    name: str,
+    game: Game,
+    model: Model | None,
+    simulations: int,
+    opening: int,
+    batch: int,
+    precision: Precision = "float32",
 ) -> Program:
     settings = model.network if model else NetworkSettings()
     peer = PgxPeer(name, settings, game.encoder().layout if model else None)
-    weights, key = peer.prepare(model.weights if model else {}), jax.random.key(0)
+    weights, key = peer.prepare(model.weights if model else {}, precision), jax.random.key(0)
     states, lengths = peer.new_games(key, batch), np.linspace(0, opening, batch + 2)[1:-1]
 
     @jax.jit
@@ -116,6 +125,7 @@ def mctx_pgx(
 
     for turn in range(opening):
         states = random_move(states, jax.random.split(jax.random.key(turn), batch), turn < lengths)
+    weights = jax.device_put(weights)
     move = jax.jit(functools.partial(peer.move, simulations=simulations))
     move = move.lower(weights, key, states).compile()
 

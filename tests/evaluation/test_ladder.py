@@ -21,7 +21,11 @@ def test_the_evaluator_climbs_the_ladder_within_its_share(tiny_run, monkeypatch)
     settings = EvaluationSettings(share=0.1, games=40, simulations=200)
     evaluator = LadderEvaluator(load_game("tic_tac_toe"), settings, Path("evaluation.jsonl"))
     evaluator.offer(40, Model.load(tiny_run / "model.safetensors"))
-    first, second, *_ = filter(None, (evaluator.work() for _ in range(1000)))
+    ratings = []
+    while len(ratings) < 2:
+        if evaluator.is_due and (rating := evaluator.work()):
+            ratings.append(rating)
+    first, second = ratings
     assert (first.opponent, second.opponent) == ("random", "mcts:sims=20")
     assert first.score > 0.75
     assert 0 < first.elo_low < first.elo < first.elo_high

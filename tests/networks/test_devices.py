@@ -1,23 +1,29 @@
 """The accelerator path, on the CPU."""
 
+import functools
 import os
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from azero.cluster.pool import DEVICE
-from azero.inference.merger import Merger
-from azero.inference.predictor import Predictor
+from azero.base.errors import DeviceLost
+from azero.cluster.pool import Memory
+from azero.inference.accelerator import Accelerator
+from azero.inference.channel import Channel
+from azero.inference.predictor import XlaPredictor
+from azero.inference.server import InferenceServer
 from azero.networks import runtime
 from azero.networks.model import Model
 from azero.plugins.registry import load_game
 from azero.search import SearchSettings
 from azero.selfplay.actor import SelfPlaySettings
-from azero.selfplay.jobs import Assignment, load_network, play
+from azero.selfplay.assignment import Assignment
+from azero.selfplay.jobs import load_network, play
 from support import ROOT
 from support.models import random_model, random_states
 from support.processes import wait_until
@@ -25,79 +31,148 @@ from support.runs import train_tiny
 
 GAME = load_game("connect_four")
 MODEL, ENCODER = random_model(GAME), GAME.encoder()
-INPUTS = ENCODER.inputs(ENCODER.observe(random_states(GAME, 40)))
+POSITIONS = ENCODER.observe(random_states(GAME, 40))
+INPUTS = ENCODER.inputs(POSITIONS)
 
 
-def test_batches_that_wait_are_merged_and_get_their_own_outputs():
-    network, sizes, release = (
-        Predictor(MODEL.network, ENCODER.layout, MODEL.weights),
-        [],
-        threading.Event(),
-    )
-
-    def held(inputs):
-        sizes.append(len(inputs))
-        release.wait()
-        return network(inputs)
-
-    merger, (first, *rest) = Merger(held), np.split(INPUTS, [3, 4, 25])
-    futures = [merger.submit(first)]
-    wait_until(lambda: sizes)
-    futures += map(merger.submit, rest)
-    release.set()
-    for batch, future in zip([first, *rest], futures, strict=True):
-        np.testing.assert_allclose(future.result(), network(batch), atol=1e-4)
-    assert sizes == [3, 37]
+@functools.cache
+def exact(seed=0):
+    """[40, 43] from the plain network."""
+    model = random_model(GAME, seed)
+    return np.asarray(model.bind(GAME)[1].predict(model.weights, INPUTS))
 
 
-def test_an_error_reaches_the_callers_and_the_merger_goes_on():
-    merger = Merger(np.linalg.inv)
-    with pytest.raises(np.linalg.LinAlgError):
-        merger.submit(np.zeros((2, 2))).result()
-    assert merger.submit(np.eye(2)).result().tolist() == np.eye(2).tolist()
+def ask(backend, rows=slice(None), seed=0):
+    """Some outputs for those positions, and what they should be."""
+    wanted = exact(seed)[rows]
+    picks = np.random.default_rng(0).permutation(wanted.size).astype(np.int32)[: wanted.size // 3]
+    return backend.run(backend.prepare(POSITIONS[rows]), picks), wanted.take(picks)
 
 
-def test_a_worker_searches_one_batch_while_its_other_is_away_and_follows_the_devices_weights():
-    selfplay = SelfPlaySettings(games=2, cache_entries=0)
-    assignment = Assignment(GAME.name, SearchSettings(simulations=2), selfplay, MODEL, 0, 1)
-    device, both_away = {}, threading.Barrier(2)
+class Held(Accelerator):
+    """Its batches stay on the device until they are released."""
 
-    def meeting(job, *arguments):
-        both_away.wait(60)
-        return job(device, *arguments)
+    def __init__(self):
+        super().__init__(GAME, MODEL, "float32")
+        self.sizes, self.release = [], threading.Event()
 
-    load_network(device, assignment)
-    assert play({DEVICE: meeting}, assignment, [0], 0).evaluations > 0
+    def launch(self, packed, picks):
+        self.sizes.append(len(packed))
+        outputs, release = super().launch(packed, picks), self.release
 
-    worker = {DEVICE: lambda job, *arguments: job(device, *arguments)}
+        class Pending:
+            def __array__(self, *_, **__):
+                release.wait(60)
+                return np.asarray(outputs)
+
+        return Pending()
+
+
+@pytest.fixture
+def serve():
+    servers = []
+    yield lambda network: servers.append(InferenceServer(network, 0)) or servers[-1]
+    for server in servers:
+        server.close()
+
+
+def test_an_accelerator_gives_the_outputs_that_were_picked():
+    np.testing.assert_allclose(*ask(Accelerator(GAME, MODEL, "float32")), atol=1e-4)
+
+
+def test_more_picks_than_a_bucket_has_room_for_take_a_larger_one():
+    picks = np.arange(43, dtype=np.int32).repeat(40)
+    found = Accelerator(GAME, MODEL, "float32").run(ENCODER.pack(POSITIONS[:1]), picks)
+    np.testing.assert_allclose(found, exact()[0].repeat(40), atol=1e-4)
+
+
+def test_requests_that_wait_are_merged_and_get_their_own_outputs(serve):
+    server, parts = serve(held := Held()), [slice(0, 3), slice(3, 4), slice(4, 15), slice(15, 25)]
+    with ThreadPoolExecutor(4) as threads:
+        channels = [Channel(server.address, ENCODER, 40) for _ in parts]
+        replies = [threads.submit(ask, channels[0], parts[0])]
+        wait_until(lambda: held.sizes)
+        replies += [
+            threads.submit(ask, *each) for each in zip(channels[1:], parts[1:], strict=True)
+        ]
+        wait_until(lambda: len(server._waiting) == 3)
+        held.release.set()
+        for reply in replies:
+            np.testing.assert_allclose(*reply.result(), atol=1e-4)
+    assert held.sizes == [16, 128]
+
+
+def test_a_full_batch_is_launched_while_another_is_on_the_device(serve, monkeypatch):
+    monkeypatch.setattr("azero.inference.server.BUCKETS", (16,))
+    server = serve(held := Held())
+    with ThreadPoolExecutor(2) as threads:
+        for _ in range(2):
+            threads.submit(ask, Channel(server.address, ENCODER, 16), slice(16))
+        wait_until(lambda: len(held.sizes) == 2)
+        held.release.set()
+    assert held.sizes == [16, 16]
+
+
+def test_a_worker_that_dies_while_it_waits_holds_up_nobody(serve):
+    server = serve(held := Held())
+
+    def die():
+        wait_until(lambda: held.sizes)
+        raise SystemExit
+
+    dying = Channel(server.address, ENCODER, 40, waiting=die)
+    with pytest.raises(SystemExit):
+        ask(dying)
+    dying.close()
+    held.release.set()
+    np.testing.assert_allclose(*ask(Channel(server.address, ENCODER, 40)), atol=1e-4)
+    assert server.error is None
+
+
+def test_a_fault_of_the_device_reaches_its_workers(serve):
+    network = Accelerator(GAME, MODEL, "float32")
+    network.launch = lambda *_: 1 / 0
+    server = serve(network)
+    for _ in range(2):  # one that was waiting, and one that comes later
+        with pytest.raises(DeviceLost):
+            ask(Channel(server.address, ENCODER, 40))
+    wait_until(lambda: isinstance(server.error, ZeroDivisionError))
+
+
+def test_replies_follow_the_newest_weights(serve):
+    server = serve(Accelerator(GAME, MODEL, "float32"))
     for version in (2, 1):  # out of order
-        load_network(device, assignment._replace(version=version))
-    records = [r for _ in range(400) for r in play(worker, assignment, [0], 0).records]
-    assert {record.version for record in records} == {0, 2}
+        server.set_weights(random_model(GAME, version).weights, version)
+    channel = Channel(server.address, ENCODER, 40)
+    np.testing.assert_allclose(*ask(channel, seed=2), atol=1e-4)
+    assert channel.version == 2
 
 
-def test_a_device_plays_the_same_games_as_a_workers_own_network():
-    selfplay = SelfPlaySettings(games=2)
+def test_a_worker_beside_a_device_plays_its_own_games_and_as_many_again(monkeypatch):
+    monkeypatch.setattr("azero.inference.accelerator.BUCKETS", (16,))
+    selfplay = SelfPlaySettings(games=2, precision="float32")
     assignment = Assignment(GAME.name, SearchSettings(simulations=4), selfplay, MODEL, 0, 1)
-    device = {}
-    load_network(device, assignment)
+    device = Memory()
+    worker = Memory(lambda job, *arguments: job(device, *arguments))
 
     def games(memory):
         harvests = [play(memory, assignment, [0], 0) for _ in range(300)]
-        return {tuple(record.actions) for harvest in harvests for record in harvest.records}
+        return {(r.version, *r.actions) for harvest in harvests for r in harvest.records}
 
-    own = games({})
+    own = games(Memory())
     assert own
-    assert own < games({DEVICE: lambda job, *arguments: job(device, *arguments)})
+    assert own < games(worker)
+    load_network(device, assignment._replace(version=3))
+    assert {game[0] for game in games(worker)} == {0, 3}
 
 
 def test_bfloat16_is_close_to_float32():
-    exact, coarse = (
-        Predictor(MODEL.network, ENCODER.layout, MODEL.weights, precision)(INPUTS)
+    fine, coarse = (
+        XlaPredictor(MODEL.network, ENCODER.layout, MODEL.weights, precision)(INPUTS)
         for precision in ("float32", "bfloat16")
     )
     assert coarse.dtype == np.float32
-    assert 1e-4 < np.abs(exact - coarse).max() < 0.03 * np.abs(exact).max()
+    assert 1e-4 < np.abs(fine - coarse).max() < 0.03 * np.abs(fine).max()
 
 
 def test_training_in_bfloat16_keeps_float32_weights():
@@ -109,19 +184,19 @@ def test_training_in_bfloat16_keeps_float32_weights():
 
 SHARDING = """
 import numpy as np
-from training.test_learning import learner_and_batch
+from training.test_learning import learner_and_batch, stepped
 
 (one, batch), (four, _) = (learner_and_batch(devices=n) for n in (1, 0))
-single, sharded = one.step(lambda: batch), four.step(lambda: batch)
+single, sharded = stepped(one, batch), stepped(four, batch)
 np.testing.assert_allclose(list(sharded.values()), list(single.values()), rtol=1e-4)
-assert [s.data.shape[0] for s in four._prefetched.inputs.addressable_shards] == [4] * 4
+assert four._split.shard_shape(batch.value.shape) == (4,)
 for name, array in one.arrays().items():
     # The softmax ignores these biases, so their gradient is rounding noise, which Adam magnifies.
     if name.startswith("optimizer") or not ("policy" in name and name.endswith("bias")):
         np.testing.assert_allclose(four.arrays()[name], array, atol=1e-5, err_msg=name)
 one.restore(four.arrays(), 1)
 four.restore(one.arrays(), 1)
-np.testing.assert_allclose(*(x.step(lambda: batch)["policy_loss"] for x in (one, four)), rtol=1e-4)
+np.testing.assert_allclose(*(stepped(x, batch)["policy_loss"] for x in (one, four)), rtol=1e-4)
 """
 
 

@@ -9,8 +9,7 @@ import pytest
 from flax import nnx
 
 from azero.base.errors import UserError
-from azero.inference.merger import Merger
-from azero.inference.predictor import Predictor
+from azero.inference.predictor import XlaPredictor
 from azero.networks.graph_layers import Convolution, GATv2, RelationalConvolution, batched
 from azero.networks.network import Network
 from azero.networks.runtime import compilations
@@ -193,22 +192,22 @@ def test_each_trunk_alone_can_serve_a_policy_on_cells():
         build(BOTH, architecture="resnet")
 
 
-def test_no_size_of_batch_or_graph_compiles_again_and_merging_changes_nothing():
+def test_no_size_of_batch_or_graph_compiles_again():
     settings, _, weights = build(GRAPH, pool_every=1)
-    predictor, before = Predictor(settings, GRAPH, weights), compilations()
+    predictor, before = XlaPredictor(settings, GRAPH, weights), compilations()
     predictor.compile()
     compiled = compilations()
     sizes = itertools.product((1, 5, 30, 70), (2, 5, 11))
     batches = [random_graphs(GRAPH, [(nodes, 2 * nodes)] * count) for count, nodes in sizes]
-    merger = Merger(predictor)
-    for batch, merged in [(batch, merger.submit(batch)) for batch in batches]:
-        np.testing.assert_allclose(merged.result()[:, -1], predictor(batch)[:, -1], atol=1e-5)
+    assert [len(predictor(batch)) for batch in batches] == list(map(len, batches))
     assert before < compiled == compilations()
 
 
 def test_bfloat16_comes_close():
     (settings, _, weights), graphs = build(BOTH, "gatv2"), random_graphs(BOTH, [(12, 24)] * 4)
-    exact, rough = (Predictor(settings, BOTH, weights, p)(graphs) for p in ("float32", "bfloat16"))
+    exact, rough = (
+        XlaPredictor(settings, BOTH, weights, p)(graphs) for p in ("float32", "bfloat16")
+    )
     assert 0 < np.abs(exact - rough).max() < 0.05 * np.abs(exact).max()
 
 

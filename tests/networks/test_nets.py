@@ -72,7 +72,8 @@ def test_the_cache_does_not_outlive_its_weights():
     old, new = random_model(CONNECT_FOUR, 0), random_model(CONNECT_FOUR, 1)
     states, evaluator = random_states(CONNECT_FOUR, 16), NetworkEvaluator(CONNECT_FOUR, old)
     before = evaluate(CONNECT_FOUR, evaluator, states)
-    evaluator.set_weights(new.weights)
+    evaluator.backend.set_weights(new.weights)
+    evaluator.forget()
     after = evaluate(CONNECT_FOUR, evaluator, states)
     np.testing.assert_equal(
         after, evaluate(CONNECT_FOUR, NetworkEvaluator(CONNECT_FOUR, new), states)

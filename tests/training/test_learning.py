@@ -75,7 +75,7 @@ def test_in_chess_white_is_player_one():
 
 
 def test_the_policy_turns_with_the_board():
-    batch = buffer_of(GAME, [taught(GAME, X_WINS, 1)]).sample(600, np.random.default_rng(0))
+    batch = buffer_of(GAME, [taught(GAME, X_WINS, 1)]).draw(600, np.random.default_rng(0))()
     planes = batch.inputs.reshape(600, 9, 3)
     winning_moves = set()
     for row in range(600):
@@ -104,7 +104,7 @@ def test_the_window_grows_more_slowly_than_the_run():
 @pytest.mark.parametrize("settings", [{"capacity": 7}, {"initial_window": 7, "window_growth": 0}])
 def test_only_the_window_is_sampled(settings):
     records = [taught(GAME, X_WINS, value) for value in (0.1, 0.2, 0.3, 0.4)]
-    batch = buffer_of(GAME, records, **settings).sample(2000, np.random.default_rng(0))
+    batch = buffer_of(GAME, records, **settings).draw(2000, np.random.default_rng(0))()
     values, counts = np.unique(np.abs(batch.value), return_counts=True)
     assert values == pytest.approx([0.3, 0.4])
     assert counts / 2000 == pytest.approx([2 / 7, 5 / 7], abs=0.03)
@@ -117,7 +117,7 @@ def test_the_buffer_widens_for_more_legal_moves_and_loses_nothing():
         policy=np.ones(1, np.float16),
     )
     replay = buffer_of(GAME, [narrow, taught(GAME, [4], 1)], augment=False)
-    batch = replay.sample(50, np.random.default_rng(0))
+    batch = replay.draw(50, np.random.default_rng(0))()
     moves = np.take_along_axis(batch.policy.slots, batch.policy.target.argmax(1)[:, None], 1)[:, 0]
     assert set(zip(moves, batch.policy.legal.sum(1), batch.value, strict=True)) == {
         (6, 2, -0.5),
@@ -152,17 +152,24 @@ def test_learning_rate_warms_up_and_decays():
 
 def learner_and_batch(**settings):
     model = random_model(GAME, blocks=1)
-    batch = buffer_of(GAME, [taught(GAME, X_WINS, 1)], augment=False).sample(
+    batch = buffer_of(GAME, [taught(GAME, X_WINS, 1)], augment=False).draw(
         16, np.random.default_rng(0)
-    )
+    )()
     settings = LearnerSettings(**{"learning_rate": 0.02, "warmup_steps": 0, **settings})
     return Learner(model.bind(GAME)[1], model.weights, settings), batch
+
+
+def stepped(learner, batch):
+    """The metrics of one more step."""
+    learner.step(batch)
+    learner.wait()
+    return learner.take_metrics()[-1]
 
 
 @pytest.mark.parametrize("optimizer", ["muon", "adamw"])
 def test_a_batch_is_learned(optimizer):
     learner, batch = learner_and_batch(optimizer=optimizer, next_policy_weight=0.5)
-    first, *_, last = [learner.step(lambda: batch) for _ in range(150)]
+    first, *_, last = [stepped(learner, batch) for _ in range(150)]
     for loss in ("policy_loss", "value_loss", "next_policy_loss"):
         assert last[loss] < 0.05 * first[loss]
 
@@ -170,9 +177,9 @@ def test_a_batch_is_learned(optimizer):
 def test_published_weights_are_the_moving_average():
     learner, batch = learner_and_batch(optimizer="adamw", average_steps=4)
     for _ in range(40):
-        learner.step(lambda: batch)
+        learner.step(batch)
     before = learner.weights()["stem.kernel"]
-    learner.step(lambda: batch)
+    learner.step(batch)
     expected = 0.75 * before + 0.25 * learner.arrays()["weights.stem.kernel"]
     np.testing.assert_allclose(learner.weights()["stem.kernel"], expected, atol=1e-6)
 
@@ -180,18 +187,36 @@ def test_published_weights_are_the_moving_average():
 def test_a_restored_learner_takes_the_same_next_step():
     (learner, batch), (restored, _) = learner_and_batch(), learner_and_batch()
     for _ in range(5):
-        learner.step(lambda: batch)
+        learner.step(batch)
     restored.restore(learner.arrays(), learner.steps)
-    assert restored.step(lambda: batch) == learner.step(lambda: batch)
+    assert stepped(restored, batch) == stepped(learner, batch)
     np.testing.assert_equal(restored.arrays(), learner.arrays())
 
 
-def test_a_nan_stops_the_learner_and_spares_its_weights():
+def test_weights_that_a_nan_has_reached_are_never_given_out():
     learner, batch = learner_and_batch()
-    before = learner.arrays()
-    with pytest.raises(RunError, match="NaN"):
-        learner.step(lambda: batch._replace(inputs=batch.inputs * np.nan))
-    np.testing.assert_equal(learner.arrays(), before)
+    learner.step(batch._replace(inputs=batch.inputs * np.nan))
+    for read in (learner.weights, learner.arrays):
+        with pytest.raises(RunError, match="NaN or infinite at step 1"):
+            read()
+
+
+def test_later_steps_leave_the_weights_that_were_read_as_they_were():
+    learner, batch = learner_and_batch()
+    learner.step(batch)
+    read = learner.arrays()
+    copies = {name: array.copy() for name, array in read.items()}
+    for _ in range(3):
+        stepped(learner, batch)
+    np.testing.assert_equal(read, copies)
+
+
+def test_packed_inputs_teach_the_same(monkeypatch):
+    plain = stepped(*learner_and_batch())
+    monkeypatch.setattr("azero.learning.batches.on_accelerator", lambda: True)
+    learner, batch = learner_and_batch()
+    assert batch.inputs.dtype == np.uint8
+    assert stepped(learner, batch) == pytest.approx(plain, rel=1e-4)
 
 
 def test_the_window_holds_the_newest_positions_of_whichever_board():
@@ -201,7 +226,7 @@ def test_the_window_holds_the_newest_positions_of_whichever_board():
     rng = np.random.default_rng(0)
 
     def small_share():
-        return np.mean([replay.sample(2, rng).inputs.shape[1] == 4 for _ in range(400)])
+        return np.mean([replay.draw(2, rng)().inputs.shape[1] == 4 for _ in range(400)])
 
     assert (replay.window, small_share()) == (20, pytest.approx(0.75, abs=0.06))
     replay.add([games[small]])

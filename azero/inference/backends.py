@@ -1,0 +1,77 @@
+"""Where a network runs. Axes: B positions, P policy slots, T numbers asked for.
+
+A network's output is [B, P + 1]: every logit, and then the value. The search needs few of those,
+so it asks for them by their flat indices, its `picks`.
+"""
+
+from typing import Any, Literal, Protocol
+
+import numpy as np
+
+from azero.inference.accelerator import Accelerator
+from azero.inference.predictor import Predictor, XlaPredictor
+from azero.networks.model import Model
+from azero.networks.network import Network, Weights
+from azero.networks.runtime import on_accelerator
+from azero.networks.settings import Precision, PrecisionSetting
+from azero.rules.encoder import Encoder
+from azero.rules.game import Game
+from azero.rules.graphs import Inputs
+
+
+class Backend(Protocol):
+    def prepare(self, positions: np.ndarray) -> Any:
+        """The host's share of the work: B inputs, in the form that `run` takes."""
+
+    def run(self, batch: Any, picks: np.ndarray) -> np.ndarray:
+        """[T] float32, for [T] int32."""
+
+
+class LocalBackend(Backend, Protocol):
+    """One that holds the weights itself."""
+
+    def set_weights(self, weights: Weights) -> None: ...
+
+    def compile(self, most: float = np.inf) -> None:
+        """Compiles now for every batch of up to `most`, rather than when each is first met."""
+
+
+class Cpu:
+    def __init__(self, encoder: Encoder, predictor: Predictor) -> None:
+        self._encoder, self._predictor = encoder, predictor
+
+    def prepare(self, positions: np.ndarray) -> Inputs:
+        return self._encoder.inputs(positions)
+
+    def run(self, batch: Inputs, picks: np.ndarray) -> np.ndarray:
+        return self._predictor(batch).take(picks)
+
+    def set_weights(self, weights: Weights) -> None:
+        self._predictor.set_weights(weights)
+
+    def compile(self, most: float = np.inf) -> None:
+        self._predictor.compile(most)
+
+
+def local_backend(
+    game: Game, model: Model, precision: PrecisionSetting = "float32"
+) -> LocalBackend:
+    """On this process's accelerator, or else on its CPU."""
+    encoder, network = model.bind(game)
+    precision = chosen_precision(precision, network, on_accelerator())
+    if precision == "int8":
+        from azero.inference.int8 import Int8Predictor  # only self-play needs ONNX Runtime
+
+        return Cpu(encoder, Int8Predictor(game, model))
+    if on_accelerator():
+        return Accelerator(game, model, precision)
+    return Cpu(encoder, XlaPredictor(model.network, encoder.layout, model.weights, precision))
+
+
+def chosen_precision(
+    asked: PrecisionSetting, network: Network, gpu: bool
+) -> Precision | Literal["int8"]:
+    """Integers speed up only convolutions, and only on a CPU."""
+    if asked != "auto":
+        return asked
+    return "bfloat16" if gpu else "int8" if network.is_convolutional else "float32"

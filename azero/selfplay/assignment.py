@@ -1,0 +1,46 @@
+"""What an actor is asked to do, and what it sends back."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from azero.learning.samples import Samples
+from azero.networks.model import Model
+from azero.rules.records import GameRecord
+from azero.search import SearchSettings
+from azero.selfplay.actor import SelfPlaySettings
+
+
+class Assignment(NamedTuple):
+    """All that a new actor needs, so that one which replaces a dead actor needs nothing else."""
+
+    game: str
+    search: SearchSettings
+    selfplay: SelfPlaySettings
+    model: Model
+    version: int
+    td_lambda: float
+
+    @property
+    def boards(self) -> dict[str, float]:
+        """Each game string, with its share of the simulations."""
+        others, share = self.selfplay.boards, self.selfplay.boards_share
+        return {self.game: 1 - share} | {name: share / len(others) for name in others}
+
+
+@dataclass
+class Harvest:
+    records: list[GameRecord] = field(default_factory=list)
+    samples: list[tuple[Samples, str]] = field(default_factory=list)  # each with its board
+    simulations: int = 0
+    evaluations: int = 0  # positions that reached the network
+    stale_positions: int = 0  # left out of the records for their age
+    compilations: int = 0  # by XLA, in the worker's own process
+
+    @classmethod
+    def total(cls, harvests: Sequence["Harvest"]) -> "Harvest":
+        total = cls()
+        for name in (each.name for each in dataclasses.fields(cls)):
+            setattr(total, name, sum((getattr(h, name) for h in harvests), getattr(total, name)))
+        return total

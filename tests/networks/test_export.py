@@ -1,0 +1,77 @@
+"""ONNX Runtime computes what JAX does: exactly in float32, and nearly in 8 bits."""
+
+import jax
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+
+from azero.base.errors import UserError
+from azero.inference.backends import chosen_precision
+from azero.inference.int8 import Int8Predictor
+from azero.inference.predictor import XlaPredictor
+from azero.networks.export import export, named_inputs, with_constants
+from azero.networks.model import Model
+from azero.players.names import load_model
+from azero.plugins.registry import load_game
+from support import promises
+from support.models import legal_of, random_model, random_states
+
+SMALL = {"channels": 4, "blocks": 2, "heads": 2, "layers": [[2, 4, 3]]}
+
+
+def built(case):
+    name, *words = case.split()
+    game = load_game(name)
+    model = random_model(game, **SMALL | dict(word.split("=") for word in words))
+    encoder, network = model.bind(game)
+    return game, model, network, encoder.inputs(encoder.observe(random_states(game, 5)))
+
+
+@pytest.mark.parametrize("case", promises.NETWORKS)
+def test_every_architecture_exports(case):
+    game, model, network, inputs = built(case)
+    rng = np.random.default_rng(0)  # so that no bias is zero
+    weights = {k: w + np.float32(rng.normal(0, 0.1, w.shape)) for k, w in model.weights.items()}
+    graph = with_constants(export(network, inputs), weights)
+    onnx.checker.check_model(graph, full_check=True)
+    given = {each.name: named_inputs(inputs)[each.name] for each in graph.graph.input}
+    (found,) = onnxruntime.InferenceSession(graph.SerializeToString()).run(None, given)
+    wanted = np.asarray(jax.jit(network.predict)(weights, inputs))
+    np.testing.assert_allclose(found, wanted, atol=1e-4 * max(1, np.abs(wanted).max()))
+
+    if chosen_precision("auto", network, gpu=False) == "int8":
+        rough = Int8Predictor(game, model.with_weights(weights))(inputs)
+        wanted = XlaPredictor(model.network, model.bind(game)[0].layout, weights)(inputs)
+        assert np.abs(rough - wanted).mean() < 0.05 * np.abs(wanted).mean()
+
+
+def test_an_operation_that_cannot_be_exported_is_named():
+    *_, network, inputs = built("nim architecture=mlp")
+    network.predict = lambda weights, inputs: jax.numpy.sort(inputs)
+    with pytest.raises(UserError, match="'sort'"):
+        export(network, inputs)
+
+
+@pytest.mark.parametrize("name", ["connect_four", "go(board_size=9)", "chess"])
+def test_a_shipped_model_keeps_its_policy_and_values_in_8_bits(name):
+    game = load_game(name)
+    model, states = load_model("pretrained", game), random_states(game, 100, seed=1, longest=60)
+    encoder, legal = model.bind(game)[0], legal_of(game, states)
+    positions, slots = encoder.encode(states, legal)
+    # It starts from other weights, whose scales would not fit these.
+    rough = Int8Predictor(
+        game, Model.untrained(game, model.network, model.play, np.random.default_rng(0))
+    )
+    rough(inputs := encoder.inputs(positions))
+    rough.set_weights(model.weights)
+    outputs = XlaPredictor(model.network, encoder.layout, model.weights)(inputs), rough(inputs)
+
+    def divergence(row):
+        logits = (each[row, slots[legal.span(row)]] for each in outputs)
+        exact, near = (each - np.logaddexp.reduce(each) for each in logits)
+        return np.exp(exact) @ (exact - near)
+
+    assert 0 < np.mean([divergence(row) for row in range(len(states))]) < 0.02
+    assert np.abs(outputs[0] - outputs[1])[:, -1].mean() < 0.05
+    np.testing.assert_array_equal(rough(inputs[:3]), outputs[1][:3])  # whatever its batch
