@@ -25,7 +25,7 @@ from azero_games.go.scoring import area_of, black_lead
 from azero_games.go.setup import Setup, reopened, terms_of
 from azero_games.go.sgf import write_sgf
 from azero_games.go.sgf_import import read_sgf
-from azero_games.go.superko import without_repeats
+from azero_games.go.superko import legal_moves
 from azero_games.go.tactics import eyes_of
 
 
@@ -110,8 +110,8 @@ class Go(Game):
         return Ragged(legal.items[kept], np.append(0, kept.cumsum())[legal.offsets])
 
     def _legal(self, states: Sequence[State], moves: Ragged) -> Ragged:
-        actions = Ragged.of(list(map(State.legal_actions, states)))
-        return Ragged(*without_repeats(self._setup, self._first_mover, *moves, *actions))
+        over = np.fromiter(map(State.is_terminal, states), bool, len(states))
+        return legal_moves(self._setup, self._first_mover, moves, over)
 
     def margin(self, state: State) -> float:
         return float(np.tanh(black_lead(state) / (2 * self._size)))
