@@ -14,7 +14,7 @@ from azero_games.go.board import board_of
 from azero_games.go.groups import groups_of
 from azero_games.go.scoring import area_of, black_lead, dead_stones
 from azero_games.go.setup import Setup
-from azero_games.go.tactics import ladders_of, outcomes_of
+from azero_games.go.tactics import tactics_of
 from support.boards import go, go_position
 from support.models import HashEvaluator
 
@@ -62,16 +62,17 @@ def test_groups_liberties_and_captures(position):
     board = board_of(position[1])
     size, stones = len(board), board.ravel().tolist()
     labels, liberties, sizes = (part[0] for part in groups_of(board.reshape(1, -1), size))
-    after, captures = (part[0] for part in outcomes_of(board.reshape(1, -1), size))
+    after, captures, _ = tactics_of(board.reshape(1, -1), size)[:, 0]
     for point, stone in enumerate(stones):
         if stone:
             points, free = group(stones, point, size)
             expected = min(points), len(free), len(points)
             assert (labels[point], liberties[point], sizes[point]) == expected
+            assert after[point] == min(4, len(free))
         else:
             then = play(stones, point, 1, size)
             assert after[point] == (min(4, len(group(then, point, size)[1])) if then else 0)
-            assert captures[point] == (stones.count(2) - then.count(2) if then else 0)
+            assert captures[point] == (min(8, stones.count(2) - then.count(2)) if then else 0)
 
 
 @given(positions())
@@ -142,8 +143,8 @@ def ataris(board, prey, size, depth=0):
 @pytest.mark.parametrize("seed", range(12))
 def test_ladders_agree_with_plain_recursion(seed):
     board = board_of(go(6).random_opening(12 + seed, np.random.default_rng(seed), True)).ravel()
-    labels, liberties, _ = groups_of(board[None], 6)
-    found, starts = (set(x[0].nonzero()[0]) for x in ladders_of(board[None], labels, liberties, 6))
+    liberties, ladders = groups_of(board[None], 6)[1], tactics_of(board[None], 6)[2, 0]
+    found, starts = (set(np.flatnonzero(ladders & where)) for where in (board > 0, board == 0))
     stones = board.tolist()
     hunted = {p: ataris(stones, p, 6) for p in np.flatnonzero(liberties[0] == 2)}
     doomed = {p for p in np.flatnonzero(liberties[0] == 1) if caught(stones, p, 6)}

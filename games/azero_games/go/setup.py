@@ -6,6 +6,7 @@ OpenSpiel game of its own, which has its komi and tells how many of its moves we
 
 import functools
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -30,7 +31,18 @@ _known: dict[int, tuple[pyspiel.Game, Terms]] = {}
 
 
 def terms_of(state: State) -> Terms:
-    spiel = state.get_game()
+    return _terms(state.get_game())
+
+
+def all_terms(states: Sequence[State]) -> np.ndarray:
+    """[2, B] the komi of each state, and its laid moves."""
+    games = list(map(State.get_game, states))
+    if len(set(map(id, games))) == 1:
+        return np.repeat(np.array(_terms(games[0]), float)[:, None], len(games), 1)
+    return np.array(list(zip(*map(_terms, games), strict=True)), float)
+
+
+def _terms(spiel: pyspiel.Game) -> Terms:
     if id(spiel) not in _known:
         parameters = spiel.get_parameters()
         handicap = parameters["handicap"] if parameters["handicap"] > 1 else 0

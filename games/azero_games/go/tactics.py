@@ -1,246 +1,324 @@
 """What a move would leave, ladders, and which stones are dead: all found by playing moves out.
 
-Axes: B boards, P points. The colours are 1 and 2, and 1 is to move. Inside, a board has a frame.
+Axes: B boards, P points. The colours are 1 and 2, and 1 is to move. Inside, a board of any size
+lies in a corner of the largest one, within a frame.
 """
+
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from azero.base.kernels import kernel
+from azero_games.integers import signed, unsigned
 
 _EDGE = 3
+_WIDTH = 21
+_AREA = _WIDTH * (_WIDTH + 2)  # two rows at each end, so that even the frame has neighbours
 _LADDER_DEPTH, _LADDER_NODES = 128, 400  # past either, the stones count as safe
 _OPTIONS = 6  # for one side at one step of a ladder
 
+# One record, because Numba counts the references to every array that a kernel is given.
+Board: TypeAlias = Any
+_BOARD = np.dtype(
+    [
+        ("colours", np.int8, _AREA),
+        # The last flood of a group: what it found, and the stamp that it left on all that it met.
+        ("stones", np.uint16, _AREA),
+        ("free", np.uint16, 9),
+        ("marks", np.uint32, _AREA),
+        ("stamp", np.uint32),
+        # The stones that moves have captured, the latest last.
+        ("prisoners", np.uint16, _AREA + _LADDER_DEPTH),
+        ("taken", np.int64),
+        # For each step of a ladder: its moves, how many are left to try, and the last one's take.
+        ("options", np.uint16, (_LADDER_DEPTH, _OPTIONS)),
+        ("untried", np.int64, _LADDER_DEPTH),
+        ("captures", np.int64, _LADDER_DEPTH),
+        # The stones of one group, kept through other floods.
+        ("prey", np.uint16, _AREA),
+        # At each stone, before any move: its group's liberties up to 5. Elsewhere, 0.
+        ("liberties", np.int8, _AREA),
+        ("ladders", np.uint8, _AREA),
+    ],
+    align=True,
+)
 
-@kernel
-def _framed(board: np.ndarray, size: int) -> np.ndarray:
-    framed = np.full((size + 2, size + 2), _EDGE, np.int8)
-    framed[1:-1, 1:-1] = board.reshape(size, size)
-    return framed.ravel()
 
+def tactics_of(boards: np.ndarray, size: int) -> np.ndarray:
+    """[3, B, P] uint8: liberties up to 4, captures up to 8, and ladders.
 
-@kernel
-def _liberties(
-    board: np.ndarray, width: int, first: int, enough: int, scratch: np.ndarray
-) -> tuple[int, int]:
-    """Counts a group's liberties, up to `enough`. Returns them, and the stones met on the way.
-
-    `scratch` [3, points] gets marks, those liberties, and those stones.
+    A stone has its group's liberties, and 1 if a ladder catches it: a group in atari moves first,
+    and one with two liberties is put in atari. An empty point has the liberties and captures of a
+    move there, or 0 for suicide, and 1 if that move starts a ladder that works.
     """
-    scratch[0, 0] += 1
-    stamp, colour, found, done, count = scratch[0, 0], board[first], 0, 0, 1
-    scratch[0, first], scratch[2, 0] = stamp, first
-    while done < count:
-        stone, done = scratch[2, done], done + 1
-        for near in (stone - 1, stone + 1, stone - width, stone + width):
-            if scratch[0, near] != stamp:
-                scratch[0, near] = stamp
-                if board[near] == colour:
-                    scratch[2, count], count = near, count + 1
-                elif board[near] == 0:
-                    scratch[1, found], found = near, found + 1
-                    if found == enough:
-                        return found, count
-    return found, count
+    return _tactics(_new_board(), boards, size)
+
+
+def eyes_of(board: np.ndarray, size: int, colour: int) -> np.ndarray:
+    """[P] bool: the colour's real one-point eyes."""
+    return _eyes(_new_board(), board, size, colour)
+
+
+def survival_of(board: np.ndarray, size: int, games: int, rng: np.random.Generator) -> np.ndarray:
+    """[P] the share of casual games from here in which a stone's point is not lost."""
+    return _survival(_new_board(), board, size, games, rng)
+
+
+def _new_board() -> Board:
+    return np.zeros(1, _BOARD)[0]
 
 
 @kernel
-def _play(board: np.ndarray, width: int, point: int, colour: int, scratch: np.ndarray) -> int:
+def _places(size: int) -> np.ndarray:
+    """[P] where each point lies in the frame."""
+    places = np.empty(size * size, np.int64)
+    for point in range(size * size):
+        places[point] = (point // size + 2) * _WIDTH + point % size + 1
+    return places
+
+
+@kernel
+def _lay(board: Board, colours: np.ndarray, places: np.ndarray) -> None:
+    for at in range(_AREA):
+        board.colours[at], board.liberties[at], board.ladders[at] = _EDGE, 0, False
+    for point in range(len(places)):
+        board.colours[places[point]] = colours[point]
+    board.taken = 0
+
+
+@kernel
+def _flood(board: Board, first: int, enough: int) -> tuple[int, int]:
+    """Counts a group's liberties, up to `enough`. Returns them, and the stones met on the way."""
+    board.stamp += 1
+    stamp, colour, found, done, count = board.stamp, board.colours[first], 0, 0, 1
+    board.marks[first], board.stones[0] = stamp, first
+    while done < count and found < enough:
+        stone, done = board.stones[unsigned(done)], done + 1
+        for step in (-1, 1, -_WIDTH, _WIDTH):
+            # No branches: a processor could not predict them.
+            near = unsigned(stone + step)
+            new, board.marks[near] = board.marks[near] != stamp, stamp
+            board.stones[unsigned(count)] = board.free[unsigned(found)] = near
+            count += new & (board.colours[near] == colour)
+            found += new & (board.colours[near] == 0)
+    return min(found, enough), count
+
+
+@kernel
+def _empty_beside(board: Board, at: int) -> int:
+    count = 0
+    for step in (-1, 1, -_WIDTH, _WIDTH):
+        count += board.colours[unsigned(at + step)] == 0
+    return count
+
+
+@kernel
+def _play(board: Board, at: int, colour: int) -> int:
     """Returns the stones that it captures; or -1 for suicide, and leaves the board as it was."""
-    board[point], captured = colour, 0
-    for near in (point - 1, point + 1, point - width, point + width):
-        if board[near] == 3 - colour:
-            free, count = _liberties(board, width, near, 1, scratch)
+    board.colours[at], before = colour, board.taken
+    for near in (at - 1, at + 1, at - _WIDTH, at + _WIDTH):
+        if (board.colours[near] == 3 - colour) & (_empty_beside(board, near) == 0):
+            free, count = _flood(board, near, signed(1))
             for i in range(0 if free else count):
-                board[scratch[2, i]], captured = 0, captured + 1
-    if not captured and not _liberties(board, width, point, 1, scratch)[0]:
-        board[point] = 0
+                board.colours[board.stones[i]], board.prisoners[board.taken] = 0, board.stones[i]
+                board.taken += 1
+    if not _empty_beside(board, at) and not _flood(board, at, signed(1))[0]:
+        board.colours[at] = 0
         return -1
-    return captured
+    return board.taken - before
 
 
 @kernel
-def _escapes(
-    board: np.ndarray, width: int, prey: int, scratch: np.ndarray, options: np.ndarray
-) -> int:
-    """Lists the ways out of atari: to capture a neighbour, or to extend."""
-    _, count = _liberties(board, width, prey, 2, scratch)
-    options[0], listed = scratch[1, 0], 1
-    for stone in scratch[2, :count].copy():
-        for near in (stone - 1, stone + 1, stone - width, stone + width):
-            if (
-                board[near] == 3 - board[prey]
-                and _liberties(board, width, near, 2, scratch)[0] == 1
-            ):
+def _take_back(board: Board, at: int, captures: int) -> None:
+    for _ in range(captures):
+        board.taken -= 1
+        board.colours[board.prisoners[board.taken]] = 3 - board.colours[at]
+    board.colours[at] = 0
+
+
+@kernel
+def _list_escapes(board: Board, depth: int, stones: int) -> int:
+    """The ways out of atari for the group last flooded: to extend, or to capture a neighbour."""
+    options, listed, hunter = board.options[depth], 1, 3 - board.colours[board.stones[0]]
+    options[0] = board.free[0]
+    for i in range(stones):
+        board.prey[i] = board.stones[i]
+    for i in range(stones):
+        for step in (-1, 1, -_WIDTH, _WIDTH):
+            near = board.prey[i] + step
+            weak = board.colours[near] == hunter and _empty_beside(board, near) < 2
+            if weak and _flood(board, near, signed(2))[0] == 1:
                 new = listed < _OPTIONS
-                for i in range(listed):
-                    new &= options[i] != scratch[1, 0]
+                for k in range(listed):
+                    new &= options[k] != board.free[0]
                 if new:
-                    options[listed], listed = scratch[1, 0], listed + 1
+                    options[listed], listed = board.free[0], listed + 1
     return listed
 
 
 @kernel
-def _is_caught(
-    boards: np.ndarray, width: int, prey: int, scratch: np.ndarray, options: np.ndarray
-) -> bool:
-    """Whether the group in atari on `boards[0]` dies in a ladder, though it moves first.
-
-    It moves at the even depths. `options` [depth, 1 + _OPTIONS] has the moves left to try at each.
-    """
-    colour, depth, entering, caught = boards[0, prey], 0, True, False
+def _is_caught(board: Board, prey: int) -> bool:
+    """Whether the group in atari dies in a ladder, though it moves first: at the even depths."""
+    colour, depth, entering, caught = signed(board.colours[prey]), signed(0), True, False
     for _ in range(_LADDER_NODES):
         hunting = depth % 2 == 1
         settled = not entering and caught == hunting
         if entering:
-            free, _ = _liberties(boards[depth], width, prey, 3, scratch)
+            free, stones = _flood(board, prey, 2 + hunting)
             if depth == _LADDER_DEPTH - 1 or free > 1 + hunting or (hunting and free == 1):
                 settled, caught = True, hunting and free == 1
             elif hunting:
-                options[depth, 0], options[depth, 1:3] = 2, scratch[1, :2]
+                board.options[depth, 0], board.options[depth, 1] = board.free[0], board.free[1]
+                board.untried[depth] = 2
+            elif depth == 0 and _empty_beside(board, signed(board.free[0])) > 2:
+                return False
             else:
-                options[depth, 0] = _escapes(
-                    boards[depth], width, prey, scratch, options[depth, 1:]
-                )
+                board.untried[depth] = _list_escapes(board, depth, stones)
         entering = False
-        while not settled and not entering and options[depth, 0]:
-            boards[depth + 1] = boards[depth]
-            point, mover = options[depth, options[depth, 0]], 3 - colour if hunting else colour
-            options[depth, 0] -= 1
-            entering = _play(boards[depth + 1], width, point, mover, scratch) >= 0
+        while not settled and not entering and board.untried[depth]:
+            board.untried[depth] -= 1
+            at = signed(board.options[depth, board.untried[depth]])
+            board.captures[depth] = _play(board, at, 3 - colour if hunting else colour)
+            entering = board.captures[depth] >= 0
         if not settled and not entering:
             caught = not hunting
-        depth += 1 if entering else -1
-        if depth < 0:
+        if entering:
+            depth += 1
+        elif depth == 0:
             return caught
+        else:
+            depth = _step_back(board, depth)
+    while depth:
+        depth = _step_back(board, depth)
     return False
 
 
 @kernel
-def ladders_of(
-    boards: np.ndarray, labels: np.ndarray, liberties: np.ndarray, size: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """[B, P] bool each: the stones that a ladder catches, and the moves that start one.
-
-    A group in atari moves first. One with two liberties is put in atari.
-    """
-    width = size + 2
-    caught, starts = np.zeros(boards.shape, np.bool_), np.zeros(boards.shape, np.bool_)
-    stack = np.empty((_LADDER_DEPTH, width * width), np.int8)
-    options = np.zeros((_LADDER_DEPTH, 1 + _OPTIONS), np.int64)
-    scratch = np.zeros((3, width * width), np.int64)
-    for b in range(len(boards)):
-        board = _framed(boards[b], size)
-        for point in range(size * size):
-            prey = (point // size + 1) * width + point % size + 1
-            if labels[b, point] != point:
-                caught[b, point] = labels[b, point] >= 0 and caught[b, labels[b, point]]
-            elif liberties[b, point] == 1:
-                stack[0] = board
-                caught[b, point] = _is_caught(stack, width, prey, scratch, options)
-            elif liberties[b, point] == 2:
-                _liberties(board, width, prey, 2, scratch)
-                for atari in (scratch[1, 0], scratch[1, 1]):
-                    stack[0] = board
-                    legal = _play(stack[0], width, atari, 3 - board[prey], scratch) >= 0
-                    if legal and _is_caught(stack, width, prey, scratch, options):
-                        caught[b, point] = True
-                        starts[b, (atari // width - 1) * size + atari % width - 1] |= (
-                            board[prey] == 2
-                        )
-    return caught, starts
+def _step_back(board: Board, depth: int) -> int:
+    """Takes back the move that led to this depth of a ladder. Returns the depth before it."""
+    depth -= 1
+    _take_back(board, signed(board.options[depth, board.untried[depth]]), board.captures[depth])
+    return depth
 
 
 @kernel
-def outcomes_of(boards: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """[B, P] each, for a move there: its liberties up to 4, or 0 if illegal; and its captures."""
-    width = size + 2
-    liberties, captures = np.zeros(boards.shape, np.int8), np.zeros(boards.shape, np.int16)
-    scratch = np.zeros((3, width * width), np.int64)
-    for b in range(len(boards)):
-        before = _framed(boards[b], size)
-        board = before.copy()
-        for point in range(size * size):
-            at = (point // size + 1) * width + point % size + 1
-            if board[at]:
-                continue
-            if not board[at - 1] | board[at + 1] | board[at - width] | board[at + width]:
-                liberties[b, point] = 4
-                continue
-            taken = _play(board, width, at, 1, scratch)
-            if taken >= 0:
-                liberties[b, point] = _liberties(board, width, at, 4, scratch)[0]
-                captures[b, point], board[at] = taken, 0
-                if taken:
-                    board[:] = before
-    return liberties, captures
+def _study_group(board: Board, first: int) -> None:
+    """Notes its liberties, whether a ladder catches it, and the mover's ataris that start one."""
+    free, stones = _flood(board, first, signed(5))
+    for i in range(stones):
+        board.liberties[board.stones[i]] = free
+    caught, hunter = free == 1 and _is_caught(board, first), 3 - board.colours[first]
+    if free == 2:
+        for atari in (signed(board.free[0]), signed(board.free[1])):
+            captures = _play(board, atari, hunter)
+            if captures >= 0:
+                if _is_caught(board, first):
+                    caught = True
+                    board.ladders[atari] |= hunter == 1
+                _take_back(board, atari, captures)
+    if caught:
+        for i in range(_flood(board, first, signed(3))[1]):
+            board.ladders[board.stones[i]] = True
 
 
 @kernel
-def _is_eye(board: np.ndarray, width: int, at: int, colour: int) -> bool:
-    for near in (at - 1, at + 1, at - width, at + width):
-        if board[near] != colour and board[near] != _EDGE:
+def _outcome(board: Board, at: int) -> tuple[int, int]:
+    """The liberties up to 4 and the captures of a move, once every group has been studied."""
+    joined, captures = 0, False  # the most liberties of a group that it joins
+    for step in (-1, 1, -_WIDTH, _WIDTH):
+        near = unsigned(at + step)
+        joined = max(joined, board.liberties[near] * (board.colours[near] == 1))
+        captures |= (board.liberties[near] == 1) & (board.colours[near] == 2)
+    if not captures and (joined < 2 or joined == 5):
+        return 4 if joined == 5 else _empty_beside(board, at), 0
+    taken = _play(board, at, signed(1))
+    free = _flood(board, at, signed(4))[0]
+    _take_back(board, at, taken)
+    return free, taken
+
+
+@kernel
+def _tactics(board: Board, boards: np.ndarray, size: int) -> np.ndarray:
+    places, found = _places(size), np.zeros((3, len(boards), size * size), np.uint8)
+    for b in range(len(boards)):
+        _lay(board, boards[b], places)
+        for at in places:
+            if (board.colours[at] != 0) & (board.liberties[at] == 0):
+                _study_group(board, at)
+        for point, at in enumerate(places):
+            free, taken = (board.liberties[at], 0) if board.colours[at] else _outcome(board, at)
+            found[0, b, point], found[1, b, point] = min(free, 4), min(taken, 8)
+            found[2, b, point] = board.ladders[at]
+    return found
+
+
+@kernel
+def _is_eye(board: Board, at: int, colour: int) -> bool:
+    for near in (at - 1, at + 1, at - _WIDTH, at + _WIDTH):
+        if board.colours[near] != colour and board.colours[near] != _EDGE:
             return False
     hostile, on_edge = 0, False
-    for near in (at - width - 1, at - width + 1, at + width - 1, at + width + 1):
-        hostile, on_edge = hostile + (board[near] == 3 - colour), on_edge or board[near] == _EDGE
+    for near in (at - _WIDTH - 1, at - _WIDTH + 1, at + _WIDTH - 1, at + _WIDTH + 1):
+        hostile += board.colours[near] == 3 - colour
+        on_edge |= board.colours[near] == _EDGE
     return hostile + on_edge < 2
 
 
 @kernel
-def eyes_of(board: np.ndarray, size: int, colour: int) -> np.ndarray:
-    """[P] bool: the colour's real one-point eyes."""
-    framed, eyes = _framed(board, size), np.zeros(size * size, np.bool_)
-    for point in range(size * size):
-        at = (point // size + 1) * (size + 2) + point % size + 1
-        eyes[point] = board[point] == 0 and _is_eye(framed, size + 2, at, colour)
+def _eyes(board: Board, colours: np.ndarray, size: int, colour: int) -> np.ndarray:
+    places, eyes = _places(size), np.zeros(size * size, np.bool_)
+    _lay(board, colours, places)
+    for point, at in enumerate(places):
+        eyes[point] = colours[point] == 0 and _is_eye(board, at, colour)
     return eyes
 
 
 @kernel
 def _play_casually(
-    board: np.ndarray,
-    width: int,
-    colour: int,
-    last: int,
-    scratch: np.ndarray,
-    rng: np.random.Generator,
+    board: Board, places: np.ndarray, colour: int, last: int, rng: np.random.Generator
 ) -> int:
     """A random move, after any capture or escape beside the last. Returns its point, or 0 to pass.
 
     It fills no eye, and puts no large group of its own in atari, so that a seki stays one.
     """
-    points, before, urgent = np.flatnonzero(board == 0), board.copy(), 0
-    for near in (last - width, last + width, last - 1, last + 1, last):
-        stone = last and 0 < board[near] < _EDGE
-        if stone and _liberties(board, width, near, 2, scratch)[0] == 1:
-            urgent = scratch[1, 0]
-    for tried in range(-1 if urgent and rng.random() < 0.9 else 0, len(points)):
+    points, count, urgent = np.empty_like(places), 0, 0
+    for at in places:
+        points[count], count = at, count + (board.colours[at] == 0)
+    for near in (last - _WIDTH, last + _WIDTH, last - 1, last + 1, last):
+        stone = last and 0 < board.colours[near] < _EDGE
+        if stone and _flood(board, near, signed(2))[0] == 1:
+            urgent = signed(board.free[0])
+    board.taken = 0
+    for tried in range(-1 if urgent and rng.random() < 0.9 else 0, count):
         at = urgent
         if tried >= 0:
-            other = tried + int(rng.random() * (len(points) - tried))
+            other = tried + int(rng.random() * (count - tried))
             at, points[other] = points[other], points[tried]
-        if not _is_eye(board, width, at, colour) and _play(board, width, at, colour, scratch) >= 0:
-            free, stones = _liberties(board, width, at, 2, scratch)
+        captures = -1 if _is_eye(board, at, colour) else _play(board, at, colour)
+        if captures >= 0:
+            free, stones = _flood(board, at, signed(2))
             if free > 1 or stones < 4:
                 return at
-            board[:] = before
+            _take_back(board, at, captures)
     return 0
 
 
 @kernel
-def survival_of(board: np.ndarray, size: int, games: int, rng: np.random.Generator) -> np.ndarray:
-    """[P] the share of casual games from here in which a stone's point is not lost."""
-    width, start = size + 2, _framed(board, size)
-    scratch, lost = np.zeros((3, width * width), np.int64), np.zeros(width * width)
+def _survival(
+    board: Board, colours: np.ndarray, size: int, games: int, rng: np.random.Generator
+) -> np.ndarray:
+    places, lost, now = _places(size), np.zeros(size * size), board.colours
     for game in range(games):
-        now, last, passes = start.copy(), 0, 0
+        _lay(board, colours, places)
+        last, passes = signed(0), 0
         for turn in range(game, game + 3 * size * size):
-            last = _play_casually(now, width, 1 + turn % 2, last, scratch, rng)
+            last = _play_casually(board, places, 1 + turn % 2, last, rng)
             passes = 0 if last else passes + 1
             if passes == 2:
                 break
-        for at in np.flatnonzero((start == 1) | (start == 2)):
-            around = now[at - 1], now[at + 1], now[at - width], now[at + width]
-            lost[at] += now[at] == 3 - start[at] or (now[at] == 0 and start[at] not in around)
-    return 1 - lost.reshape(width, width)[1:-1, 1:-1].flatten() / games
+        for point, at in enumerate(places):
+            colour = colours[point]
+            if colour:
+                around = now[at - 1], now[at + 1], now[at - _WIDTH], now[at + _WIDTH]
+                lost[point] += now[at] == 3 - colour or (now[at] == 0 and colour not in around)
+    return 1 - lost / games
