@@ -15,7 +15,7 @@ from azero.base.settings import flatten
 from azero.data.accuracy import Accuracy, measure
 from azero.data.store import Dataset
 from azero.networks.model import Model
-from azero.networks.runtime import limit_resources
+from azero.networks.runtime import prepare_to_learn
 from azero.players.names import model_path
 from azero.plugins.registry import load_game
 from azero.rules.game import Game
@@ -81,7 +81,7 @@ def fit(
         raise UserError(f"{dataset} has no training positions: make one with more games")
 
     run = run or RunFolder.fresh(resolved.game)
-    limit_resources(learner_threads(resolved, 0, None))
+    prepare_to_learn(learner_threads(resolved, 0, None))
     with interruptible() as interrupt, run.writing():
         fitter = Fitter(run, resolved, model, data, started)
         fitter.fit(stop, interrupt, report)

@@ -65,7 +65,7 @@ def train(
         run = _fetch(Mirror(mirror), asked, run, fork)
     if fork:
         run = _fork(str(fork), asked, run)
-    config, model = prepare(asked, run, init, bool(gpus))
+    config, model = prepare(asked, run, init, selfplay=True, gpu=bool(gpus))
 
     run, stop = run or RunFolder.fresh(config.game), limits or config.stop
     call = Call(run, config, model, stop, workers, address, gpus, mirror, started)

@@ -21,7 +21,7 @@ class Unreachable(UserError):
 
 
 class Diverged(RunError):
-    """A NaN or an infinity: a fault of the settings, where the others are the machine's."""
+    """A NaN or a runaway loss: a fault of the settings, where the others are the machine's."""
 
 
 class DeviceLost(Exception):

@@ -18,7 +18,7 @@ from azero.cli.output import (
 )
 
 if TYPE_CHECKING:
-    from azero.api.tuning import Trial
+    from azero.training.tuning import Trial
 
 
 def tune(

@@ -18,6 +18,7 @@ from azero.networks.network import Network, Weights
 from azero.networks.runtime import cache_compilations, on_accelerator
 from azero.networks.settings import Precision, PrecisionSetting
 
+_BLOWN_UP = 50  # as a cross-entropy, it gives the truth odds of one in 10^21
 _STEPS_AHEAD = 2  # launched, and not yet waited for
 
 
@@ -188,6 +189,11 @@ def _check(metrics: dict[str, float], step: int) -> None:
     fix = "resume with a lower learner.learning_rate"
     if not np.isfinite(sum(metrics.values())):
         raise Diverged(f"the loss or its gradient is NaN or infinite at step {step}: {fix}")
+    for name, value in metrics.items():
+        if name.endswith("_loss") and value > _BLOWN_UP:
+            raise Diverged(
+                f"training has blown up, to a {name} of {value:,.0f} at step {step}: {fix}"
+            )
 
 
 def _copy(arrays: Any) -> Any:

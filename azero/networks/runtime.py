@@ -1,8 +1,10 @@
 """Process-wide settings for XLA."""
 
+import ctypes
 import functools
 import importlib.util
 import os
+import platform
 import subprocess
 import sys
 from importlib.metadata import entry_points
@@ -15,6 +17,7 @@ from azero.base.errors import UserError
 # Or else the first process to open a GPU would take three quarters of its memory.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
+_MALLOC_OPTIONS = {-1: 2**30, -4: 0, -8: 1}  # M_TRIM_THRESHOLD, M_MMAP_MAX and M_ARENA_MAX
 _compilations = 0
 
 
@@ -44,9 +47,13 @@ def cache_compilations() -> None:
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
 
 
-def limit_resources(threads: int) -> None:
-    """Sizes XLA's CPU thread pool. Call it before JAX computes."""
+def prepare_to_learn(threads: int) -> None:
+    """Sizes XLA's CPU thread pool, and tunes the allocator. Call it before JAX computes."""
     os.environ.setdefault("PJRT_NPROC", str(threads))
+    # By default glibc unmaps each step's large buffers, and the next step faults them in again.
+    if platform.libc_ver()[0] == "glibc":
+        for option, value in _MALLOC_OPTIONS.items():
+            ctypes.CDLL(None).mallopt(option, value)
 
 
 def on_accelerator() -> bool:

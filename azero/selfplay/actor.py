@@ -10,7 +10,7 @@ from azero.base.settings import Settings
 from azero.networks.settings import PrecisionSetting
 from azero.rules.game import Game, State, side
 from azero.rules.records import GameRecord
-from azero.search import Evaluator, Search, SearchResult, SearchSettings
+from azero.search import Evaluator, Search, SearchResult, SearchSettings, UniformEvaluator
 from azero.search.settings import MAX_SIMULATIONS
 
 _OBVIOUS_SHARE = 1 / 4
@@ -201,3 +201,11 @@ class Actor:
                 self.stale += 1
         record = GameRecord.of_moves(self._game.name, actions, value, ending)
         return replace(record.teaching(episode.targets, episode.values), version=episode.version)
+
+
+def warm_up(game: Game, search: SearchSettings) -> None:
+    """Compiles or loads the search's kernels: short searches reach every stage of a move."""
+    brief = search.model_copy(update={"simulations": 2})
+    Actor(
+        game, UniformEvaluator(), brief, SelfPlaySettings(games=2), np.random.default_rng(0)
+    ).play(20)

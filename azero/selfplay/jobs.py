@@ -19,7 +19,7 @@ from azero.learning.samples import encode
 from azero.networks.runtime import compilations
 from azero.plugins.registry import load_game
 from azero.rules.records import GameRecord
-from azero.selfplay.actor import Actor
+from azero.selfplay.actor import Actor, warm_up
 from azero.selfplay.assignment import Assignment, Harvest
 
 LANES_BESIDE_A_GPU = 2
@@ -76,6 +76,7 @@ class SelfPlay:
 
     def __init__(self, memory: Memory, assignment: Assignment, seed: list[int]) -> None:
         self._turn, self._compilations = threading.Lock(), 0
+        warm_up(load_game(assignment.game), assignment.search)
         addresses = memory.device(server_addresses, assignment) if memory.device else {}
         self._lanes = [
             [

@@ -19,19 +19,17 @@ from azero.inference.evaluator import NetworkEvaluator
 from azero.learning.learner import Learner
 from azero.learning.replay import ReplayBuffer
 from azero.networks.model import Model
-from azero.networks.runtime import limit_resources
+from azero.networks.runtime import prepare_to_learn
 from azero.networks.settings import NetworkSettings
 from azero.players.names import load_model
 from azero.plugins.registry import load_game
 from azero.rules.game import Game
 from azero.search import SearchSettings, UniformEvaluator
-from azero.selfplay.actor import Actor, SelfPlaySettings
+from azero.selfplay.actor import Actor, SelfPlaySettings, warm_up
 from azero.selfplay.actors import Actors
 from azero.selfplay.assignment import Assignment, Harvest
 from azero.training.config import Config, assign
 from azero.training.hardware import learner_threads
-
-_WARM_UP_STEPS = 20
 
 
 def rate(work: Callable[[], object], seconds: float) -> float:
@@ -96,9 +94,7 @@ def one_process(
         network = NetworkEvaluator(game, model, selfplay.cache_entries, backend)
     actor = Actor(game, network or UniformEvaluator(), config.search, selfplay, rng)
 
-    # Short searches reach every stage of a move, and so load every kernel.
-    brief = config.search.model_copy(update={"simulations": 2})
-    Actor(game, UniformEvaluator(), brief, selfplay, rng).play(_WARM_UP_STEPS)
+    warm_up(game, config.search)
     actor.play(2)
     started, before = perf_counter(), work_done(actor, network)
     actor.play(1)
@@ -125,7 +121,7 @@ def work_done(actor: Actor, network: NetworkEvaluator | None) -> np.ndarray:
 def whole_machine(
     config: Config, model: Model, duration: float, workers: int | None, gpus: int | None
 ) -> dict[str, Any]:
-    limit_resources(learner_threads(config, workers, None))
+    prepare_to_learn(learner_threads(config, workers, None))
     assignment = assign(config, model, 0)
     with open_pool(workers, None, gpus, config.recovery.job_timeout) as pool:
         actors = Actors(pool, assignment, [0])

@@ -1,13 +1,13 @@
 """The time and steps that one call to train or fit has used, and its periodic chores."""
 
+import contextlib
 import dataclasses
 import time
-from importlib.metadata import version
-from typing import Any
+from collections.abc import Iterator
 
-from azero.networks.model import Model
+from azero.networks.runtime import compilations
 from azero.storage.checkpoints import Counters
-from azero.training.config import Config, StopSettings
+from azero.training.config import StopSettings
 
 REPORT_SECONDS, LOG_SECONDS = 0.5, 5.0
 _STEADY_STEPS = 100  # before these, compilation would spoil an estimate of the time left
@@ -19,10 +19,30 @@ class Clock:
         self.before = dataclasses.replace(counters)
         self._counters, self._started, self._cpu_started = counters, started, time.process_time()
         self._due: dict[str, float] = {}
+        self._excused: float | None = (
+            None  # seconds of start-up and compilation, once they are over
+        )
 
     @property
     def elapsed(self) -> float:
         return time.monotonic() - self._started
+
+    @property
+    def used(self) -> float:
+        """The seconds that count towards a time limit."""
+        return 0.0 if self._excused is None else self.elapsed - self._excused
+
+    def start(self) -> None:
+        """Start-up is over. Later calls do nothing."""
+        self._excused = self.elapsed if self._excused is None else self._excused
+
+    @contextlib.contextmanager
+    def compiling(self) -> Iterator[None]:
+        """Stops the time limit's clock, if anything is compiled meanwhile."""
+        started, before = self.elapsed, compilations()
+        yield
+        if compilations() > before and self._excused is not None:
+            self._excused += self.elapsed - started
 
     def count(self, workers_cpu_seconds: float = 0.0) -> None:
         """Brings the counters' times up to date."""
@@ -32,17 +52,17 @@ class Clock:
 
     def done(self, stop: StopSettings) -> float | None:
         """The share of the call that is behind it, if it has a limit."""
-        used = self.elapsed, self._counters.steps - self.before.steps
+        used = self.used, self._counters.steps - self.before.steps
         limits = zip(used, (stop.time, stop.steps), strict=True)
         return max((min(1.0, amount / limit) for amount, limit in limits if limit), default=None)
 
     def time_done(self, stop: StopSettings) -> float:
         """The same for its time alone. With a limit of steps it is 0, so that the run repeats."""
-        return self.elapsed / stop.time if stop.time and not stop.steps else 0.0
+        return self.used / stop.time if stop.time and not stop.steps else 0.0
 
     def left(self, stop: StopSettings, steps_per_second: float | None) -> float | None:
         """Seconds, if they can be told yet."""
-        left, steps = [stop.time - self.elapsed] * bool(stop.time), self._counters.steps
+        left, steps = [stop.time - self.used] * bool(stop.time), self._counters.steps
         if stop.steps and steps - self.before.steps > _STEADY_STEPS and steps_per_second:
             left.append((self.before.steps + stop.steps - steps) / steps_per_second)
         return max(0.0, min(left)) if left else None
@@ -56,19 +76,3 @@ class Clock:
 
     def hasten(self, chore: str) -> None:
         self._due[chore] = 0
-
-
-def provenance(config: Config, counters: Counters) -> dict[str, Any]:
-    """The recipe and compute behind a model."""
-    totals = dataclasses.asdict(counters)
-    del totals["samples_owed"]
-    return {"azero": version("azero"), "config": config.model_dump(mode="json"), **totals}
-
-
-def with_history(model: Model, config: Config) -> Model:
-    """Keeps the settings that made a checkpoint, when the run goes on with others."""
-    known = model.provenance
-    if known.get("steps") and known["config"] != config.model_dump(mode="json"):
-        stage = {"steps": known["steps"], "config": known["config"]}
-        return model.with_weights(model.weights, earlier=[*known.get("earlier", []), stage])
-    return model

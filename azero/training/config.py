@@ -35,7 +35,7 @@ class StopSettings(Settings):
     """When one call stops: at whichever limit comes first. With neither, it runs until Ctrl-C."""
 
     time: Duration = 600
-    """Wall time, start-up included. 0 is no limit."""
+    """Wall time, not counting start-up and compilation. 0 is no limit."""
     steps: int = Field(0, ge=0)
     """Learner steps. 0 is no limit."""
 

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -65,4 +66,20 @@ def derived_settings(game: Game, gpu: bool) -> dict[str, Any]:
         ),
         **(dice if game.has_chance else {}),
         **(_WITH_A_GPU if gpu else {}),
+    }
+
+
+def going_on(recipe: Mapping[str, Any], trained_with: Mapping[str, Any]) -> dict[str, Any]:
+    """What changes in a recipe for learning from nothing, when a run starts from a trained model.
+
+    Large steps on the first few games, or targets from a weaker search than the model has learned
+    from, would undo its training.
+    """
+    simulations = trained_with.get("search.simulations", 0)
+    return {
+        "search.simulations": max(recipe["search.simulations"], simulations),
+        "replay.initial_window": max(recipe["replay.initial_window"], 100_000),
+        "learner.learning_rate": recipe["learner.learning_rate"] / 5,
+        "learner.warmup_steps": max(recipe["learner.warmup_steps"], 3000),
+        "learner.average_steps": max(recipe["learner.average_steps"], 1000),
     }

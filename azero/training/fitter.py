@@ -15,9 +15,10 @@ from azero.plugins.registry import load_game
 from azero.storage.checkpoints import Checkpoint, Counters, newest_checkpoint, save_checkpoint
 from azero.storage.folder import RunFolder
 from azero.storage.metrics import MetricsLog
-from azero.training.clock import LOG_SECONDS, REPORT_SECONDS, Clock, provenance, with_history
+from azero.training.clock import LOG_SECONDS, REPORT_SECONDS, Clock
 from azero.training.config import Config, StopSettings
 from azero.training.progress import Meter, Progress
+from azero.training.provenance import provenance, with_history
 
 
 class Fitter:
@@ -65,6 +66,7 @@ class Fitter:
             self._save(validate=False)
             while left > 0 and (clock.done(stop) or 0) < 1 and not interrupt.is_set():
                 self._learner.step(next(self._batches))
+                clock.start()  # the first step loads games, and compiles
                 counters.steps = self._learner.steps
                 if clock.is_due("save", config.checkpoints.interval(counters.seconds)):
                     self._save(validate=True)

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import logging
+import math
 import signal
 import threading
 from collections.abc import Iterator
@@ -10,17 +11,23 @@ from pathlib import Path
 from time import monotonic
 
 import numpy as np
+import psutil
 
 from azero.base.arguments import check_range, seconds_of
 from azero.base.errors import UserError
 from azero.base.settings import flatten
 from azero.networks.model import Model
+from azero.networks.network import Network
 from azero.players.names import load_model
 from azero.plugins.registry import load_game
+from azero.rules.game import Game
 from azero.storage.folder import RunFolder
-from azero.training.config import Config, StopSettings, Values, game_of, resolve
+from azero.training.config import Config, StopSettings, Values, game_of, recipe, resolve
+from azero.training.defaults import going_on
 
 log = logging.getLogger(__name__)
+
+_BYTES_A_WEIGHT = 48  # with its average, gradient and moments, and the copies to save and publish
 
 
 def limits_of(time: str | float | None, steps: int | None) -> StopSettings | None:
@@ -32,22 +39,30 @@ def limits_of(time: str | float | None, steps: int | None) -> StopSettings | Non
 
 
 def prepare(
-    asked: Values, run: RunFolder | None, init: str | Path | None, gpu: bool = False
+    asked: Values,
+    run: RunFolder | None,
+    init: str | Path | None,
+    *,
+    selfplay: bool = False,
+    gpu: bool = False,
 ) -> tuple[Config, Model]:
     """Checks the settings before any is written. Returns the model to start from, too."""
     game = game_of(asked)
     stored = run.config if run and run.config.exists() else None
     if init is None:
         config = resolve(asked, stored, gpu=gpu)
+        _check_size(config, game)
         rng = np.random.default_rng(config.seed)
         model = Model.untrained(game, config.network, config.play, rng)
     else:
         model = load_model(str(init), game)
-        inherited = {"network": model.network, **({} if stored else {"play": model.play})}
-        config = resolve(
-            flatten({k: v.model_dump() for k, v in inherited.items()}) | asked, stored, gpu=gpu
-        )
+        sections = {"network": model.network, **({} if stored else {"play": model.play})}
+        inherited = flatten({key: value.model_dump() for key, value in sections.items()})
+        if selfplay and not stored and model.provenance.get("steps"):
+            inherited |= going_on(recipe(game, gpu), flatten(model.provenance.get("config", {})))
+        config = resolve(inherited | asked, stored, gpu=gpu)
         origin = {"sha256": model.digest, "game": model.game, **model.provenance}
+        _check_size(config, game)
         if config.network != model.network:
             model = model.grown(game, config.network, np.random.default_rng(config.seed))
         model = dataclasses.replace(model, provenance={"init": origin}, description="")
@@ -69,9 +84,20 @@ def prepare(
     return config, model
 
 
+def _check_size(config: Config, game: Game) -> None:
+    """Before any weight is allocated."""
+    shapes = Network(config.network, game.encoder(config.network.encoder).layout).shapes
+    weights, memory = sum(map(math.prod, shapes.values())), psutil.virtual_memory().total
+    if (needed := _BYTES_A_WEIGHT * weights) > memory:
+        raise UserError(
+            f"a network of {weights:,} weights needs {needed / 2**30:.0f} GB to train, and this "
+            f"machine has {memory / 2**30:.0f}: lower network.channels or network.blocks"
+        )
+
+
 @contextlib.contextmanager
 def interruptible() -> Iterator[threading.Event]:
-    """The first Ctrl-C or SIGTERM asks the run to save and stop. A second Ctrl-C does not wait."""
+    """Ctrl-C, SIGTERM or SIGHUP asks the run to save and stop. A second Ctrl-C does not wait."""
     interrupt, first = threading.Event(), [0.0]
 
     def handle(number: int, frame: object) -> None:
@@ -81,8 +107,11 @@ def interruptible() -> Iterator[threading.Event]:
         elif number == signal.SIGINT and monotonic() > first[0] + 1:  # wrappers may send it twice
             raise KeyboardInterrupt
 
-    on_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if on_main else ()
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
+        numbers.append(signal.SIGHUP)
+    if threading.current_thread() is not threading.main_thread():
+        numbers = []
     handlers = {number: signal.signal(number, handle) for number in numbers}
     try:
         yield interrupt

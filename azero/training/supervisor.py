@@ -19,7 +19,7 @@ from azero.base.errors import RunError, UserError
 from azero.cluster import open_pool
 from azero.evaluation.ladder import Evaluation
 from azero.networks.model import Model
-from azero.networks.runtime import limit_resources
+from azero.networks.runtime import prepare_to_learn
 from azero.plugins.blame import blaming
 from azero.plugins.parcels import pack, unpack
 from azero.storage.folder import RunFolder
@@ -63,7 +63,7 @@ class Call:
 
     def train(self, interrupt: threading.Event, report: Report) -> TrainResult:
         run, config, recovery = self.run, self.config, self.config.recovery
-        limit_resources(learner_threads(config, self.workers, self.address))
+        prepare_to_learn(learner_threads(config, self.workers, self.address))
         with contextlib.ExitStack() as stack:
             stack.enter_context(run.writing())
             hardware = self.workers, self.address, self.gpus
@@ -77,7 +77,10 @@ class Call:
                     )
                 trainer.train(self.stop, interrupt, report)
             except OSError as error:
-                raise RunError(f"cannot write to {run.path}: {error.strerror or error}") from error
+                raise RunError(
+                    f"cannot write to {error.filename or run.path}: {error.strerror or error}. "
+                    f"Its checkpoint of step {run.saved_steps()} is kept, and it resumes from that."
+                ) from error
         totals = trainer.counters
         return TrainResult(
             config.game,

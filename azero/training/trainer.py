@@ -1,5 +1,6 @@
 """The loop: play, store, learn, publish, evaluate."""
 
+import contextlib
 import dataclasses
 import json
 import logging
@@ -8,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from azero.base.errors import RunError
+from azero.base.errors import Diverged, RunError
 from azero.cluster.pool import Pool
 from azero.evaluation.ladder import Evaluation, LadderEvaluator, gate_score
 from azero.learning.learner import Learner
@@ -24,10 +25,11 @@ from azero.storage.folder import RunFolder
 from azero.storage.metrics import MetricsLog
 from azero.storage.shards import GameStore
 from azero.training.chores import Chores
-from azero.training.clock import LOG_SECONDS, REPORT_SECONDS, Clock, provenance, with_history
+from azero.training.clock import LOG_SECONDS, REPORT_SECONDS, Clock
 from azero.training.config import Config, StopSettings, assign
 from azero.training.hardware import describe
 from azero.training.progress import Meter, Progress
+from azero.training.provenance import provenance, with_history
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +87,7 @@ class Trainer:
     def train(
         self, stop: StopSettings, interrupt: threading.Event, report: Callable[[Progress], None]
     ) -> None:
-        """After an error, the games are kept, and the last checkpoint stays as it was."""
+        """After an error the games are kept, and so are the weights unless they are to blame."""
         start = {"workers": self._pool.workers, "config": self._config.model_dump(mode="json")}
         self._metrics.write("start", self.counters.steps, start)
         try:
@@ -103,6 +105,11 @@ class Trainer:
             self._save(wait=True)
             self._log()
             report(self._progress(stop))
+        except Exception as error:
+            if not isinstance(error, Diverged):
+                with contextlib.suppress(Exception):  # the first error says more
+                    self._save(wait=True)
+            raise
         finally:
             self._games.flush()
             for part in (self._disk, self._matches, self._batches, self._metrics):
@@ -118,6 +125,8 @@ class Trainer:
 
     def _store(self, harvest: Harvest) -> None:
         records = harvest.records
+        if harvest.simulations:
+            self._clock.start()
         self.counters.simulations += harvest.simulations
         self.counters.stale_positions += harvest.stale_positions
         self._compilations += harvest.compilations if self._pool.workers else 0
@@ -136,7 +145,8 @@ class Trainer:
         self._count_games()
 
     def _learn(self, stop: StopSettings) -> None:
-        self._learner.step(next(self._batches), self._clock.time_done(stop))
+        with self._clock.compiling():
+            self._learner.step(next(self._batches), self._clock.time_done(stop))
         self.counters.steps = self._learner.steps
         self.counters.samples_owed -= self._config.learner.batch_size
 

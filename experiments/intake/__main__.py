@@ -20,7 +20,7 @@ import numpy as np
 
 from azero.cluster import open_pool
 from azero.cluster.pool import Memory, Pool
-from azero.networks.runtime import limit_resources
+from azero.networks.runtime import prepare_to_learn
 from azero.plugins.registry import load_game
 from azero.selfplay.jobs import play
 from azero.storage.folder import RunFolder
@@ -54,7 +54,7 @@ def call_seconds(pool: Pool, seconds: float) -> float:
 def main(
     seconds: float | str = 20, results: Path | str = "experiments/intake/results.json"
 ) -> None:
-    limit_resources(threads=1)
+    prepare_to_learn(threads=1)
     seconds, found = float(seconds), {}
     with open_pool(1) as pool:
         call_seconds(pool, 0.1)

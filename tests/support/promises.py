@@ -19,7 +19,6 @@ import azero
 from azero import cli
 from azero.api.positions import Analysis, SuitePosition
 from azero.api.serving import Listening
-from azero.api.tuning import Trial
 from azero.frontends.views.analysis import Candidate
 from azero.frontends.views.drawing import Drawing
 from azero.frontends.web import routes
@@ -30,6 +29,7 @@ from azero.plugins.registry import load_game
 from azero.rules.records import GameRecord
 from azero.training.config import Config
 from azero.training.progress import Progress
+from azero.training.tuning import Trial
 from support import ROOT
 from support.models import legal_of
 

@@ -50,7 +50,9 @@ def test_a_disk_that_is_suddenly_full_spares_the_last_checkpoint(run, monkeypatc
 
     with monkeypatch.context() as patch:
         patch.setattr(checkpoints.ocp.StandardCheckpointer, "save", fail)
-        with pytest.raises(RunError, match=r"cannot write to run: No space left$"):
+        with pytest.raises(
+            RunError, match=r"run: No space left. Its checkpoint of step \d+ is kept"
+        ):
             train_tiny("run")
     result = train_tiny("run", steps=1)
     assert (result.steps, result.games) == (41, len(azero.load_games("run")))
