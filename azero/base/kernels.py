@@ -4,13 +4,28 @@ A kernel may call only kernels of its own file: Numba's disk cache does not noti
 callee in another file. For the same reason, a dtype from another file comes with an argument.
 """
 
+import pickle
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 F = TypeVar("F", bound=Callable[..., object])
 
 
+class _HealingCache(FunctionCache):
+    """A file that was cut short, as by a power cut, is compiled and written again."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except (EOFError, pickle.UnpicklingError):
+            self.flush()
+            return None
+
+
 def kernel(function: F) -> F:
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled._cache = _HealingCache(function)  # as `cache=True` would, with Numba's own class
+    return cast(F, compiled)

@@ -58,7 +58,11 @@ def local_ray(cpus: int, gpus: int = 0) -> Iterator[ModuleType]:
     with loopback_only() as ray:
         # Two more processes that only slow the start: an autoscaler, and a relay for logs.
         idle: dict[str, Any] = dict.fromkeys(("start_monitor", "start_log_monitor"), mock.DEFAULT)
-        with _own_signal_handlers(), mock.patch.multiple(ray._private.node.Node, **idle):
+        with (
+            _own_signal_handlers(),
+            _deaf_to_hang_ups(),
+            mock.patch.multiple(ray._private.node.Node, **idle),
+        ):
             ray.init(
                 address="local",
                 num_cpus=cpus,
@@ -127,3 +131,16 @@ def _own_signal_handlers() -> Iterator[None]:
     finally:
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, handler)
+
+
+@contextlib.contextmanager
+def _deaf_to_hang_ups() -> Iterator[None]:
+    """Processes that start within this outlive their terminal, so that the run can still save."""
+    if not hasattr(signal, "SIGHUP"):
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGHUP})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)

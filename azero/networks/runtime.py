@@ -2,13 +2,17 @@
 
 import ctypes
 import functools
+import glob
 import importlib.util
 import os
 import platform
+import re
 import subprocess
 import sys
+import warnings
 from importlib.metadata import entry_points
 from pathlib import Path
+from typing import Any
 
 import jax
 
@@ -17,6 +21,7 @@ from azero.base.errors import UserError
 # Or else the first process to open a GPU would take three quarters of its memory.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
+_DAMAGED_ENTRY = re.compile(r"Error reading persistent compilation cache entry for '(.*?)'")
 _MALLOC_OPTIONS = {-1: 2**30, -4: 0, -8: 1}  # M_TRIM_THRESHOLD, M_MMAP_MAX and M_ARENA_MAX
 _compilations = 0
 
@@ -45,6 +50,17 @@ def cache_compilations() -> None:
         return  # a read-only home only makes start-up slower
     jax.config.update("jax_compilation_cache_dir", str(folder))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
+    show = warnings.showwarning
+
+    def heal(message: Warning | str, *place: Any, **options: Any) -> None:
+        """JAX warns of a damaged entry and compiles again, but never replaces the file."""
+        if not (damaged := _DAMAGED_ENTRY.match(str(message))):
+            return show(message, *place, **options)
+        for path in folder.glob(f"{glob.escape(damaged[1])}-*"):
+            path.unlink(missing_ok=True)
+        return None
+
+    warnings.showwarning = heal
 
 
 def prepare_to_learn(threads: int) -> None:

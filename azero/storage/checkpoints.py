@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import orbax.checkpoint as ocp
+import tensorstore
 from pydantic import Field
 
 from azero.base.errors import TooNew, UserError
@@ -146,6 +147,7 @@ def load_checkpoint(folder: Path) -> Checkpoint | None:
     try:
         counters = json.loads((folder / "counters.json").read_text())
         check_version(folder, counters.pop("format"), CHECKPOINT_FORMAT)
+        _read_through(folder.resolve() / "state")
         with ocp.StandardCheckpointer() as loader:
             arrays = loader.restore(folder.resolve() / "state")
         return Checkpoint(Model.load(RunFolder(folder).model), arrays, Counters(**counters))
@@ -153,3 +155,11 @@ def load_checkpoint(folder: Path) -> Checkpoint | None:
         raise
     except Exception:  # orbax and tensorstore raise many kinds
         return None
+
+
+def _read_through(state: Path) -> None:
+    """Raises if it is damaged. Were orbax to find that out, its threads would print tracebacks."""
+    base = {"driver": "file", "path": f"{state}/"}
+    store = tensorstore.KvStore.open({"driver": "ocdbt", "base": base}).result()
+    if not [store.read(key).result() for key in store.list().result()]:
+        raise FileNotFoundError(state)

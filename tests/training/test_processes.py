@@ -90,6 +90,17 @@ def test_a_run_stays_on_loopback_outlives_an_actor_and_saves_on_ctrl_c():
     assert rows[-1]["samples_owed"] < 50_000  # no more than the jobs in flight can earn
 
 
+def test_a_run_saves_when_its_terminal_hangs_up():
+    with training("--workers=1", "--set=checkpoints.every=1h") as trainer:
+        wait_until(lambda: RUN.metrics.exists() and "policy_loss" in RUN.metrics.read_text())
+        family = trainer.children(recursive=True)
+        os.killpg(trainer.pid, signal.SIGHUP)
+        result = json.loads(trainer.communicate(timeout=120)[0])
+    assert result["steps"] > 0
+    assert not alive(family)
+    assert_totals_add_up(result)
+
+
 @pytest.mark.parametrize("workers", [0, 1])
 def test_a_killed_run_takes_its_workers_with_it_and_resumes(workers):
     with training(f"--workers={workers}") as trainer:
