@@ -8,6 +8,7 @@ from azero.base.ragged import Ragged
 from azero.rules.encoder import Encoder, Layout, Symmetries
 from azero.rules.graphs import Inputs
 from azero_games.chess.actions import MOVE_KINDS
+from azero_games.codes import Array, Codebook, Codes
 
 WHITE = 1  # OpenSpiel's player number
 PLANES = 20
@@ -15,6 +16,25 @@ PLANES = 20
 CASTLING, CLOCK, REPETITIONS, SIZE = 64, 68, 69, 70
 # A square is 0 if empty, or one of these: K, Q, R, B, N, P for the mover, then for the opponent.
 OWN_PAWN, OTHER_PAWN, EN_PASSANT = 6, 12, 13
+
+_RIGHTS = np.arange(16)[:, None] >> np.arange(4) & 1
+PLANE_FEATURES = Codebook(
+    piece=np.eye(14)[:, 1:],
+    rights=_RIGHTS,
+    clock=np.arange(256) / 100,
+    repetitions=[(n, 1) for n in range(256)],
+)
+
+
+def plane_codes(positions: Array) -> Codes:
+    rights = sum(positions[:, CASTLING + right, None] << right for right in range(4))
+    clock, repetitions = positions[:, CLOCK, None], positions[:, REPETITIONS, None]
+    return {
+        "piece": positions[:, :64],
+        "rights": rights,
+        "clock": clock,
+        "repetitions": repetitions,
+    }
 
 
 class ChessEncoder(Encoder):
@@ -55,7 +75,13 @@ class ChessEncoder(Encoder):
         return positions
 
     def inputs(self, positions: np.ndarray) -> Inputs:
-        return planes_of(positions).reshape(-1, *self.layout.shape)
+        return self.unpack(positions)
+
+    def pack(self, positions: np.ndarray) -> np.ndarray:
+        return positions
+
+    def unpack(self, packed: Array) -> Inputs:
+        return PLANE_FEATURES.expand(plane_codes(packed), 64).reshape(-1, *self.layout.shape)
 
     def slots(self, positions: np.ndarray, legal: Ragged) -> np.ndarray:
         return self._slots[legal.items]
@@ -65,14 +91,16 @@ class ChessEncoder(Encoder):
 def _positions(tensors: np.ndarray, movers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Positions from [B, 20, 64] observations, and the rows where en passant is conceivable."""
     positions = np.zeros((len(tensors), SIZE), np.uint8)
-    abreast = np.zeros(len(tensors), np.bool_)
+    abreast, pieces = np.zeros(len(tensors), np.bool_), np.empty(64, np.float32)
     for b in range(len(tensors)):
         black = int(movers[b] != WHITE)
+        pieces[:] = 0
         for plane in range(12):  # each piece for White, then for Black
-            piece = 1 + plane // 2 + 6 * (plane % 2 != black)
+            piece = np.float32(1 + plane // 2 + 6 * (plane % 2 != black))
             for square in range(64):
-                if tensors[b, plane, square]:
-                    positions[b, square ^ (56 * black)] = piece
+                pieces[square] += piece * tensors[b, plane, square]
+        for square in range(64):
+            positions[b, square ^ (56 * black)] = pieces[square]
         for right in range(4):
             positions[b, CASTLING + (right ^ (2 * black))] = tensors[b, 16 + right, 0]
         positions[b, CLOCK] = min(round(tensors[b, 15, 0] * 101), 255)
@@ -81,18 +109,3 @@ def _positions(tensors: np.ndarray, movers: np.ndarray) -> tuple[np.ndarray, np.
             left, right = positions[b, square], positions[b, square + 1]
             abreast[b] |= min(left, right) == OWN_PAWN and max(left, right) == OTHER_PAWN
     return positions, np.flatnonzero(abreast)
-
-
-@kernel
-def planes_of(positions: np.ndarray) -> np.ndarray:
-    planes = np.zeros((len(positions), 64, PLANES), np.float32)
-    for b in range(len(positions)):
-        for square in range(64):
-            if positions[b, square]:
-                planes[b, square, positions[b, square] - 1] = 1
-            for right in range(4):
-                planes[b, square, 13 + right] = positions[b, CASTLING + right]
-            planes[b, square, 17] = positions[b, CLOCK] / 100
-            planes[b, square, 18] = positions[b, REPETITIONS]
-            planes[b, square, 19] = 1
-    return planes

@@ -3,49 +3,66 @@
 Axes: B positions, M moves, E edges.
 """
 
+import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
 import pyspiel
 
+from azero.base.kernels import kernel
 from azero.base.ragged import Ragged
-from azero.rules.encoder import Layout, Symmetries
+from azero.rules.encoder import Encoder, Layout, Symmetries
 from azero.rules.graphs import GraphLayout, Graphs
-from azero_games.chess import tactics
+from azero_games.chess import features, tactics
 from azero_games.chess.actions import ACTIONS, CASTLE_LONG, CASTLE_SHORT, MOVE_KINDS
-from azero_games.chess.encoder import CASTLING, EN_PASSANT, PLANES, SIZE, ChessEncoder, planes_of
-from azero_games.chess.tactics import MOST_MOVES, PROMOTION, SOURCE, SPECIAL, TARGET
+from azero_games.chess.bitboards import KING, ROOK
+from azero_games.chess.encoder import CASTLING, EN_PASSANT, SIZE, ChessEncoder, plane_codes
+from azero_games.chess.features import EDGES, MOVE_CODES, NODES, SQUARE_CODES
+from azero_games.chess.tactics import KIND, MOST_MOVES, SOURCE, TARGET
+from azero_games.codes import Array, Codebook, Codes
 
-_PIECES = np.array([0, *range(1, 7), *range(-1, -7, -1), 0], np.int8)  # by a position's square
-_SQUARES = np.arange(64).reshape(8, 8)
-_PLACES = np.stack([_SQUARES % 8, _SQUARES // 8], -1).reshape(64, 2) / 3.5 - 1
-_PLACES = np.hstack([_PLACES, abs(_PLACES)]).astype(np.float32)
-_NODE_FEATURES, _EDGE_FEATURES = PLANES + 4, 10
+_RELATIONS = 6  # those of `tactics.add_relations`
+_SQUARES = np.arange(64, dtype=np.int32)
+# OpenSpiel's action for [source, target, kind of move].
+_ACTIONS = ACTIONS[..., [0] * tactics.PROMOTION + [0, 1, 2, 3]].copy()
+_ACTIONS[..., [tactics.LONG, tactics.SHORT]] = CASTLE_LONG, CASTLE_SHORT
+_BLOCKS = ~np.isin(features.PIECES, (0, KING, ROOK))
 
 
-def _layout(nodes: int = 0, edges: int = 0, relations: int = 1) -> Layout:
-    """With that many further features."""
-    room = MOST_MOVES * min(relations, 2)
-    features = _NODE_FEATURES + nodes, _EDGE_FEATURES + edges
-    graph = GraphLayout(64, room, *features, relations, edge_slots=1, fixed_nodes=True)
-    return Layout((8, 8, features[0]), graph=graph)
+def _layout(nodes: Codebook, edges: Codebook, relations: int = 1) -> Layout:
+    room, sizes = MOST_MOVES * min(relations, 2), (nodes.features, edges.features)
+    graph = GraphLayout(64, room, *sizes, relations, edge_slots=1, fixed_nodes=True)
+    return Layout((8, 8, nodes.features), graph=graph)
 
 
 def _moves(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Boards, their moves [B, M, 4], and the numbers of those."""
-    boards, marks = _PIECES[positions[:, :64]], positions[:, :64] == EN_PASSANT
+    """Pieces [B, 64], their moves [B, M, 3], and the numbers of those."""
+    pieces, marks = features.PIECES.take(positions[:, :64]), positions[:, :64] == EN_PASSANT
     passants = np.where(marks.any(1), marks.argmax(1), -1)
-    return boards, *tactics.moves_of(boards, passants, positions[:, SIZE:].copy())
+    return pieces, *tactics.moves_of(pieces, passants, positions[:, SIZE:].copy())
 
 
-def _edges_of(legal: Ragged, moves: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """The place of each legal action among its board's moves."""
-    moves = moves[:, : counts.max()]
-    promotions = np.maximum(moves[..., PROMOTION] - tactics.QUEEN, 0)
-    actions = ACTIONS[moves[..., SOURCE], moves[..., TARGET], promotions]
-    wings = moves[..., SPECIAL].astype(np.int32) - tactics.LONG
-    actions = np.where(wings >= 0, CASTLE_LONG + wings, actions)
-    return (actions[legal.rows] == legal.items[:, None]).argmax(1).astype(np.int32)
+def _codes(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The numbers of moves, the codes of the squares, and those of the moves."""
+    pieces, moves, counts = _moves(positions)
+    codes, most = tactics.move_codes(pieces, moves, counts), counts.max()
+    # With the ends of any illegal move that was left in the padding: an output never changes.
+    codes[0, :, :most], codes[1, :, :most] = moves[:, :most, SOURCE], moves[:, :most, TARGET]
+    return counts, tactics.square_codes(pieces), codes
+
+
+@kernel
+def _edges_of(
+    legal: np.ndarray, offsets: np.ndarray, moves: np.ndarray, counts: np.ndarray, table: np.ndarray
+) -> np.ndarray:
+    """The place of each legal action among its position's moves. The table is `_ACTIONS`."""
+    edges, edge_of = np.empty_like(legal), np.zeros(CASTLE_SHORT + 1, np.int32)
+    for b in range(len(counts)):
+        for m in range(counts[b]):
+            edge_of[table[moves[b, m, SOURCE], moves[b, m, TARGET], moves[b, m, KIND]]] = m
+        for i in range(offsets[b], offsets[b + 1]):
+            edges[i] = edge_of[legal[i]]
+    return edges
 
 
 class GraphEncoder(ChessEncoder):
@@ -54,10 +71,13 @@ class GraphEncoder(ChessEncoder):
     A node has the planes of `ChessEncoder`, and its file and rank, signed and not. An edge says
     whether it captures; is en passant or castles long or short; promotes to Q, R, B or N; and how
     many files and ranks it crosses. Each promotion is an edge of its own. Castling is the king's.
+
+    Packed, it is the position, the number of moves, and the codes of the squares and the moves.
     """
 
     name = "graph"
-    layout = _layout()
+    nodes, edges = NODES, EDGES
+    layout = _layout(nodes, edges)
 
     def __init__(self, spiel: pyspiel.Game) -> None:
         super().__init__(spiel)
@@ -65,45 +85,59 @@ class GraphEncoder(ChessEncoder):
 
     def observe(self, states: Sequence[pyspiel.State]) -> np.ndarray:
         """With two more numbers: whether castling long and short is legal now."""
-        positions = np.pad(super().observe(states), ((0, 0), (0, 2)))
-        for row in np.flatnonzero(positions[:, CASTLING : CASTLING + 2].any(1)).tolist():
+        positions = np.zeros((len(states), SIZE + 2), np.uint8)
+        positions[:, :SIZE] = super().observe(states)
+        # Castling leaves the king or a rook on one of these, so another piece there rules it out.
+        landings = _BLOCKS.take(positions[:, [2, 3, 5, 6]]).reshape(-1, 2, 2).any(2)
+        possible = positions[:, CASTLING : CASTLING + 2] & ~landings
+        for row in np.flatnonzero(possible.any(1)).tolist():
             last = states[row].legal_actions()[-2:]
             positions[row, SIZE:] = CASTLE_LONG in last, CASTLE_SHORT in last
         return positions
 
     def inputs(self, positions: np.ndarray) -> Graphs:
-        room = self.layout.graph
-        assert room
-        boards, moves, counts = _moves(positions)
-        nodes = np.zeros((len(boards), 64, room.node_features), np.float32)
-        nodes[..., :PLANES], nodes[..., PLANES:_NODE_FEATURES] = planes_of(positions), _PLACES
-        features = np.zeros((len(boards), room.edges, room.edge_features), np.float32)
-        edges, most = np.zeros((3, len(boards), room.edges), np.int32), counts.max()
-        sources, targets, promotions, specials = np.moveaxis(moves[:, :most], 2, 0)
-        edges[:2, :, :most], own = (sources, targets), features[:, :most]
-        own[..., 0] = (np.take_along_axis(boards, targets, 1) < 0) | (
-            specials == tactics.EN_PASSANT
-        )
-        own[..., 1:4] = specials[..., None] == np.arange(1, 4)
-        own[..., 4:8] = promotions[..., None] == np.arange(tactics.QUEEN, tactics.PAWN)
-        own[..., 8:10] = _PLACES[targets, :2] - _PLACES[sources, :2]
-        own[np.arange(most) >= counts[:, None]] = 0
-        if room.node_features > _NODE_FEATURES:
-            tactics.square_features(boards, nodes[..., _NODE_FEATURES:])
-            tactics.move_features(boards, moves, counts, features[..., _EDGE_FEATURES:])
-        if room.relations > 1:
-            tactics.add_relations(boards, edges, counts)
-        planes = nodes.reshape(len(boards), *self.layout.shape)
-        return Graphs.of(
-            nodes, *edges, edges=features, n_edge=counts, planes=planes, cell_nodes=_SQUARES
+        counts, squares, moves = _codes(positions)
+        moves = moves[..., : counts.max(initial=1)]
+        return self._graphs(positions, counts, SQUARE_CODES.named(squares), MOVE_CODES.named(moves))
+
+    def pack(self, positions: np.ndarray) -> np.ndarray:
+        counts, squares, moves = _codes(positions)
+        head = positions[:, :SIZE], counts.astype("<u2")[:, None].view(np.uint8)
+        return np.hstack([*head, SQUARE_CODES.pack(squares), MOVE_CODES.pack(moves)])
+
+    def unpack(self, packed: Array) -> Graphs:
+        counts = packed[:, SIZE] + 256 * packed[:, SIZE + 1].astype(np.int32)
+        codes, end = packed[:, SIZE + 2 :], 64 * SQUARE_CODES.bytes
+        squares, moves = SQUARE_CODES.unpack(codes[:, :end]), MOVE_CODES.unpack(codes[:, end:])
+        return self._graphs(packed, counts, squares, moves)
+
+    def _graphs(self, positions: Array, counts: Array, squares: Codes, moves: Codes) -> Graphs:
+        assert self.layout.graph
+        xp, count, room = positions.__array_namespace__(), len(positions), self.layout.graph.edges
+        squares = features.node_codes(positions[:, :64], squares) | plane_codes(positions)
+        nodes = self.nodes.expand(squares | {"square": _SQUARES[None]}, 64)
+        moves = features.edge_codes(positions[:, :64], moves, counts)
+        edges = self.edges.expand(moves, room, counts)
+        padding = xp.zeros((count, room - moves["source"].shape[1]), np.int32)
+        return Graphs(
+            nodes,
+            edges,
+            senders=xp.hstack([moves["source"], padding]),
+            receivers=xp.hstack([moves["target"], padding]),
+            relations=xp.zeros((count, room), np.int32),
+            n_node=xp.full(count, 64, np.int32),
+            n_edge=counts,
+            planes=nodes.reshape(count, *self.layout.shape),
+            cell_nodes=xp.broadcast_to(_SQUARES.reshape(8, 8), (count, 8, 8)),
         )
 
     def slots(self, positions: np.ndarray, legal: Ragged) -> np.ndarray:
-        return _edges_of(legal, *_moves(positions)[1:])
+        return _edges_of(*legal, *_moves(positions)[1:], _ACTIONS)
 
     def forcing(self, states: Sequence[pyspiel.State], legal: Ragged) -> np.ndarray:
-        boards, moves, counts = _moves(self.observe(states))
-        return tactics.forcing(boards, moves, counts)[legal.rows, _edges_of(legal, moves, counts)]
+        pieces, moves, counts = _moves(self.observe(states))
+        edges = _edges_of(*legal, moves, counts, _ACTIONS)
+        return tactics.forcing(pieces, moves, counts)[legal.rows, edges]
 
 
 class ArrayGraphEncoder(GraphEncoder):
@@ -113,7 +147,7 @@ class ArrayGraphEncoder(GraphEncoder):
     layout = GraphEncoder.layout._replace(
         global_slots=2,
         graph=GraphLayout(
-            64, MOST_MOVES, _NODE_FEATURES, _EDGE_FEATURES, node_slots=MOVE_KINDS, fixed_nodes=True
+            64, MOST_MOVES, NODES.features, EDGES.features, node_slots=MOVE_KINDS, fixed_nodes=True
         ),
     )
 
@@ -122,14 +156,27 @@ class ArrayGraphEncoder(GraphEncoder):
 
 
 class TacticsEncoder(GraphEncoder):
-    """With `tactics.square_features` and `tactics.move_features`."""
+    """With what each square and each move has at stake."""
 
     name = "tactics"
-    layout = _layout(tactics.SQUARE_FEATURES, tactics.MOVE_FEATURES)
+    nodes, edges = features.TACTICAL_NODES, features.TACTICAL_EDGES
+    layout = _layout(nodes, edges)
 
 
-class AttacksEncoder(GraphEncoder):
+class AttacksEncoder(TacticsEncoder):
     """With those features, and the attack, defence and reverse edges of `tactics.add_relations`."""
 
     name = "attacks"
-    layout = _layout(tactics.SQUARE_FEATURES, tactics.MOVE_FEATURES, tactics.RELATIONS)
+    layout = _layout(TacticsEncoder.nodes, TacticsEncoder.edges, _RELATIONS)
+
+    def inputs(self, positions: np.ndarray) -> Graphs:
+        graphs = super().inputs(positions)
+        edges = np.stack([graphs.senders, graphs.receivers, graphs.relations])
+        tactics.add_relations(features.PIECES.take(positions[:, :64]), edges, graphs.n_edge)
+        return dataclasses.replace(graphs, senders=edges[0], receivers=edges[1], relations=edges[2])
+
+    def pack(self, positions: np.ndarray) -> np.ndarray:
+        return Encoder.pack(self, positions)
+
+    def unpack(self, packed: Array) -> Array:
+        return Encoder.unpack(self, packed)

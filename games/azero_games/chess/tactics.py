@@ -1,303 +1,342 @@
 """Kernels for the moves of a position, and for what they win and lose at once.
 
-A board is [64] int8, rank by rank from the mover's side. The mover's pieces are positive, and the
-opponent's negative. Axes: B boards, M moves, E edges.
+They take positions as [64] int8 pieces, and lay each on a board: see `bitboards`. A stake is what
+the other side wins by an exchange on a piece's square, in pawns. Axes: B positions, M moves.
 """
 
 import numpy as np
 
 from azero.base.kernels import kernel
+from azero_games.chess.bitboards import BISHOP, KING, KNIGHT, PAWN, QUEEN, ROOK, Board, board_kernel
+from azero_games.integers import leading_zeros, signed, trailing_zeros, unsigned
 
-KING, QUEEN, ROOK, BISHOP, KNIGHT, PAWN = range(1, 7)
 MOST_MOVES = 288  # no reachable position has over 218
-SOURCE, TARGET, PROMOTION, SPECIAL = range(4)  # the columns of a move
-EN_PASSANT, LONG, SHORT = 1, 2, 3  # special moves
-SQUARE_FEATURES, MOVE_FEATURES, RELATIONS = 24, 16, 6
+SOURCE, TARGET, KIND = range(3)  # the columns of a move
+PLAIN, EN_PASSANT, LONG, SHORT, PROMOTION = range(5)  # its kind; then promotions to R, B and N
+WORTH = np.array([0, 50, 9, 5, 3, 3, 1])
 
-_WORTH = np.array([0, 50, 9, 5, 3, 3, 1])
-# Straight, diagonal, and a knight's. Direction d ^ 1 is the opposite of d.
-_STEPS = [(0, 1), (1, 0), (1, 1), (-1, 1), (1, 2), (2, 1), (-1, 2), (-2, 1)]
-_STEPS = [(sign * files, sign * ranks) for files, ranks in _STEPS for sign in (1, -1)]
-
-
-def _tables() -> tuple[np.ndarray, np.ndarray]:
-    """[square, direction, step] the squares passed, then -1; [6 + piece, direction] its range."""
-    rays, ranges = np.full((64, 16, 8), -1, np.int8), np.zeros((13, 16), np.int8)
-    for square, direction, step in np.ndindex(64, 16, 7):
-        file, rank = np.array(divmod(square, 8)[::-1]) + (step + 1) * np.array(_STEPS[direction])
-        if 0 <= file < 8 and 0 <= rank < 8 and (direction < 8 or not step):
-            rays[square, direction, step] = 8 * rank + file
-    for side in (1, -1):
-        own = ranges[6::side]
-        own[KING, :8] = own[KNIGHT, 8:] = own[PAWN, 4 + (side < 0) : 8 : 2] = 1
-        own[QUEEN, :8] = own[ROOK, :4] = own[BISHOP, 4:8] = 7
-    return rays, ranges
-
-
-_RAYS, _RANGES = _tables()
+_NONE, _ONE, _MOVER, _OPPONENT = unsigned(0), unsigned(1), signed(1), signed(-1)
 
 
 @kernel
-def _reach(board: np.ndarray, square: int, out: np.ndarray) -> int:
-    """Lists the squares that a piece attacks or defends, and returns their number."""
+def _bit(square: int) -> int:
+    return _ONE << unsigned(square)
+
+
+@kernel
+def _first(squares: int) -> int:
+    return signed(trailing_zeros(squares)) & 63
+
+
+@kernel
+def _count(squares: int) -> int:
     count = 0
-    for direction in range(16):
-        for step in range(_RANGES[6 + board[square], direction]):
-            target = _RAYS[square, direction, step]
-            if target < 0:
-                break
-            out[count] = target
-            count += 1
-            if board[target]:
-                break
+    while squares:
+        squares, count = squares & squares - _ONE, count + 1
     return count
 
 
 @kernel
-def _attacker(board: np.ndarray, square: int, side: int) -> int:
-    """The square of that side's cheapest piece that attacks this one, or -1."""
-    found, kind = -1, 0
-    for direction in range(16):
-        for step in range(7):
-            source = _RAYS[square, direction, step]
-            if source < 0:
-                break
-            piece = board[source]
-            if piece:
-                if side * piece > kind and _RANGES[6 + piece, direction ^ 1] > step:
-                    found, kind = source, side * piece
-                break
+def _line(board: Board, square: int, direction: int, occupied: int) -> int:
+    """Both ways from a square, as far as the first piece."""
+    up, down = board.rays[unsigned(square), direction], board.rays[unsigned(square), direction + 1]
+    nearest_below = _bit(63 - signed(leading_zeros(down & occupied | _ONE)))
+    return (up | down) & (up & occupied ^ (up & occupied) - nearest_below)
+
+
+@kernel
+def _slides(board: Board, square: int, occupied: int) -> tuple[int, int]:
+    """What a rook there would attack, and a bishop."""
+    straight = _line(board, square, 0, occupied) | _line(board, square, 2, occupied)
+    return straight, _line(board, square, 4, occupied) | _line(board, square, 6, occupied)
+
+
+@kernel
+def _reach(board: Board, square: int) -> int:
+    """What a piece attacks or defends."""
+    piece = board.pieces[unsigned(square)]
+    reach = board.reach[unsigned(6 + piece), unsigned(square)]
+    if QUEEN <= abs(piece) <= BISHOP:
+        straight, diagonal = _slides(board, square, ~board.kinds[0])
+        reach &= straight | diagonal
+    return reach
+
+
+@kernel
+def _attackers(board: Board, square: int, side: int, occupied: int) -> int:
+    """That side's pieces which attack a square, if there were none but on `occupied`."""
+    (straight, diagonal), at = _slides(board, square, occupied), unsigned(square)
+    found = straight & (board.kinds[ROOK] | board.kinds[QUEEN])
+    found |= diagonal & (board.kinds[BISHOP] | board.kinds[QUEEN])
+    for kind in (KING, KNIGHT, PAWN):
+        found |= board.reach[unsigned(6 - side * kind), at] & board.kinds[kind]
+    return found & board.sides[unsigned(1 + side)] & occupied
+
+
+@kernel
+def _attacker(board: Board, square: int, side: int, occupied: int) -> int:
+    """The cheapest of those, or -1. Among equals, the first by its direction from the square."""
+    attackers = cheapest = _attackers(board, square, side, occupied)
+    if not attackers:
+        return -1
+    for kind in range(QUEEN, PAWN + 1):
+        cheapest = attackers & board.kinds[kind] or cheapest
+    found = _first(cheapest)
+    while cheapest & cheapest - _ONE:
+        cheapest &= cheapest - _ONE
+        if board.directions[square, _first(cheapest)] < board.directions[square, found]:
+            found = _first(cheapest)
     return found
 
 
 @kernel
-def _king(board: np.ndarray, side: int) -> int:
-    for square in range(64):
-        if board[square] == side * KING:
-            return square
-    return 0
+def _king(board: Board, side: int) -> int:
+    return _first(board.kinds[KING] & board.sides[1 + side])
 
 
 @kernel
-def attacks_king(board: np.ndarray) -> bool:
-    """Whether the mover could take the other king, which no legal position allows."""
-    return _attacker(board, _king(board, -1), 1) >= 0
+def _checker(board: Board, side: int) -> int:
+    """The piece that checks that side's king, or -1."""
+    return _attacker(board, _king(board, side), -side, ~board.kinds[0])
 
 
 @kernel
-def _play(board: np.ndarray, move: np.ndarray, after: np.ndarray) -> None:
+def _set(board: Board, square: int, piece: int) -> None:
+    for either in (signed(board.pieces[unsigned(square)]), piece):
+        board.kinds[unsigned(abs(either))] ^= _bit(square)
+        board.sides[unsigned(1 + (either > 0) - (either < 0))] ^= _bit(square)
+    board.pieces[unsigned(square)] = piece
+
+
+@kernel
+def _lay(board: Board, pieces: np.ndarray) -> None:
     for square in range(64):
-        after[square] = board[square]
-    source, target = move[SOURCE], move[TARGET]
-    after[source] = 0
-    if move[SPECIAL] == EN_PASSANT:
-        after[target - 8] = 0
-    elif move[SPECIAL]:  # the outermost rook on that wing: chess960 has it on any file
-        step = 1 if move[SPECIAL] == LONG else -1
+        _set(board, square, signed(pieces[square]))
+
+
+@kernel
+def _put(board: Board, square: int, piece: int) -> None:
+    board.changed[board.changes, 0], board.changed[board.changes, 1] = square, board.pieces[square]
+    board.changes += 1
+    _set(board, square, piece)
+
+
+@kernel
+def _take_back(board: Board) -> None:
+    while board.changes:
+        board.changes -= 1
+        _set(board, board.changed[board.changes, 0], board.changed[board.changes, 1])
+
+
+@kernel
+def _play(board: Board, source: int, target: int, kind: int) -> int:
+    """A move of the mover's. Returns the kind of piece that it takes, or 0."""
+    piece, victim, nothing = signed(board.pieces[source]), max(0, -board.pieces[target]), signed(0)
+    _put(board, source, nothing)
+    if kind == EN_PASSANT:
+        _put(board, target - 8, nothing)
+    elif LONG <= kind <= SHORT:  # the outermost rook on that wing: chess960 has it on any file
+        step = 1 if kind == LONG else -1
         for square in range(0 if step > 0 else 7, source, step):
-            if board[square] == ROOK:
-                after[square], after[target + step] = 0, ROOK
+            if board.pieces[square] == ROOK:
+                _put(board, square, nothing)
+                _put(board, target + step, signed(ROOK))
                 break
-    after[target] = move[PROMOTION] or board[source]
+    _put(board, target, QUEEN + kind - PROMOTION if kind >= PROMOTION else piece)
+    return PAWN if kind == EN_PASSANT else victim
 
 
 @kernel
-def _generate(board: np.ndarray, passant: int, moves: np.ndarray) -> int:
-    """Lists the legal moves other than castling, and returns their number."""
-    count, king = 0, _king(board, 1)
-    targets, after = np.empty(32, np.int8), np.empty(64, np.int8)
-    for source in range(64):
-        piece = board[source]
-        if piece <= 0:
-            continue
-        attacks = total = _reach(board, source, targets)
-        if piece == PAWN:
-            for target in range(source + 8, source + (24 if source < 16 else 16), 8):
-                if board[target]:
-                    break
-                targets[total] = target
-                total += 1
-        for n in range(total):
-            target, pawn_capture = targets[n], piece == PAWN and n < attacks
-            if board[target] > 0 or (pawn_capture and not board[target] and target != passant):
-                continue
+def _targets(board: Board, source: int, side: int, passant: int, exposing: int) -> tuple[int, int]:
+    """Where a piece can go, but for castling; and where it may, without leaving a check.
+
+    Only en passant, and moves from the squares of `exposing`, can do that.
+    """
+    kind, empty, passing = abs(board.pieces[source]), board.kinds[0], _NONE
+    targets = _reach(board, source) & ~board.sides[1 + side]
+    if kind == PAWN:
+        passing = targets & _bit(passant) if passant >= 0 else _NONE
+        step = _bit(source + 8 * side) & empty
+        if step and source // 8 == (1 if side > 0 else 6):
+            step |= _bit(source + 16 * side) & empty
+        targets = targets & ~empty | passing | step
+    legal, doubtful = targets, targets if exposing & _bit(source) else passing
+    while doubtful:
+        target, doubtful = _first(doubtful), doubtful & doubtful - _ONE
+        taken = _bit(target - 8 * side if _bit(target) == passing else target)
+        occupied = ~(empty | _bit(source) | taken) | _bit(target)
+        king = target if kind == KING else _king(board, side)
+        if _attackers(board, king, -side, occupied) & ~taken:
+            legal ^= _bit(target)
+    return targets, legal
+
+
+@kernel
+def _generate(board: Board, passant: int, moves: np.ndarray) -> int:
+    """Lists the mover's legal moves other than castling, and returns their number."""
+    count, sources, king = 0, board.sides[2], _king(board, _MOVER)
+    straight, diagonal = _slides(board, king, ~board.kinds[0])
+    exposing = sources if _checker(board, _MOVER) >= 0 else straight | diagonal | _bit(king)
+    while sources:
+        source, sources, n = _first(sources), sources & sources - _ONE, 0
+        targets, allowed = _targets(board, source, _MOVER, passant, exposing)
+        piece = board.pieces[source]
+        while targets:
+            target, n = signed(board.order[6 + piece, source, n]), n + 1
+            legal, targets = allowed & _bit(target) != _NONE, targets & ~_bit(target)
             promotes = piece == PAWN and target >= 56
-            for promotion in range(QUEEN, PAWN) if promotes else range(1):
-                move = moves[min(count, MOST_MOVES - 3)]
-                move[SOURCE], move[TARGET], move[PROMOTION] = source, target, promotion
-                move[SPECIAL] = EN_PASSANT * (pawn_capture and target == passant)
-                _play(board, move, after)
-                count += _attacker(after, target if piece == KING else king, -1) < 0
-    return min(count, MOST_MOVES - 2)
+            first = PROMOTION if promotes else EN_PASSANT * (piece == PAWN and target == passant)
+            for kind in range(first, first + (4 if promotes else 1)):
+                moves[count, SOURCE], moves[count, TARGET], moves[count, KIND] = (
+                    source,
+                    target,
+                    kind,
+                )
+                count = min(count + legal, MOST_MOVES - 2)
+    return count
 
 
-@kernel
+@board_kernel
 def moves_of(
-    boards: np.ndarray, passants: np.ndarray, castles: np.ndarray
+    board: Board, pieces: np.ndarray, passants: np.ndarray, castles: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """[B, M, 4] legal moves, and [B] their numbers. [B, 2] `castles` says which are legal now."""
-    moves, counts = np.zeros((len(boards), MOST_MOVES, 4), np.int8), np.zeros(len(boards), np.int32)
-    for b in range(len(boards)):
-        count = _generate(boards[b], passants[b], moves[b])
+    """[B, M, 3] legal moves, and [B] their numbers. [B, 2] `castles` says which are legal now."""
+    moves, counts = np.zeros((len(pieces), MOST_MOVES, 3), np.int8), np.zeros(len(pieces), np.int32)
+    for b in range(len(pieces)):
+        _lay(board, pieces[b])
+        own, king = moves[b], _king(board, _MOVER)
+        count = _generate(board, passants[b], own)
         for wing in range(2):
             if castles[b, wing]:
-                moves[b, count] = _king(boards[b], 1), 2 + 4 * wing, 0, LONG + wing
-                count += 1
+                own[count, SOURCE], own[count, TARGET] = king, 2 + 4 * wing
+                own[count, KIND], count = LONG + wing, count + 1
         counts[b] = count
     return moves, counts
 
 
-@kernel
-def _stake(board: np.ndarray, square: int) -> int:
-    """What the other side wins by an exchange on a piece's square, in pawns. Pins are ignored."""
-    side, victim = -1 if board[square] > 0 else 1, abs(board[square])
-    source = _attacker(board, square, side)
-    if source < 0:
-        return 0
-    board, gains, count = board.copy(), np.empty(64, np.int8), 0
-    while source >= 0:
-        gains[count], victim = _WORTH[victim], abs(board[source])
-        board[source], side, count = 0, -side, count + 1
-        source = _attacker(board, square, side)
-    best = 0
-    for n in range(count - 1, -1, -1):
-        best = max(0, gains[n] - best)
-    return best
+@board_kernel
+def attacks_king(board: Board, pieces: np.ndarray) -> bool:
+    """Whether the mover could take the other king, which no legal position allows."""
+    _lay(board, pieces)
+    return _checker(board, _OPPONENT) >= 0
 
 
 @kernel
-def _stakes(board: np.ndarray, side: int) -> tuple[int, int]:
+def _stake(board: Board, square: int) -> int:
+    """Either side may stop when it likes. Pins are ignored."""
+    piece, occupied = board.pieces[unsigned(square)], ~board.kinds[0]
+    side = _OPPONENT if piece > 0 else _MOVER
+    won, least, most = 0, 0, WORTH[unsigned(abs(piece))]  # so far; and the bounds of the result
+    while True:
+        source = _attacker(board, square, side, occupied)
+        if source < 0:
+            return least
+        won += WORTH[unsigned(abs(piece))]
+        most, piece, occupied = min(most, won), board.pieces[source], occupied ^ _bit(source)
+        source = _attacker(board, square, -side, occupied) if least < most else -1
+        if source < 0:
+            return max(least, most)
+        won -= WORTH[unsigned(abs(piece))]
+        least, piece, occupied = max(least, won), board.pieces[source], occupied ^ _bit(source)
+        if least >= most:
+            return most
+
+
+@kernel
+def _attacked(board: Board, side: int) -> int:
+    """That side's pieces, but for the king, which the other side attacks."""
+    attacked, others = _NONE, board.sides[1 - side]
+    while others:
+        attacked, others = attacked | _reach(board, _first(others)), others & others - _ONE
+    return attacked & board.sides[1 + side] & ~board.kinds[KING]
+
+
+@kernel
+def _stakes(board: Board, side: int) -> tuple[int, int]:
     """The two largest stakes among a side's pieces."""
-    first = second = 0
-    for square in range(64):
-        if side * board[square] > KING:
-            stake = _stake(board, square)
-            first, second = max(first, stake), max(second, min(first, stake))
+    first, second, squares = 0, 0, _attacked(board, side)
+    while squares:
+        stake, squares = _stake(board, _first(squares)), squares & squares - _ONE
+        first, second = max(first, stake), max(second, min(first, stake))
     return first, second
 
 
 @kernel
-def _distance(first: int, second: int) -> int:
-    return max(abs(first % 8 - second % 8), abs(first // 8 - second // 8))
+def _replies(board: Board, passant: int) -> int:
+    """The opponent's legal moves, when it is in check."""
+    count, sources = 0, board.sides[0]
+    while sources:
+        source, sources = _first(sources), sources & sources - _ONE
+        promotes = board.pieces[source] == -PAWN and source < 16
+        _, legal = _targets(board, source, _OPPONENT, passant, ~_NONE)
+        count += _count(legal) * (1 + 3 * promotes)
+    return count
 
 
-@kernel
-def _is_passed(board: np.ndarray, square: int) -> bool:
-    side, file = np.sign(board[square]), square % 8
-    for rank in range(square // 8 + side, 7 if side > 0 else 0, side):
-        for other in range(max(0, file - 1), min(8, file + 2)):
-            if board[8 * rank + other] == -side * PAWN:
-                return False
-    return True
-
-
-@kernel
-def _is_pinned(board: np.ndarray, square: int, king: int) -> bool:
-    piece, side = board[square], np.sign(board[square])
-    before = _attacker(board, king, -side)
-    board[square] = 0
-    pinned = _attacker(board, king, -side) != before
-    board[square] = piece
-    return pinned
-
-
-@kernel
-def square_features(boards: np.ndarray, out: np.ndarray) -> None:
-    """Fills [B, 64, SQUARE_FEATURES], which must hold zeros.
-
-    For the mover and then the opponent: attacks by K, Q, R, B or N, and P, and their number; the
-    stake of its piece here; nearness to its king. Then the piece's pin, passed pawn and mobility.
-    Then, alike on all squares: check, the lead in material twice, all material, the best capture.
-    """
-    targets = np.empty(32, np.int8)
-    for b in range(len(boards)):
-        board, own = boards[b].copy(), out[b]
-        kings, lead, total, capture = (_king(board, 1), _king(board, -1)), 0, 0, 0
-        for square in range(64):
-            own[square, 7] = 1 / (1 + _distance(square, kings[0]))
-            own[square, 15] = 1 / (1 + _distance(square, kings[1]))
-            piece = board[square]
-            if not piece:
-                continue
-            kind, theirs = abs(piece), int(piece < 0)
-            for target in targets[: _reach(board, square, targets)]:
-                own[target, 8 * theirs + kind - 1 - (kind >= KNIGHT)] = 1
-                own[target, 8 * theirs + 5] += 0.5
-                own[square, 18] += (board[target] * piece <= 0) / 8
+@board_kernel
+def square_codes(board: Board, pieces: np.ndarray) -> np.ndarray:
+    """[8, B, 64] uint8, as `features.SQUARE_CODES` names them."""
+    codes = np.zeros((8, len(pieces), 64), np.uint8)
+    for b in range(len(pieces)):
+        _lay(board, pieces[b])
+        occupied = squares = ~board.kinds[0]
+        while squares:
+            square, squares = _first(squares), squares & squares - _ONE
+            kind, side = abs(pieces[b, square]), _MOVER if pieces[b, square] > 0 else _OPPONENT
+            targets, king = _reach(board, square), _king(board, side)
+            codes[7, b, square] = _count(targets & ~board.sides[1 + side])
+            while targets:
+                target, targets = _first(targets), targets & targets - _ONE
+                codes[1 - side, b, target] |= 1 << kind - 1 - (kind >= KNIGHT)
+                codes[2 - side, b, target] += 1
             if kind != KING:
-                stake = _stake(board, square)
-                own[square, 8 * theirs + 6] = np.sqrt(stake / 3)
-                own[square, 16] = _is_pinned(board, square, kings[theirs])
-                own[square, 17] = kind == PAWN and _is_passed(board, square)
-                lead, total = lead + np.sign(piece) * _WORTH[kind], total + _WORTH[kind]
-                capture = max(capture, theirs * stake)
-        own[:, 19] = _attacker(board, kings[0], -1) >= 0
-        own[:, 20], own[:, 21] = np.tanh(lead / 2), np.tanh(lead / 8)
-        own[:, 22], own[:, 23] = total / 78, np.sqrt(capture / 3)
+                codes[4, b, square] = _stake(board, square)
+                uncovered = _attacker(board, king, -side, occupied ^ _bit(square))
+                codes[5, b, square] = uncovered >= 0 and uncovered != _checker(board, side)
+                stoppers = board.ahead[1 + side, square] & board.kinds[PAWN] & board.sides[1 - side]
+                codes[6, b, square] = kind == PAWN and not stoppers
+    return codes
 
 
-@kernel
-def _replies(after: np.ndarray, move: np.ndarray, scratch: np.ndarray) -> int:
-    turned = np.empty(64, np.int8)
-    for square in range(64):
-        turned[square] = -after[square ^ 56]
-    double_step = after[move[TARGET]] == PAWN and move[TARGET] - move[SOURCE] == 16
-    return _generate(turned, (move[SOURCE] + 8) ^ 56 if double_step else -1, scratch)
-
-
-@kernel
-def move_features(
-    boards: np.ndarray, moves: np.ndarray, counts: np.ndarray, out: np.ndarray
-) -> None:
-    """Fills [B, M, MOVE_FEATURES], which must hold zeros.
-
-    What a move takes; the exchange on its square, and whether that wins or loses; the two largest
-    stakes of each side after it; what it takes less the largest loss, that against the best move's,
-    and the lead that it leaves; check, by another piece, with few replies, and mate; and how many
-    squares beside the other king the piece attacks.
-    """
-    after, targets = np.empty(64, np.int8), np.empty(32, np.int8)
-    scratch, nets = np.empty((MOST_MOVES, 4), np.int8), np.empty(MOST_MOVES)
-    for b in range(len(boards)):
-        board, king, lead = boards[b], _king(boards[b], -1), 0
-        for piece in board:
-            lead += np.sign(piece) * _WORTH[abs(piece)]
+@board_kernel
+def move_codes(
+    board: Board, pieces: np.ndarray, moves: np.ndarray, counts: np.ndarray
+) -> np.ndarray:
+    """[11, B, M] uint8, as `features.MOVE_CODES` names them."""
+    codes = np.zeros((11, len(pieces), MOST_MOVES), np.uint8)
+    for b in range(len(pieces)):
+        _lay(board, pieces[b])
+        ring = board.reach[6 + KING, _king(board, _OPPONENT)]
         for m in range(counts[b]):
-            move, own, target = moves[b, m], out[b, m], moves[b, m, TARGET]
-            _play(board, move, after)
-            taken = _WORTH[max(0, -board[target])] + (move[SPECIAL] == EN_PASSANT)
-            taken += _WORTH[move[PROMOTION]] - (move[PROMOTION] > 0)
-            exchange = taken - _stake(after, target)
-            own[0], own[1] = np.sqrt(taken / 3), np.tanh(exchange / 4)
-            own[2], own[3] = exchange > 0, exchange < 0
-            losses, threats = _stakes(after, 1), _stakes(after, -1)
-            for n in range(2):
-                own[4 + n], own[6 + n] = np.sqrt(losses[n] / 3), np.sqrt(threats[n] / 3)
-            nets[m] = taken - losses[0]
-            own[8], own[10] = np.tanh(nets[m] / 4), np.tanh((lead + nets[m]) / 4)
-            checker = _attacker(after, king, 1)
+            source, target = signed(moves[b, m, SOURCE]), signed(moves[b, m, TARGET])
+            kind = signed(moves[b, m, KIND])
+            victim, check = _play(board, source, target, kind), 0
+            checker = _checker(board, _OPPONENT)
             if checker >= 0:
-                replies = _replies(after, move, scratch)
-                own[11], own[12] = 1, checker != target
-                own[13], own[14] = 2 / (1 + replies), 2 * (replies == 0)
-            for square in targets[: _reach(after, target, targets)]:
-                own[15] += (_distance(square, king) == 1) / 2
-        if counts[b]:
-            best = nets[: counts[b]].max()
-            for m in range(counts[b]):
-                out[b, m, 9] = np.tanh((best - nets[m]) / 2)
+                double_step = board.pieces[target] == PAWN and target - source == 16
+                replies = _replies(board, source + 8 if double_step else -1)
+                check = 1 + (checker != target) + 2 * replies
+            found = (source, target, kind, victim, _stake(board, target))
+            stakes = _stakes(board, _MOVER) + _stakes(board, _OPPONENT)
+            for k, code in enumerate(
+                (*found, *stakes, check, _count(_reach(board, target) & ring))
+            ):
+                codes[k, b, m] = code
+            _take_back(board)
+    return codes
 
 
-@kernel
-def forcing(boards: np.ndarray, moves: np.ndarray, counts: np.ndarray) -> np.ndarray:
+@board_kernel
+def forcing(board: Board, pieces: np.ndarray, moves: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """[B, M]: 1 for a check, and a half for any other capture."""
-    weights, after = np.zeros(moves.shape[:2], np.float32), np.empty(64, np.int8)
-    for b in range(len(boards)):
-        board, king = boards[b], _king(boards[b], -1)
+    weights = np.zeros(moves.shape[:2], np.float32)
+    for b in range(len(pieces)):
+        _lay(board, pieces[b])
         for m in range(counts[b]):
-            _play(board, moves[b, m], after)
-            captures = board[moves[b, m, TARGET]] < 0 or moves[b, m, SPECIAL] == EN_PASSANT
-            weights[b, m] = 1 if _attacker(after, king, 1) >= 0 else captures / 2
+            source, target = signed(moves[b, m, SOURCE]), signed(moves[b, m, TARGET])
+            victim = _play(board, source, target, signed(moves[b, m, KIND]))
+            weights[b, m] = 1 if _checker(board, _OPPONENT) >= 0 else (victim > 0) / 2
+            _take_back(board)
     return weights
 
 
@@ -306,23 +345,26 @@ def _link(edges: np.ndarray, at: int, sender: int, receiver: int, relation: int)
     edges[0, at], edges[1, at], edges[2, at] = sender, receiver, relation
 
 
-@kernel
-def add_relations(boards: np.ndarray, edges: np.ndarray, counts: np.ndarray) -> None:
+@board_kernel
+def add_relations(board: Board, pieces: np.ndarray, edges: np.ndarray, counts: np.ndarray) -> None:
     """Adds to the moves in [3, B, E] senders, receivers and relations, and raises the counts.
 
     Relation 0 is a move, 2 an attack by the opponent and 4 a defence by either side. Each odd one
     reverses the one before; of attacks, only those on a piece. Edges past E are dropped.
     """
-    targets, room = np.empty(32, np.int8), edges.shape[2]
-    for b in range(len(boards)):
-        board, own, count = boards[b], edges[:, b], 2 * counts[b]
+    for b in range(len(pieces)):
+        _lay(board, pieces[b])
+        own, count = edges[:, b], 2 * counts[b]
         for m in range(counts[b]):
-            _link(own, counts[b] + m, own[1, m], own[0, m], 1)
+            _link(own, counts[b] + m, signed(own[1, m]), signed(own[0, m]), signed(1))
         for source in range(64):
-            for target in targets[: _reach(board, source, targets)]:
-                defends = board[source] * board[target] > 0
-                if (defends or board[source] < 0) and count + 2 <= room:
+            piece, targets, n = pieces[b, source], _reach(board, source), 0
+            while targets:
+                target, n = signed(board.order[6 + piece, source, n]), n + 1
+                reached, targets = targets & _bit(target) != _NONE, targets & ~_bit(target)
+                defends = piece * pieces[b, target] > 0
+                if reached and (defends or piece < 0) and count + 2 <= edges.shape[2]:
                     _link(own, count, source, target, 2 + 2 * defends)
                     _link(own, count + 1, target, source, 3 + 2 * defends)
-                    count += 1 + (board[target] != 0)
+                    count += 1 + (pieces[b, target] != 0)
         counts[b] = count
