@@ -24,7 +24,9 @@ def train(
     ] = None,
     time: options.Time = None,
     steps: options.Steps = None,
-    seed: Annotated[int | None, Option(help="With --workers 0, a run repeats exactly.")] = None,
+    seed: Annotated[
+        int | None, Option(help="With --workers 0, a run on CPUs repeats exactly.")
+    ] = None,
     workers: Annotated[
         int | None, Option(help="Ray actors; 0 runs without Ray.  [default: one for each core]")
     ] = None,

@@ -1,1 +1,1 @@
-"""From states to a network's outputs: the evaluator, its cache, and batching."""
+"""From states to a network's outputs: the evaluator, its cache, and the backends behind it."""
