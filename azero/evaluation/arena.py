@@ -149,10 +149,8 @@ class _Table:
         self.state.apply_action(action)
         self._game.roll(self.state, self.rng)
         over = self.state.is_terminal()
-        value = self._game.value(self.state) if over else 0.0
-        # Training distrusts a result that the rules give at a length limit, but a match takes it.
-        if over and (value or not self._game.is_cut_off(self.state)):
-            self._end(value, "finished")
+        if over and not self._game.is_cut_off(self.state):
+            self._end(self._game.value(self.state), "finished")
         elif over or self.state.move_number() >= MAX_MOVES:
             self._end(None, "cut off")
 

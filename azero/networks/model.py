@@ -35,9 +35,14 @@ class Model:
 
     @classmethod
     def untrained(
-        cls, game: Game, network: NetworkSettings, play: SearchSettings, rng: np.random.Generator
+        cls,
+        game: Game,
+        network: NetworkSettings,
+        play: SearchSettings,
+        rng: np.random.Generator,
+        encoder_version: int | None = None,
     ) -> "Model":
-        encoder = game.encoder(network.encoder)
+        encoder = game.encoder(network.encoder, encoder_version)
         network = network.model_copy(update={"encoder": encoder.name})
         weights = Network(network, encoder.layout).initial_weights(rng)
         return cls(game.name, network, encoder.version, weights, play)
@@ -47,10 +52,11 @@ class Model:
 
     def grown(self, game: Game, network: NetworkSettings, rng: np.random.Generator) -> "Model":
         """Within a network that has all of its layers and more, and sees at least the same."""
-        new = Model.untrained(game, network, self.play, rng)
+        version = self.encoder_version if network.encoder == self.network.encoder else None
+        new = Model.untrained(game, network, self.play, rng, version)
         own, others = ({(k, w.shape) for k, w in m.weights.items()} for m in (self, new))
         encoder = game.encoder_class(self.network.encoder, self.encoder_version)
-        if not (own < others and issubclass(game.encoder_class(network.encoder), encoder)):
+        if not (own < others and issubclass(game.encoder_class(network.encoder, version), encoder)):
             asked = network.model_dump()
             fixed = [f"network.{key} = {was!r}" for key, was in self.network if asked[key] != was]
             raise UserError(

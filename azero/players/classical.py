@@ -67,7 +67,8 @@ class RolloutPlayer(SerialPlayer):
             visits = np.equal(legal, action).astype(float)
         mean = best.total_reward / max(best.explore_count, 1)
         value = best.outcome[state.current_player()] if best.outcome else mean
-        return Advice(action, np.array(legal), visits / visits.sum(), value / spiel.max_utility())
+        value /= self.game.best_return
+        return Advice(action, np.array(legal), visits / visits.sum(), value)
 
 
 class AlphaBetaPlayer(RulePlayer):

@@ -32,4 +32,8 @@ def _replays(record: GameRecord) -> bool:
         return False
     if record.ending != "finished" or not record.returns:
         return True
-    return state.is_terminal() and math.isclose(game.value(state), record.returns[0], abs_tol=1e-3)
+    # Games that were stored before azero mended a game's returns have OpenSpiel's.
+    values = game.value(state), state.returns()[0] / game.spiel.max_utility()
+    return state.is_terminal() and any(
+        math.isclose(v, record.returns[0], abs_tol=1e-3) for v in values
+    )

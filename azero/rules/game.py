@@ -72,7 +72,7 @@ class Game:
         self.name = name  # the shortest game string
         self.family = spiel.get_type().short_name
         self.parameters = spiel.get_parameters()
-        self._utility = spiel.max_utility()
+        self.best_return = spiel.max_utility()
         self.has_chance = spiel.max_chance_outcomes() > 0
 
     @classmethod
@@ -137,7 +137,7 @@ class Game:
 
     def value(self, state: State) -> float:
         """Player 0's return in a terminal state, scaled to [-1, 1]."""
-        return state.returns()[0] / self._utility
+        return state.returns()[0] / self.best_return
 
     def margin(self, state: State) -> float:
         """Player 0's lead in points in a terminal state, scaled to [-1, 1]."""
@@ -153,9 +153,24 @@ class Game:
         raise NotImplementedError("an encoder with `places` needs Game.ownership")
 
     def is_cut_off(self, state: State) -> bool:
-        """Whether a terminal state was ended by a length limit, and so has no real result."""
+        """Whether a terminal state was ended by a length limit, and so has no real result.
+
+        By default that is a draw at `max_game_length`, unless the last move was the only one left,
+        as it is when a board fills up.
+        """
+        if self.value(state):
+            return False
         horizon = self.parameters.get("horizon", self.parameters.get("max_game_length"))
-        return horizon is not None and state.move_number() >= horizon and self.value(state) == 0
+        if horizon is not None:
+            return bool(state.move_number() >= horizon)
+        if state.move_number() < self.spiel.max_game_length():
+            return False
+        start, actions = self.retrace(state)
+        turns = [n for n, move in enumerate(state.full_history()) if move.player >= 0]
+        if len(turns) < max(1, self.spiel.max_game_length()):  # chance's moves do not count
+            return False
+        before = self.replay(actions[: turns[-1] - state.move_number()], start)
+        return len(self.legal_actions(before)) > 1
 
     def replay(self, actions: Iterable[int], start: str = "") -> State:
         """The state after actions that come from outside, and so may be illegal."""

@@ -8,7 +8,7 @@ import pyspiel
 
 from azero.base.ragged import Ragged
 from azero.rules.encoder import Encoder, Layout
-from azero.rules.placement import find_placement, no_placement
+from azero.rules.placement import Placement, find_placement, no_placement
 
 
 class GenericEncoder(Encoder):
@@ -16,20 +16,34 @@ class GenericEncoder(Encoder):
 
     An observation that is a stack of planes is a board, whose moves get their cells where
     `find_placement` can tell them. Counts above 1 become 1 + ln(count).
+
+    Where OpenSpiel's observation is wrong, a game has a later version of this, which overrides
+    `shape`, `features` or `placement`.
     """
 
     name = "generic"
 
     def __init__(self, spiel: pyspiel.Game) -> None:
         super().__init__(spiel)
-        shape, actions = spiel.observation_tensor_shape(), spiel.num_distinct_actions()
+        shape, actions = self.shape(), spiel.num_distinct_actions()
         board, size = _board_of(shape, actions), math.prod(shape)
-        kinds, self._slots = find_placement(spiel, *board) if board else no_placement(actions)
+        kinds, self._slots = self.placement(*board) if board else no_placement(actions)
         cells = math.prod(board)
         self.layout = Layout((*board, size // cells + 2), kinds, actions - kinds * cells)
 
+    def shape(self) -> Sequence[int]:
+        """That of a state's features, with the planes first."""
+        return self.spiel.observation_tensor_shape()
+
+    def features(self, states: Sequence[pyspiel.State]) -> tuple[np.ndarray, np.ndarray]:
+        """[B, F] flat, and the movers [B]."""
+        return self.tensors(states)
+
+    def placement(self, rows: int, columns: int) -> Placement:
+        return find_placement(self.spiel, rows, columns)
+
     def observe(self, states: Sequence[pyspiel.State]) -> np.ndarray:
-        tensors, movers = self.tensors(states)
+        tensors, movers = self.features(states)
         if (large := (np.abs(tensors) > 1)).any():
             counts = tensors[large]
             tensors[large] = np.sign(counts) * (1 + np.log(np.abs(counts)))

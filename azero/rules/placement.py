@@ -4,7 +4,7 @@ A policy with outputs for each cell learns far faster than one with an output fo
 OpenSpiel's games mostly number their actions by cell. But they do not say so, and each has its own
 order. Axes: A actions, M moves watched.
 
-Stored models depend on the result, so nothing here may change for version 1 of `GenericEncoder`.
+Stored models depend on the result, so nothing here may change for a version of `GenericEncoder`.
 """
 
 import itertools
@@ -30,6 +30,11 @@ class Placement(NamedTuple):
 
 def no_placement(actions: int) -> Placement:
     return Placement(0, np.tile(np.arange(actions, dtype=np.int32), (2, 1)))
+
+
+def by_number(actions: int) -> Placement:
+    """For a game whose first actions are its cells, in order."""
+    return no_placement(actions)._replace(kinds=1)
 
 
 def find_placement(spiel: pyspiel.Game, height: int, width: int) -> Placement:

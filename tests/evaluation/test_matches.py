@@ -95,12 +95,6 @@ def test_an_endless_game_is_cut_off(monkeypatch):
         assert [chess.pgn.read_game(file).headers["Result"] for _ in range(2)] == ["*", "*"]
 
 
-def test_at_its_own_length_limit_a_game_is_cut_off_unless_its_rules_name_a_winner():
-    pig = azero.match("pig(horizon=6)", "random", "random", games=4, opening=0)
-    go = azero.match("go(board_size=9,max_game_length=6)", "random", "random", games=4)
-    assert (pig.draws, pig.cut_off, go.draws, go.cut_off) == (4, 4, 0, 0)
-
-
 @pytest.mark.parametrize(
     ("flag", "message"),
     [

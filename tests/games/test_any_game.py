@@ -17,7 +17,7 @@ from azero.training.config import resolve
 from support.models import random_states
 from support.runs import train_tiny
 
-# Stored models depend on these: the generic layout, and a checksum of its slots for both players.
+# Stored models depend on these: version 1's layout, and a checksum of its slots for both players.
 GENERIC = {
     "amazons": ((10, 10, 6), 1, 0, 3942253264),
     "antichess": ((8, 8, 18), 76, 0, 3502139651),
@@ -76,7 +76,7 @@ def test_the_list_has_every_suitable_game_and_a_reason_for_the_rest(cli):
 @pytest.mark.parametrize("name", GENERIC)
 def test_the_generic_layout_never_changes(name):
     game = load_game(name)
-    encoder, actions = game.encoder("generic"), range(game.spiel.num_distinct_actions())
+    encoder, actions = game.encoder("generic", 1), range(game.spiel.num_distinct_actions())
     slots = encoder.slots(np.array([[0], [1]]), Ragged.of([actions, actions]))
     assert (*encoder.layout[:3], zlib.crc32(slots.astype("<i4").tobytes())) == GENERIC[name]
 

@@ -44,6 +44,8 @@ _GUIDES = dict.fromkeys(
 
 GO, DOTS = "go(board_size=5)", "dots_and_boxes(num_rows=2,num_cols=3)"
 GAMES = "tic_tac_toe", "connect_four", DOTS, GO, "chess"
+GAMES += "banqi", "checkers", "chinese_checkers", "cursor_go", "gomoku(dims=3,size=4)", "hive"
+GAMES += "hex(num_cols=5,num_rows=3)", "nine_mens_morris", "quoridor", "twixt"
 NETWORKS = [  # a game, and settings: each architecture, and each of its layers
     "connect_four architecture=resnet",
     "connect_four architecture=resnet block=bottleneck",
@@ -169,7 +171,7 @@ def _states(game):
         if (child := states[-1].child(actions[(7 * move + 3) % len(actions)])).is_terminal():
             break
         states.append(child)
-    return states
+    return [state for state in states if not state.is_chance_node()]
 
 
 def _noise(shape, phase=0):

@@ -107,7 +107,13 @@ def _diverges(
     """Repeats a game from the image of its first state. Returns what goes wrong, if anything."""
     game, swapped = trial.game, states[0].current_player() != image.current_player()
     problem = ""
+
+    def is_cut_off(state: State) -> bool:  # a length limit is none of the rules
+        return state.is_terminal() and game.is_cut_off(state)
+
     for state, child in itertools.pairwise(states):
+        if is_cut_off(image):
+            return problem
         if image.is_terminal() or image.is_chance_node() != state.is_chance_node():
             return problem or f"the game goes on differently {after(state)}"
         action = child.history()[-1]
@@ -125,6 +131,8 @@ def _diverges(
         if set(own.values()) != set(theirs):
             return problem or f"the legal moves differ {after(state)}"
         image = image.child(theirs[own[action]])
+    if is_cut_off(states[-1]) or is_cut_off(image):
+        return problem
     if states[-1].is_terminal() != image.is_terminal():
         return problem or f"only one of the games is over {after(states[-1])}"
     if image.is_terminal() and game.value(states[-1]) != side(swapped) * game.value(image):

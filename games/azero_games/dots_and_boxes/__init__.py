@@ -12,6 +12,7 @@ from azero.rules.picture import Picture
 from azero_games.dots_and_boxes.berlekamp import berlekamp
 from azero_games.dots_and_boxes.board import board_of
 from azero_games.dots_and_boxes.encoders import ChainsEncoder, CoinsEncoder
+from azero_games.dots_and_boxes.generic import DotsEncoder
 from azero_games.dots_and_boxes.images import GreyscaleEncoder, HistoryEncoder, PlanesEncoder
 from azero_games.dots_and_boxes.picture import picture_of
 from azero_games.dots_and_boxes.players import Easy, Expert, Hard, Medium, Perfect, Position
@@ -27,7 +28,14 @@ def box_lead(state: State) -> int:
 
 class DotsAndBoxes(Game):
     family = "dots_and_boxes"
-    encoders = (CoinsEncoder, ChainsEncoder, GreyscaleEncoder, PlanesEncoder, HistoryEncoder)
+    encoders = (
+        CoinsEncoder,
+        ChainsEncoder,
+        GreyscaleEncoder,
+        PlanesEncoder,
+        HistoryEncoder,
+        DotsEncoder,
+    )
     limits = {"num_rows": (1, 25), "num_cols": (1, 25)}
     players = {"easy": Easy, "medium": Medium, "hard": Hard, "expert": Expert, "perfect": Perfect}
     ladder = ("random", "easy", "medium", "hard", "expert")
