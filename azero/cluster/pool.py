@@ -3,13 +3,14 @@
 import math
 import os
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, TypeVar
 
 import psutil
+
+from azero.cluster.ordering import in_order
 
 R = TypeVar("R")
 
@@ -64,16 +65,7 @@ class Pool:
 
     def in_order(self, job: Callable[..., R], arguments: Iterable[tuple[Any, ...]]) -> Iterator[R]:
         """The job's result for each set of arguments, with every worker kept busy."""
-        waiting, pending = iter(arguments), deque[Future[R]]()
-        while True:
-            while len(pending) < max(1, self.capacity) and (each := next(waiting, None)):
-                pending.append(self.submit(job, *each))
-            if not pending:
-                return
-            if pending[0].done():
-                yield pending.popleft().result()
-            else:
-                self.wait(0.2)
+        return in_order(self, job, arguments)
 
     def prepare_devices(self, job: Callable[..., object], *arguments: Any) -> None:
         """Runs a job on every device, and on any that starts before the next such call."""
