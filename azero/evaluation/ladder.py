@@ -38,7 +38,7 @@ class EvaluationSettings(Settings):
     """Gating: the score that new weights need in order to be published."""
 
     def opponents(self, game: Game) -> list[PlayerSpec]:
-        return [parse_player(name, game) for name in self.ladder or game.ladder]
+        return [parse_player(name, game).identified(game) for name in self.ladder or game.ladder]
 
     def player(self, name: str, model: Model) -> PlayerSpec:
         return PlayerSpec.of_model(name, model, NetworkPlayer.Options(sims=self.simulations))

@@ -1,28 +1,21 @@
 """An external program as a player. A game subclasses it with the protocol that it speaks."""
 
 import contextlib
-import os
-import queue
+import hashlib
 import shlex
 import shutil
-import signal
-import subprocess
-import threading
-import time
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import IO
+from pathlib import Path
 
 import numpy as np
 from pydantic import Field
 
 from azero.base.errors import UserError
 from azero.base.settings import Duration, Settings
+from azero.players.process import EngineProcess
 from azero.rules.game import Game, State
 from azero.rules.player import Forfeit, SerialPlayer
-
-_MAX_LINE = 65_536  # bytes; a longer line arrives in pieces
-_MAX_UNREAD_LINES = 1024
 
 
 class EngineOptions(Settings):
@@ -50,66 +43,6 @@ def find_program(name: str, remedy: str) -> str:
     return path
 
 
-class EngineProcess:
-    """Lines to and from a child process, never waiting past `deadline`."""
-
-    def __init__(self, command: Sequence[str]) -> None:
-        try:
-            self._process = subprocess.Popen(
-                command,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                start_new_session=True,  # so that its own children can be ended with it
-            )
-        except OSError as error:
-            raise UserError(f"cannot run the engine {command[0]}: {error.strerror}") from None
-        self.deadline = 0.0  # on time.monotonic's clock
-        self._incoming: queue.Queue[bytes] = queue.Queue(_MAX_UNREAD_LINES)
-        self._outgoing: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        self._closed = False
-        threading.Thread(target=self._read, args=[self._process.stdout], daemon=True).start()
-        threading.Thread(target=self._write, args=[self._process.stdin], daemon=True).start()
-
-    def send(self, line: str) -> None:
-        self._outgoing.put(line.encode() + b"\n")
-
-    def receive(self) -> str:
-        try:
-            if (left := self.deadline - time.monotonic()) <= 0:
-                raise queue.Empty
-            line = self._incoming.get(timeout=left)
-        except queue.Empty:
-            raise Forfeit("the engine timed out") from None
-        if not line:
-            raise Forfeit("the engine died")
-        return line.decode(errors="replace").strip()
-
-    def close(self) -> None:
-        self._closed = True
-        self._outgoing.put(b"")
-        with contextlib.suppress(OSError, AttributeError):  # Windows has no process groups
-            os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.kill()
-        self._process.wait()
-
-    def _read(self, pipe: IO[bytes]) -> None:
-        with pipe:
-            line = b"\n"
-            while line and not self._closed:
-                line = pipe.readline(_MAX_LINE)
-                while not self._closed:
-                    with contextlib.suppress(queue.Full):
-                        self._incoming.put(line, timeout=0.1)
-                        break
-
-    def _write(self, pipe: IO[bytes]) -> None:
-        with contextlib.suppress(OSError), pipe:
-            while line := self._outgoing.get():
-                pipe.write(line)
-                pipe.flush()
-
-
 class EnginePlayer(SerialPlayer):
     """Starts its engine at the first move. After a forfeit, the next game gets a new process."""
 
@@ -121,21 +54,29 @@ class EnginePlayer(SerialPlayer):
         self._process: EngineProcess | None = None
 
     @abstractmethod
-    def greet(self, process: EngineProcess, rng: np.random.Generator) -> None:
-        """Prepares a new process."""
+    def greet(self, process: EngineProcess, rng: np.random.Generator) -> str:
+        """Prepares a new process, and waits until it is ready. Returns its name and version."""
 
     @abstractmethod
     def ask(self, process: EngineProcess, state: State) -> str:
         """The engine's move, in the game's notation."""
 
+    def fingerprint(self) -> bytes:
+        """What it calls itself, and the files that its command names, except those it writes."""
+        before = self._files()
+        try:
+            parts = [self._start(np.random.default_rng(0))[1].encode()]
+        finally:
+            self.close()
+        for path, _ in sorted(before & self._files()):
+            with contextlib.suppress(OSError), path.open("rb") as file:
+                parts.append(hashlib.file_digest(file, "sha256").digest())
+        return b"".join(parts)
+
     def move(self, state: State, rng: np.random.Generator) -> int:
         try:
-            fresh = self._process is None
-            process = self._process = self._process or EngineProcess(self._command)
-            if fresh:
-                process.deadline = time.monotonic() + self._timeout
-                self.greet(process, rng)
-            process.deadline = time.monotonic() + self._timeout
+            process = self._process or self._start(rng)[0]
+            process.start_clock()
             reply = self.ask(process, state)
             try:
                 return self.game.parse_action(state, reply)
@@ -149,3 +90,26 @@ class EnginePlayer(SerialPlayer):
         if self._process is not None:
             self._process.close()
             self._process = None
+
+    def _start(self, rng: np.random.Generator) -> tuple[EngineProcess, str]:
+        """A failure here says nothing of the engine's strength, so it is no forfeit."""
+        process = self._process = EngineProcess(self._command, self._timeout)
+        try:
+            return process, self.greet(process, rng)
+        except Forfeit as reason:
+            self.close()
+            words = process.last_words()
+            raise UserError(
+                f"{shlex.join(self._command)} failed to start: {reason}. "
+                + (f"It said: {words}" if words else "It said nothing.")
+            ) from None
+
+    def _files(self) -> set[tuple[Path, int]]:
+        """Those that the command names, each with the time of its last change."""
+        found = set()
+        for word in self._command:
+            for path in Path(word), Path(word.partition("=")[2]):
+                with contextlib.suppress(OSError):
+                    if path.is_file():
+                        found.add((path, path.stat().st_mtime_ns))
+        return found

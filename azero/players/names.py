@@ -1,7 +1,8 @@
 """From `NAME:key=value,key=value` to a player."""
 
+import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -56,7 +57,7 @@ class PlayerSpec:
     """All that is needed to build a player, on any machine."""
 
     name: str  # for people
-    identity: str  # equal for two names if they play alike: stored results are keyed by it
+    identity: str  # equal for two names if they play alike; once `identified`, it keys results
     cls: type[Player]
     options: Settings
     model: Model | None = None
@@ -74,6 +75,17 @@ class PlayerSpec:
         if self.model is not None and isinstance(self.options, NetworkPlayer.Options):
             return NetworkPlayer(game, self.options, self.model)
         return self.cls(game, self.options)
+
+    def identified(self, game: Game) -> "PlayerSpec":
+        """With the fingerprint of an engine or a served model in its identity. It starts those."""
+        if self.model:
+            return self
+        with self.build(game) as player:
+            fingerprint = player.fingerprint()
+        if not fingerprint:
+            return self
+        name = re.sub(r" #[0-9a-f]{16}$", "", self.identity)
+        return replace(self, identity=f"{name} #{hashlib.sha256(fingerprint).hexdigest()[:16]}")
 
     def move(self, game: Game, state: State, rng: np.random.Generator) -> int:
         """Builds the player for this one move."""

@@ -8,13 +8,16 @@ from pydantic import Field
 from azero.base.settings import Duration, Settings
 from azero.rules.game import Game, State
 from azero.rules.player import Advice, Player
-from azero.wire.client import ADDRESS, Client
+from azero.wire.client import ADDRESS, Client, Position
+
+_PROBES = 16  # positions
 
 
 class RemotePlayer(Player):
     """It has no option for the token, which would end up in stored results with its name."""
 
     batch = 32
+    may_change = True
 
     class Options(Settings):
         address: str = ADDRESS
@@ -35,10 +38,9 @@ class RemotePlayer(Player):
         return [advice.action for advice in self.advise(states, rngs)]
 
     def advise(self, states: Sequence[State], rngs: Sequence[np.random.Generator]) -> list[Advice]:
-        lines = map(self.game.retrace, states)
         answers = self._client.search(
             self._options.model,
-            [{"start": start, "actions": actions} for start, actions in lines],
+            self._positions(states),
             game=self.game.name,
             simulations=self._options.sims,
         )
@@ -48,5 +50,21 @@ class RemotePlayer(Player):
             for a in answers
         ]
 
+    def fingerprint(self) -> bytes:
+        """The network's answers in a few fixed positions, and the visits of a search in one."""
+        rng, model, game = np.random.default_rng(0), self._options.model, self.game.name
+        positions = self._positions([self.game.random_opening(n, rng) for n in range(_PROBES)])
+        answers = self._client.evaluate(model, positions, game=game)
+        answers += self._client.search(
+            model, positions[:1], game=game, simulations=self._options.sims
+        )
+        # The rounding hides the last bits, which differ between machines.
+        found = [(a.action, float(np.float16(a.value)), list(a.visits)) for a in answers]
+        return repr((self._client.steps, found)).encode()
+
     def close(self) -> None:
         self._client.close()
+
+    def _positions(self, states: Sequence[State]) -> list[Position]:
+        lines = map(self.game.retrace, states)
+        return [{"start": start, "actions": actions} for start, actions in lines]

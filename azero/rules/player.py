@@ -36,6 +36,8 @@ class Player(ABC):
     """What may follow the colon in its name."""
     batch: ClassVar[int] = 256
     """The most games that it should play at once. A player that can forfeit must have 1."""
+    may_change: ClassVar[bool] = False
+    """Whether its fingerprint can change in ordinary use, as a served run's does."""
 
     def __init__(self, game: Game, options: Any) -> None:
         """Raises `UserError` if it cannot play this game."""
@@ -49,6 +51,10 @@ class Player(ABC):
     def advise(self, states: Sequence[State], rngs: Sequence[np.random.Generator]) -> list[Advice]:
         """Like `choose`, with all the moves that it finds good, as far as it can tell."""
         return [Advice.among(action, [action]) for action in self.choose(states, rngs)]
+
+    def fingerprint(self) -> bytes:
+        """Changes with whatever outside azero chooses the moves. Empty if there is nothing."""
+        return b""
 
     def close(self) -> None:  # noqa: B027
         """Releases what the player holds, such as an engine's process."""

@@ -6,7 +6,7 @@ from time import monotonic
 
 import numpy as np
 
-from azero.players.engine import EngineProcess
+from azero.players.process import EngineProcess
 from azero.plugins.registry import load_game
 
 _PATIENCE = 300  # seconds for any reply
@@ -17,10 +17,10 @@ def timed_games(
 ) -> Iterator[tuple[int, float]]:
     """Of each game, the moves and the least time that was ever left on a clock."""
     game = load_game("chess")
-    with contextlib.closing(EngineProcess(command)) as engine:
+    with contextlib.closing(EngineProcess(command, _PATIENCE)) as engine:
 
         def ask(line: str, reply: str) -> list[str]:
-            engine.deadline = monotonic() + _PATIENCE
+            engine.start_clock()
             engine.send(line)
             while (words := engine.receive().split())[:1] != [reply]:
                 pass

@@ -1,4 +1,7 @@
-"""An engine that speaks just enough GTP and UCI to misbehave: fake_engine.py FAULT."""
+"""An engine that speaks just enough GTP and UCI to misbehave: fake_engine.py FAULT.
+
+A file `version` gives its version, or a way to fail at the start.
+"""
 
 import os
 import subprocess
@@ -13,12 +16,22 @@ child = subprocess.Popen(
 with Path("pids").open("a") as file:
     print(os.getpid(), child.pid, file=file)
 
+version = Path("version").read_text() if Path("version").exists() else "1"
+if version == "broken":
+    sys.exit("no weights in net.bin")
+
 for line in sys.stdin:
     command = line.split()[0]
-    if command not in ("genmove", "go"):
-        replies = {"uci": "uciok", "isready": "readyok", "position": "", "ucinewgame": ""}
+    if version == f"refuses {command}":
+        print("? not here\n", flush=True)
+    elif version == f"dies at {command}":
+        sys.exit("out of memory")
+    elif command not in ("genmove", "go"):
+        replies = {"isready": "readyok", "position": "", "ucinewgame": ""}
+        replies |= {"uci": f"id name {version}\nuciok", "version": f"= {version}\n"}
         print(replies.get(command, "=\n"), flush=True)
     elif fault == "hang":
+        Path("thinking").touch()
         time.sleep(600)
     elif fault == "die":
         sys.exit(1)

@@ -8,13 +8,8 @@ import numpy as np
 from pydantic import Field
 
 from azero.base.errors import UserError
-from azero.players.engine import (
-    CommandOptions,
-    EngineOptions,
-    EnginePlayer,
-    EngineProcess,
-    find_program,
-)
+from azero.players.engine import CommandOptions, EngineOptions, EnginePlayer, find_program
+from azero.players.process import EngineProcess
 from azero.rules.game import Game, State
 from azero.rules.player import Advice
 from azero_games.chess.notation import matching_actions
@@ -52,10 +47,12 @@ class _UciPlayer(EnginePlayer):
         self._teaching, self._lines = False, dict[int, tuple[str, int]]()
         self._known: str | None = None  # the last position sent
 
-    def greet(self, process: EngineProcess, rng: np.random.Generator) -> None:
-        self._known = None
+    def greet(self, process: EngineProcess, rng: np.random.Generator) -> str:
+        self._known, names = None, []
         process.send("uci")
         while (line := process.receive()) != "uciok":
+            if line.startswith("id "):
+                names.append(line)
             # An engine ignores a value out of range, and would play at another strength.
             spin = re.match(r"option name (.+) type spin .*min (-?\d+) max (-?\d+)", line)
             value = self._settings.get(spin[1]) if spin else None
@@ -63,6 +60,8 @@ class _UciPlayer(EnginePlayer):
                 raise UserError(f"this engine's {spin[1]} must be from {spin[2]} to {spin[3]}")
         for name, value in self._settings.items():
             process.send(f"setoption name {name} value {value}")
+        _await_ready(process)  # some engines load their network only now
+        return " ".join(names)
 
     def ask(self, process: EngineProcess, state: State) -> str:
         self._lines = {}
@@ -72,9 +71,7 @@ class _UciPlayer(EnginePlayer):
         position = " ".join(["position", origin, *(["moves"] if moves else []), *moves])
         if self._known is None or not position.startswith(self._known):
             process.send("ucinewgame")
-            process.send("isready")
-            while process.receive() != "readyok":
-                pass
+            _await_ready(process)
         self._known = position
         process.send(position)
         process.send(self._go)
@@ -104,6 +101,12 @@ class _UciPlayer(EnginePlayer):
         actions = np.array(list(scores), np.int32)
         order = actions.argsort()
         return Advice(best, actions[order], shares[order] / shares.sum(), value_of(scores[best]))
+
+
+def _await_ready(process: EngineProcess) -> None:
+    process.send("isready")
+    while process.receive() != "readyok":
+        pass
 
 
 def _scored_line(words: list[str]) -> tuple[int, str, int] | None:

@@ -1,29 +1,46 @@
 """Opponents that speak the Go Text Protocol."""
 
+import contextlib
+
 import numpy as np
 from pydantic import Field
 
-from azero.players.engine import (
-    CommandOptions,
-    EngineOptions,
-    EnginePlayer,
-    EngineProcess,
-    find_program,
-)
+from azero.players.engine import CommandOptions, EngineOptions, EnginePlayer, find_program
+from azero.players.process import EngineProcess
 from azero.rules.game import Game, State
 from azero.rules.player import Forfeit, Resignation
 from azero_games.go.board import board_of, vertex
+from azero_games.go.capturing import capturing_move
+from azero_games.go.scoring import dead_stones
 from azero_games.go.setup import terms_of
+
+
+class _Refusal(Forfeit):
+    """The engine has answered a command with an error."""
 
 
 class _GtpPlayer(EnginePlayer):
     _known: list[str] | None = None  # the moves on the engine's board
 
-    def greet(self, process: EngineProcess, rng: np.random.Generator) -> None:
+    def greet(self, process: EngineProcess, rng: np.random.Generator) -> str:
         self._known = None
         _command(process, f"boardsize {self.game.parameters['board_size']}")
+        self._show(process, self.game.initial_state())
+        return f"{_optional(process, 'name')} {_optional(process, 'version')}"
 
     def ask(self, process: EngineProcess, state: State) -> str:
+        return self._generate(process, state, "genmove")
+
+    def _generate(self, process: EngineProcess, state: State, command: str) -> str:
+        moves, colour = self._show(process, state), "BW"[state.current_player()]
+        reply = _command(process, f"{command} {colour}").upper().replace("PASS", "pass")
+        if reply == "RESIGN":
+            raise Resignation("it resigned")
+        self._known = [*moves, f"{colour} {reply}"]
+        return reply
+
+    def _show(self, process: EngineProcess, state: State) -> list[str]:
+        """Brings the engine's board to that state. Returns the moves that are then on it."""
         size, start = self.game.parameters["board_size"], self.game.initial_state()
         handicap = [f"B {vertex(int(point), size)}" for point in np.flatnonzero(board_of(start))]
         turns = enumerate(state.history(), start.current_player())
@@ -34,12 +51,8 @@ class _GtpPlayer(EnginePlayer):
         _command(process, f"komi {terms_of(state).komi}")
         for move in moves[len(self._known) :]:
             _command(process, f"play {move}")
-        colour = "BW"[state.current_player()]
-        reply = _command(process, f"genmove {colour}")
-        if reply.lower() == "resign":
-            raise Resignation("it resigned")
-        self._known = [*moves, f"{colour} {'pass' if reply.lower() == 'pass' else reply.upper()}"]
-        return reply
+        self._known = moves
+        return moves
 
 
 def _command(process: EngineProcess, command: str) -> str:
@@ -48,15 +61,42 @@ def _command(process: EngineProcess, command: str) -> str:
     while not (line := process.receive()).startswith(("=", "?")):
         pass
     if line.startswith("?"):
-        raise Forfeit(f"the engine refused {command!r}: {line[1:80].strip()}")
+        raise _Refusal(f"the engine refused {command!r}: {line[1:80].strip()}")
     return line[1:].strip()
 
 
+def _optional(process: EngineProcess, command: str) -> str | None:
+    """Like `_command`, but None if the engine does not have it."""
+    try:
+        return _command(process, command)
+    except _Refusal:
+        return None
+
+
 class Gtp(_GtpPlayer):
+    """Most engines pass with dead stones on the board, which here would count as alive."""
+
     Options = CommandOptions
 
     def __init__(self, game: Game, options: CommandOptions) -> None:
         super().__init__(game, options, options.command())
+
+    def ask(self, process: EngineProcess, state: State) -> str:
+        if (reply := super().ask(process, state)) != "pass":
+            return reply
+        process.start_clock()
+        with contextlib.suppress(_Refusal):
+            return self._generate(process, state, "kgs-genmove_cleanup")
+        action = capturing_move(self.game, state, self._dead_stones(process, state))
+        return reply if action is None else self.game.format_action(state, action)
+
+    def _dead_stones(self, process: EngineProcess, state: State) -> np.ndarray:
+        """[P] bool, in the engine's own opinion if it gives one."""
+        if (first := _optional(process, "final_status_list dead")) is None:
+            return dead_stones(state)
+        named = " ".join([first, *iter(process.receive, "")]).upper().split()
+        size = self.game.parameters["board_size"]
+        return np.array([vertex(point, size) in named for point in range(size**2)])
 
 
 class GnuGo(_GtpPlayer):
@@ -70,6 +110,7 @@ class GnuGo(_GtpPlayer):
         rules = ["--chinese-rules", "--positional-superko", "--capture-all-dead"]
         super().__init__(game, options, [program, "--mode=gtp", f"--level={options.level}", *rules])
 
-    def greet(self, process: EngineProcess, rng: np.random.Generator) -> None:
-        super().greet(process, rng)
+    def greet(self, process: EngineProcess, rng: np.random.Generator) -> str:
+        name = super().greet(process, rng)
         _command(process, f"set_random_seed {rng.integers(1, 2**31)}")
+        return name
