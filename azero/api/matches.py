@@ -12,6 +12,7 @@ from azero.base.errors import UserError
 from azero.base.files import user_path
 from azero.cluster import open_pool
 from azero.evaluation.arena import Outcome, Pairing, forfeits, pairs_of, play_on, write_games
+from azero.evaluation.failures import GameFailed
 from azero.evaluation.ratings.scores import Sprt, elo_of, score_interval
 from azero.players.names import parse_player
 from azero.plugins.registry import load_game
@@ -54,6 +55,12 @@ class MatchResult:
     interrupted: bool
 
 
+class MatchStopped(UserError):
+    """A plug-in has failed in a game. `result` has those that were finished."""
+
+    result: MatchResult
+
+
 def match(
     game: str,
     first: str | Path,
@@ -71,7 +78,7 @@ def match(
     """Plays random openings of `opening` moves, each twice with the sides swapped.
 
     `sprt=(elo0, elo1)` stops as soon as the test decides. `save` names a new file for the games.
-    Ctrl-C returns the games that have finished.
+    Ctrl-C returns the batches of games that are whole.
     """
     rules = load_game(game)
     opening = check_games(rules, games, seed, opening)
@@ -86,7 +93,8 @@ def match(
             log.warning("%s will hold the %s format, whatever its name says", save, suffix)
 
     outcomes: list[Outcome] = []
-    interrupted, most = False, _SPRT_BATCH if test else Player.batch
+    interrupted, failure = False, None
+    most = _SPRT_BATCH if test else Player.batch
     with open_pool(workers, address) as pool:
         started = time.monotonic()
         try:
@@ -94,7 +102,7 @@ def match(
                 needed = _needed(test, outcomes, batch) if test else None
                 batch = batch[:needed]
                 outcomes += batch
-                if save is not None:
+                if save is not None and batch:
                     with save.open("a", encoding="utf-8") as file:
                         file.write(write_games(pairing, batch))
                 report(len(outcomes), games)
@@ -104,11 +112,15 @@ def match(
             if not outcomes:
                 raise
             interrupted = True
+        except GameFailed as error:
+            if not outcomes:
+                raise
+            failure = MatchStopped(error)
         seconds = time.monotonic() - started
 
     pairs, scores = pairs_of(outcomes), [outcome.score for outcome in outcomes]
     score, (low, high) = sum(scores) / len(scores), score_interval(pairs)
-    return MatchResult(
+    result = MatchResult(
         rules.name,
         (players[0].name, players[1].name),
         games=len(scores),
@@ -127,8 +139,12 @@ def match(
         else None,
         seconds=seconds,
         sims_per_second=sum(outcome.simulations for outcome in outcomes) / seconds,
-        interrupted=interrupted,
+        interrupted=interrupted or bool(failure),
     )
+    if failure:
+        failure.result = result
+        raise failure
+    return result
 
 
 def _needed(test: Sprt, earlier: list[Outcome], batch: list[Outcome]) -> int | None:

@@ -13,7 +13,7 @@ from azero.base.arguments import check_workers
 from azero.base.errors import UserError
 from azero.base.files import locked, several, slug, user_path, write_atomically
 from azero.cluster import open_pool
-from azero.evaluation.arena import forfeits, play_on, write_games
+from azero.evaluation.arena import Pairing, forfeits, play_on, write_games
 from azero.evaluation.ratings import Results
 from azero.evaluation.ratings.elo import fit_elo
 from azero.evaluation.ratings.plots import plot_clusters, plot_elo
@@ -77,6 +77,7 @@ def rate(
         if total:
             with open_pool(workers, address) as pool:
                 for pairing, outcomes in play_on(pool, work):
+                    _check_unchanged(pairing, rules)
                     store.add(pairing, outcomes)
                     done += len(outcomes)
                     report(done, total)
@@ -111,29 +112,42 @@ def _files(folder: Path, game: Game, clusters: bool, save: bool) -> dict[str, Pa
 def _field(
     game: Game, names: list[str], anchor: str | None, ladder: bool | None
 ) -> tuple[list[PlayerSpec], PlayerSpec]:
-    """The distinct players, and the one whose rating is zero."""
-    entrants = [player for name in names for player in parse_entrants(name, game)]
+    """The players to rate, and the one whose rating is zero.
+
+    Runs may share a checkpoint, as those of one seed do their first. Each keeps it for its curve.
+    """
+    entrants = [player.identified(game) for name in names for player in parse_entrants(name, game)]
     if ladder or (ladder is None and all(player.model for player in entrants)):
-        entrants += [parse_player(name, game) for name in game.ladder]
-    if anchor:
-        entrants.append(parse_player(anchor, game))
-    field: dict[str, PlayerSpec] = {}
+        entrants += [parse_player(name, game).identified(game) for name in game.ladder]
+    zero = parse_player(anchor or game.ladder[0], game).identified(game)
+    if anchor and zero.identity not in {player.identity for player in entrants}:
+        entrants.append(zero)
+    distinct: dict[tuple[str, str], PlayerSpec] = {}
     for player in entrants:
-        field.setdefault(player.identity, player)
-    if not 2 <= len(field) <= MAX_PLAYERS:
-        raise UserError(f"rating takes 2 to {MAX_PLAYERS} different players, not {len(field)}")
-    fixed = [player for player in entrants if not player.model]
-    choices = [entrants[-1]] if anchor else [parse_player(game.ladder[0], game), *fixed, *entrants]
-    return list(field.values()), next(field[p.identity] for p in choices if p.identity in field)
+        distinct.setdefault((player.identity, player.name if player.run else ""), player)
+    field = list(distinct.values())
+    if not 2 <= (count := len({player.identity for player in field})) <= MAX_PLAYERS:
+        raise UserError(f"rating takes 2 to {MAX_PLAYERS} different players, not {count}")
+    return field, min(field, key=lambda p: (p.identity != zero.identity, p.model is not None))
 
 
 def _meetings(field: list[PlayerSpec], everyone: bool) -> list[tuple[PlayerSpec, PlayerSpec]]:
     """All play all, except distant checkpoints of one run: their games would say little."""
-    return [
-        (a, b)
-        for (i, a), (j, b) in itertools.combinations(enumerate(field), 2)
-        if everyone or a.run is None or _series(a) != _series(b) or j - i <= _NEIGHBOURS
-    ]
+    meetings: dict[frozenset[str], tuple[PlayerSpec, PlayerSpec]] = {}
+    for (i, a), (j, b) in itertools.combinations(enumerate(field), 2):
+        near = everyone or a.run is None or _series(a) != _series(b) or j - i <= _NEIGHBOURS
+        if near and a.identity != b.identity:
+            meetings.setdefault(frozenset((a.identity, b.identity)), (a, b))
+    return list(meetings.values())
+
+
+def _check_unchanged(pairing: Pairing, game: Game) -> None:
+    for player in pairing.players:
+        if player.cls.may_change and player.identified(game).identity != player.identity:
+            raise UserError(
+                f"the model behind {player.name} has changed during the tournament: "
+                "name one that stays, such as a checkpoint RUN@STEP"
+            )
 
 
 def _series(player: PlayerSpec) -> str:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -11,6 +11,9 @@ import azero
 from azero.base.durations import clock
 from azero.cli import options
 from azero.cli.output import counting, only_results_on_stdout, print_json, print_table, printable
+
+if TYPE_CHECKING:
+    from azero.api.matches import MatchResult
 
 
 def match(
@@ -33,41 +36,28 @@ def match(
     as_json: options.Json = False,
 ) -> None:
     """Play a match, and report it from the first player's side."""
-    with only_results_on_stdout(), counting("games") as report:
-        result = azero.match(
-            game,
-            first,
-            second,
-            games=games,
-            seed=seed,
-            opening=opening,
-            sprt=sprt,
-            save=save,
-            workers=workers,
-            address=address,
-            report=report,
-        )
-    if as_json:
-        print_json(result)
-    else:
-        low, high = result.score_interval
-        elos = zip((result.elo, *result.elo_interval), (result.score, low, high), strict=True)
-        elo, elo_low, elo_high = (_elo(elo, score) for elo, score in elos)
-        print(f"{first} against {second} at {result.game}")
-        print(
-            f"games  {result.games}: {result.wins} won, {result.draws} drawn, {result.losses} lost"
-        )
-        print(f"score  {result.score:.1%} (95% interval {low:.1%} to {high:.1%})")
-        print(f"Elo    {elo} ({elo_low} to {elo_high})")
-        if test := result.sprt:
-            verdicts = {"H1": f"accepts {test.elo1:+g} Elo", "H0": f"accepts {test.elo0:+g} Elo"}
-            verdict = verdicts.get(test.verdict or "", "undecided")
-            print(f"SPRT   {verdict} (LLR {test.llr:.2f}, bounds ±{test.bound:.2f})")
-        few = ": try a longer --opening" if result.distinct_games < result.games / 2 else ""
-        print(f"{result.distinct_games} of the games are distinct{few}.")
-        if result.cut_off:
-            print(f"{result.cut_off} were cut off at the length limit, and count as draws.")
-        _print_forfeits(result.forfeits)
+    from azero.api.matches import MatchStopped
+
+    show = print_json if as_json else _print_match
+    try:
+        with only_results_on_stdout(), counting("games") as report:
+            result = azero.match(
+                game,
+                first,
+                second,
+                games=games,
+                seed=seed,
+                opening=opening,
+                sprt=sprt,
+                save=save,
+                workers=workers,
+                address=address,
+                report=report,
+            )
+    except MatchStopped as stop:
+        show(stop.result)
+        raise
+    show(result)
     if result.interrupted:
         raise typer.Exit(130)
 
@@ -168,6 +158,25 @@ def suite(
     if unanswered := [answer for answer in result.positions if answer.action is None]:
         print(f"{len(unanswered)} got no move; the first got {printable(unanswered[0].move)}")
     return None
+
+
+def _print_match(result: "MatchResult") -> None:
+    low, high = result.score_interval
+    elos = zip((result.elo, *result.elo_interval), (result.score, low, high), strict=True)
+    elo, elo_low, elo_high = (_elo(elo, score) for elo, score in elos)
+    print(f"{' against '.join(result.players)} at {result.game}")
+    print(f"games  {result.games}: {result.wins} won, {result.draws} drawn, {result.losses} lost")
+    print(f"score  {result.score:.1%} (95% interval {low:.1%} to {high:.1%})")
+    print(f"Elo    {elo} ({elo_low} to {elo_high})")
+    if test := result.sprt:
+        verdicts = {"H1": f"accepts {test.elo1:+g} Elo", "H0": f"accepts {test.elo0:+g} Elo"}
+        verdict = verdicts.get(test.verdict or "", "undecided")
+        print(f"SPRT   {verdict} (LLR {test.llr:.2f}, bounds ±{test.bound:.2f})")
+    few = ": try a longer --opening" if result.distinct_games < result.games / 2 else ""
+    print(f"{result.distinct_games} of the games are distinct{few}.")
+    if result.cut_off:
+        print(f"{result.cut_off} were cut off at the length limit, and count as draws.")
+    _print_forfeits(result.forfeits)
 
 
 def _elo(elo: float | None, score: float) -> str:

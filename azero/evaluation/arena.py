@@ -7,18 +7,20 @@ the seed and its own number, so the result does not depend on how games are batc
 import contextlib
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from azero.cluster.pool import Memory, Pool
+from azero.evaluation.failures import GameFailed, locating
 from azero.players.names import PlayerSpec
 from azero.plugins.registry import load_game
 from azero.rules.game import MAX_MOVES, Game, State, side
 from azero.rules.player import Forfeit, Player, Resignation
 from azero.rules.records import FORFEIT, GameRecord
+
+_FIRST_BATCH = 32  # games
 
 
 @dataclass(frozen=True)
@@ -40,12 +42,20 @@ class Outcome(NamedTuple):
     simulations: int = 0  # since the outcome before
 
 
-def pairs_of(outcomes: Iterable[Outcome]) -> np.ndarray:
-    """[N, 2] each opening's points and games."""
-    pairs: dict[int, list[float]] = defaultdict(list)
-    for outcome in outcomes:
-        pairs[outcome.number // 2].append(outcome.score)
-    return np.array([(sum(pair), len(pair)) for pair in pairs.values()], float).reshape(-1, 2)
+def pairs_of(*matches: Iterable[Outcome]) -> np.ndarray:
+    """[N, 3] each opening's points, games and weight, over matches of the same two players.
+
+    A repeated game counts towards the score, since it is that much likelier. But it is no new
+    evidence, so the weights make all the games worth as much as the distinct ones.
+    """
+    pairs: dict[tuple[int, int], list[float]] = defaultdict(list)
+    played = []
+    for match, outcomes in enumerate(matches):
+        for number, score, record, _ in outcomes:
+            pairs[match, number // 2].append(score)
+            played.append((number % 2, record.actions.tobytes()))
+    weight = len(set(played)) / len(played)
+    return np.array([(sum(pair), len(pair), weight) for pair in pairs.values()])
 
 
 def forfeits(pairing: Pairing, outcomes: Iterable[Outcome]) -> list[dict[str, object]]:
@@ -85,50 +95,52 @@ def play_on(
 ) -> Iterator[tuple[Pairing, list[Outcome]]]:
     """Plays the numbered games of each pairing in batches, and yields the batches in order.
 
-    On Ctrl-C, it yields the finished games that it has before it raises.
+    Short games end first, so only whole batches are a fair sample wherever the caller stops. If a
+    plug-in fails in some games, the rest of their batch comes before `GameFailed`.
     """
-    pending: deque[tuple[Pairing, Future[list[Outcome]]]] = deque()
+    submitted = deque[Pairing]()
 
-    def finished() -> Iterator[tuple[Pairing, list[Outcome]]]:
-        pool.wait(0.2)
-        while pending and pending[0][1].done():
-            pairing, future = pending.popleft()
-            yield pairing, future.result()
-
-    try:
+    def jobs() -> Iterator[tuple[Pairing, Sequence[int]]]:
         for pairing, numbers in work:
-            size = min(most, *(spec.cls.batch for spec in pairing.players))
-            size = min(size, -(-len(numbers) // max(1, pool.workers)))
-            size = max(2, size + size % 2)
             shared = pool.share(pairing)
-            for start in range(0, len(numbers), size):
-                pending.append((pairing, pool.submit(_job, shared, numbers[start : start + size])))
-                while len(pending) >= pool.capacity:
-                    yield from finished()
-        while pending:
-            yield from finished()
-    except KeyboardInterrupt as interrupt:
-        yield from ((pairing, future.result()) for pairing, future in pending if future.done())
-        if isinstance(interrupt, _Interrupted) and interrupt.outcomes:
-            yield pairing, interrupt.outcomes
-        raise
+            for batch in _batches(pairing, numbers, most, pool.workers):
+                submitted.append(pairing)
+                yield shared, batch
+
+    for outcomes, failure in pool.in_order(_job, jobs()):
+        yield submitted.popleft(), outcomes
+        if failure:
+            raise GameFailed(failure)
 
 
-class _Interrupted(KeyboardInterrupt):
-    """Ctrl-C during a batch in this process, with the games of it that had ended."""
+def _batches(
+    pairing: Pairing, numbers: Sequence[int], most: int, workers: int
+) -> Iterator[Sequence[int]]:
+    """The first are small, so that a match that is stopped early has something to show."""
+    most = min(most, -(-len(numbers) // max(1, workers)), *(p.cls.batch for p in pairing.players))
+    start = 0
+    while start < len(numbers):
+        size = min(most + most % 2, max(_FIRST_BATCH, 3 * start))
+        yield numbers[start : start + size]
+        start += size
 
-    def __init__(self, outcomes: list[Outcome]) -> None:
-        self.outcomes = outcomes
 
-
-def _job(memory: Memory, pairing: Pairing, numbers: Sequence[int]) -> list[Outcome]:
-    outcomes: list[Outcome] = []
+def _job(memory: Memory, pairing: Pairing, numbers: Sequence[int]) -> tuple[list[Outcome], str]:
+    """The games that could be played, and why the first of the others could not."""
+    outcomes, failure = list[Outcome](), ""
     try:
-        for ended in play_games(pairing, numbers):
-            outcomes += ended
-    except KeyboardInterrupt:
-        raise _Interrupted(outcomes) from None
-    return sorted(outcomes, key=lambda outcome: outcome.number)
+        with locating():
+            for ended in play_games(pairing, numbers):
+                outcomes += ended
+    except GameFailed as error:
+        # The unfinished games start again in halves, until those that fail are alone.
+        left = sorted(set(numbers) - {outcome.number for outcome in outcomes})
+        middle = len(left) // 2
+        for half in (left[:middle], left[middle:]) if middle else ():
+            played, found = _job(memory, pairing, half)
+            outcomes, failure = outcomes + played, failure or found
+        failure = failure or str(error)
+    return sorted(outcomes, key=lambda outcome: outcome.number), failure
 
 
 class _Table:

@@ -5,8 +5,6 @@ from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
-
 from azero.base.errors import UserError
 from azero.base.files import append_json, check_version, read_json_log
 from azero.evaluation.arena import Outcome, Pairing, pairs_of
@@ -84,13 +82,13 @@ class ResultStore:
         parts = defaultdict(list)
         for (first, second, _), outcomes in self._outcomes.items():
             if outcomes:
-                parts[first, second].append(pairs_of(outcomes.values()))
-        return {players: np.concatenate(pairs) for players, pairs in parts.items()}
+                parts[first, second].append(outcomes.values())
+        return {players: pairs_of(*matches) for players, matches in parts.items()}
 
 
 def totals(results: Results) -> Iterator[tuple[str, str, float, int]]:
     """Each pairing from both sides: the player, its opponent, its points, and the games."""
     for (first, second), pairs in results.items():
-        points, games = pairs.sum(0).tolist()
+        points, games = pairs[:, :2].sum(0).tolist()
         yield first, second, points, int(games)
         yield second, first, games - points, int(games)

@@ -205,19 +205,49 @@ def test_bad_tournaments_are_explained(refused):
     assert "line 2" in refused("rate", "tic_tac_toe", *FIELD, "--out=out")
 
 
-def test_ctrl_c_within_a_batch_keeps_the_games_that_had_ended(monkeypatch):
+def test_an_interrupted_match_scores_no_game_for_being_short(monkeypatch):
+    azero.match("tic_tac_toe", "random", "random", games=32, opening=0, save="whole")
     choose, sizes = RandomPlayer.choose, []
 
     def interrupted(player, states, rngs):
         sizes.append(len(states))
-        if len(sizes) == 7:
+        if max(sizes) > 32 and len(sizes) - sizes.index(max(sizes)) > 6:  # some games have ended
             raise KeyboardInterrupt
         return choose(player, states, rngs)
 
     monkeypatch.setattr(RandomPlayer, "choose", interrupted)
-    result = azero.match("tic_tac_toe", "random", "random", games=100, opening=0)
-    assert result.interrupted
-    assert 0 < result.games < 100
+    result = azero.match("tic_tac_toe", "random", "random", games=100, opening=0, save="cut")
+    assert (result.interrupted, result.games) == (True, 32)
+    assert lines_of("cut") == lines_of("whole")
+
+
+def test_a_repeated_game_is_no_new_evidence():
+    random_model(load_game("connect_four")).save("m.safetensors")
+    players = "m.safetensors:sims=8", "m.safetensors:sims=0"
+    two, many = (
+        azero.match("connect_four", *players, games=n, opening=0, sprt=(0, 30)) for n in (2, 64)
+    )
+    assert (many.games, many.sprt.verdict) == (64, None)
+    assert many.score_interval == pytest.approx(two.score_interval)
+
+    def interval(games, seed):
+        options = {"games": games, "seed": seed, "opening": 0, "ladder": False}
+        ratings = azero.rate("connect_four", players, **options).ratings
+        return next(rating.elo_interval for rating in ratings if rating.player == players[1])
+
+    once = interval(2, 0)
+    assert interval(20, 0) == pytest.approx(once)
+    assert interval(2, 1) == pytest.approx(once)
+
+
+def test_runs_that_share_a_checkpoint_both_keep_it(tiny_run):
+    for name in ("one", "two"):
+        shutil.copytree(tiny_run, name)
+    shutil.rmtree("two/checkpoints/000000040")
+    result = azero.rate("tic_tac_toe", ["one:sims=0", "two:sims=0", "random"], games=2)
+    elos = {(rating.run, rating.steps): rating.elo for rating in result.ratings}
+    assert all(elos["one:sims=0", steps] == elos["two:sims=0", steps] for steps in (0, 20))
+    assert result.new_games == 2 * 6
 
 
 def test_the_sprt_stops_at_the_same_game_whatever_the_batches(monkeypatch):

@@ -24,7 +24,7 @@ def simulate(rng, elo, pairs, bias=0.0, draws=0.0):
     shift = np.interp(expected_score(elo), mean(shifts), shifts)
     edge = shift + rng.normal(0, bias, (*pairs, 1)) * (1, -1) + rng.normal(size=(*pairs, 2))
     points = ((edge > margin).sum(-1) + (edge > -margin).sum(-1)) / 2
-    return np.stack([points, np.full(pairs, 2.0)], -1)
+    return np.stack([points, np.full(pairs, 2.0), np.ones(pairs)], -1)
 
 
 CONDITIONS = [{}, {"draws": 0.8}, {"bias": 1.5, "draws": 0.3}]
@@ -52,7 +52,7 @@ def test_elo_intervals_cover_the_truth(pairs, conditions):
 
 
 def repeated(points, count):
-    return np.tile([points, 2.0], (count, 1))
+    return np.tile([points, 2.0, 1.0], (count, 1))
 
 
 def test_intervals_at_the_extremes():
@@ -62,7 +62,7 @@ def test_intervals_at_the_extremes():
     assert score_interval(repeated(2, 50)) == pytest.approx((bound, 1))
     assert score_interval(repeated(0, 50)) == pytest.approx((0, 1 - bound))
     assert score_interval(repeated(1, 50)) == pytest.approx((bound / 2, 1 - bound / 2))
-    low, high = score_interval(np.array([[1.0, 1.0]]))
+    low, high = score_interval(np.array([[1.0, 1.0, 1.0]]))
     assert (low < 0.1, high) == (True, 1)
 
 

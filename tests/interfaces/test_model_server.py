@@ -346,6 +346,23 @@ def test_a_server_that_cannot_start_says_why(refused, command):
         assert "in use" in refused(command, f"--port={taken.getsockname()[1]}")
 
 
+def test_ratings_follow_the_model_behind_a_remote_player():
+    def publish(seed):
+        random_model(load_game(FOUR), seed, blocks=0).save("served.safetensors")
+
+    publish(0)
+    with running(azero.serve, "served.safetensors") as listening:
+        players = [f"remote:address={listening.address},model=served,sims=0", "random"]
+        assert [azero.rate(FOUR, players, games=2).new_games for _ in range(2)] == [2, 0]
+        publish(1)
+        assert azero.rate(FOUR, players, games=2).new_games == 2
+        with pytest.raises(UserError, match="has changed during the tournament"):
+            azero.rate(FOUR, players, games=40, report=lambda *_: publish(0))
+        assert azero.rate(FOUR, players, games=2).new_games == 0
+        publish(1)
+        assert azero.rate(FOUR, players, games=40).new_games == 6
+
+
 def test_a_remote_player_that_cannot_play_is_refused(refused, address):
     def reason(options):
         return refused("match", "tic_tac_toe", f"remote:{options}", "random")

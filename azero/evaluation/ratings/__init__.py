@@ -4,4 +4,4 @@ from collections.abc import Mapping
 
 import numpy as np
 
-Results = Mapping[tuple[str, str], np.ndarray]  # [N, 2]: the first player's points, and games
+Results = Mapping[tuple[str, str], np.ndarray]  # as from `arena.pairs_of`

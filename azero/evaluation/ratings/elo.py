@@ -33,7 +33,8 @@ def fit_elo(results: Results, anchor: str) -> dict[str, Elo]:
         return {anchor: Elo(0.0, 0.0, 0.0)}
     signs = [[(name == a) - (name == b) for name in players[1:]] for a, b in pairings]
     design = np.array(signs, float)  # [M, P - 1]
-    points, games = np.array([results[pairing].sum(0) for pairing in pairings]).T
+    pairs = [(results[pairing][:, :2], results[pairing][:, 2]) for pairing in pairings]
+    points, games = np.array([weights @ scores for scores, weights in pairs]).T
 
     def inverse_information(games: np.ndarray, p: np.ndarray) -> np.ndarray:
         return np.linalg.inv(design.T * (games * p * (1 - p)) @ design)
@@ -49,7 +50,7 @@ def fit_elo(results: Results, anchor: str) -> dict[str, Elo]:
         if np.abs(step).max() < 1e-8:
             break
 
-    squares = [np.sum((results[m] @ (1, -q)) ** 2) for m, q in zip(pairings, p, strict=True)]
+    squares = [w @ (scores @ (1, -q)) ** 2 for (scores, w), q in zip(pairs, p, strict=True)]
     meat = design.T * (squares + extra * (p**2 + (1 - p) ** 2) / 2) @ design
     margins = Z95 * np.sqrt(np.diag(bread @ meat @ bread)) * _ELO_PER_LOGIT
     elos = zip([0.0, *(strengths * _ELO_PER_LOGIT).tolist()], [0.0, *margins.tolist()], strict=True)

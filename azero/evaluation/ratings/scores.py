@@ -28,22 +28,25 @@ def elo_of(score: float) -> float | None:
 def log_likelihood(pairs: np.ndarray, mean: float) -> float:
     """Of the likeliest distribution with that mean, relative to the likeliest of all.
 
-    `pairs` is [N, 2]: each opening's points, and its games (2, or 1 if it was played once).
+    `pairs` is [N, 3]: each opening's points, its games (2, or 1 if it was played once), and its
+    weight as evidence.
     """
     excess = (pairs[:, 0] - mean * pairs[:, 1]) / 2
+    weights = pairs[:, 2]
 
     def slope(multiplier: float) -> float:
-        return float(np.sum(excess / (1 + multiplier * excess)))
+        return float(weights @ (excess / (1 + multiplier * excess)))
 
     # At a bound, some probability goes to a score of 0 or 1 that was never seen.
     low, high = -(1 - _EPSILON) / (1 - mean), (1 - _EPSILON) / mean
     multiplier = low if slope(low) <= 0 else high if slope(high) >= 0 else brentq(slope, low, high)
-    return -float(np.sum(np.log1p(multiplier * excess)))
+    return -float(weights @ np.log1p(multiplier * excess))
 
 
 def score_interval(pairs: np.ndarray) -> tuple[float, float]:
     """The 95% likelihood-ratio interval."""
-    score = float(np.clip(pairs[:, 0].sum() / pairs[:, 1].sum(), _EPSILON, 1 - _EPSILON))
+    points, games = pairs[:, 2] @ pairs[:, :2]
+    score = float(np.clip(points / games, _EPSILON, 1 - _EPSILON))
 
     def slack(mean: float) -> float:
         return log_likelihood(pairs, mean) + Z95**2 / 2
