@@ -16,6 +16,7 @@ from azero.base.errors import TooNew, UserError
 from azero.base.files import check_version, write_atomically
 from azero.networks.network import Network, Weights
 from azero.networks.settings import NetworkSettings
+from azero.plugins.rule_changes import PluginMark
 from azero.rules.encoder import Encoder
 from azero.rules.game import Game
 from azero.search import SearchSettings
@@ -32,6 +33,7 @@ class Model:
     play: SearchSettings  # the default search when it plays
     provenance: dict[str, Any] = field(default_factory=dict)  # its recipe and compute
     description: str = ""
+    plugin: PluginMark | None = None  # if it was made with a user's
 
     @classmethod
     def untrained(
@@ -45,7 +47,7 @@ class Model:
         encoder = game.encoder(network.encoder, encoder_version)
         network = network.model_copy(update={"encoder": encoder.name})
         weights = Network(network, encoder.layout).initial_weights(rng)
-        return cls(game.name, network, encoder.version, weights, play)
+        return cls(game.name, network, encoder.version, weights, play, plugin=PluginMark.of(game))
 
     def with_weights(self, weights: Weights, **provenance: Any) -> "Model":
         return dataclasses.replace(self, weights=weights, provenance=self.provenance | provenance)
@@ -68,16 +70,35 @@ class Model:
         """Its encoder and network for `game`, which may have another board size."""
         if game.family != self.game.partition("(")[0]:
             raise UserError(f"this model plays {self.game}, not {game.name}")
-        encoder = game.encoder(self.network.encoder, self.encoder_version)
+        encoder = self._encoder(game)
         network = Network(self.network, encoder.layout)
-        if network.shapes != {name: array.shape for name, array in self.weights.items()}:
+        if network.shapes == {name: array.shape for name, array in self.weights.items()}:
+            return encoder, network
+        if game.name != self.game:
+            raise UserError(f"this model plays {self.game}, and its layers do not fit {game.name}")
+        if not game.origin:
             raise UserError(
-                f"this model plays {self.game}, and its layers do not fit {game.name}"
-                if game.name != self.game
-                else f"the encoder {encoder.name!r} in {game.origin or 'azero'} has changed since "
-                "this model was made: restore it, or start a new run"
+                f"this model's layers do not fit azero's own encoder {encoder.name!r}: "
+                "if it was made with a plug-in, add that with --plugin FILE"
             )
-        return encoder, network
+        raise UserError(
+            f"the encoder {encoder.name!r} in {game.origin} has changed since this model was "
+            "made: restore it, or start a new run"
+        )
+
+    def _encoder(self, game: Game) -> Encoder:
+        try:
+            if self.plugin and not self.plugin.has_same_rules():
+                raise UserError(
+                    f"this model was made for other rules than those of {game.origin}: "
+                    "restore the rules, or train a new one"
+                )
+            return game.encoder(self.network.encoder, self.encoder_version)
+        except UserError:
+            if not self.plugin or game.origin:
+                raise
+            files = self.plugin.files
+            raise UserError(f"this model was made with {files}: add --plugin FILE") from None
 
     @property
     def digest(self) -> str:
@@ -97,6 +118,7 @@ class Model:
             "sha256": self.digest,
             "provenance": self.provenance,
             "description": self.description,
+            **({"plugin": self.plugin._asdict()} if self.plugin else {}),
         }
         # safetensors scrambles an array that is not contiguous.
         arrays = {name: np.ascontiguousarray(array) for name, array in self.weights.items()}
@@ -121,6 +143,7 @@ class Model:
                 SearchSettings(**description["play"]),
                 description["provenance"],
                 str(description.get("description", "")),
+                PluginMark(**description["plugin"]) if "plugin" in description else None,
             )
             intact = model.digest == description["sha256"]
         except OSError as error:

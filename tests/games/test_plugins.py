@@ -3,6 +3,7 @@
 import itertools
 import json
 import pickle
+import re
 import shutil
 import subprocess
 import sys
@@ -15,6 +16,7 @@ import azero
 from azero.frontends.serving.shelf import Shelf
 from azero.frontends.web.catalogue import games as page_games
 from azero.frontends.web.suite_pages import Suites
+from azero.players.names import load_model
 from azero.plugins import blame, catalogue, contract, parcels
 from azero.plugins.contract.trial import Trial
 from azero.plugins.registry import load_game, open_game
@@ -282,6 +284,68 @@ def test_a_model_notices_that_its_encoder_has_changed(refused):
     write("mine.py", ENCODER, "(3, 3, 2)", "(3, 3, 3)", "(1, -1)", "(1, -1, 0)")
     error = refused("match", "tic_tac_toe", "model", "random", "--plugin=mine.py")
     assert "mine.py has changed since this model was made" in error
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        ("if self.mover else [-1", "if not self.mover else [-1"),
+        ("self.lost = any(", "self.lost = cells.bit_count() > 20 or any("),
+        (
+            "if not taken >> cell & 1]",
+            "if not taken >> cell & 1 and (taken or len(MASKS_THROUGH[cell]) < 7)]",
+        ),
+    ],
+)
+def test_a_model_notices_that_its_rules_have_changed(cli, refused, edit):
+    name = cube()
+    azero.load_plugin("cube.py")
+    random_model(load_game(name), blocks=0).save("model")
+    write("cube.py", Path("cube.py").read_text(), "level", "floor")
+    azero.load_plugin("cube.py")
+    assert load_model("model", load_game(name)).game == name
+    write("cube.py", Path("cube.py").read_text(), *edit)
+    assert "other rules" in refused("match", name, "model", "random", "--plugin=cube.py")
+
+
+@pytest.mark.parametrize("changes", [(), ('"cells"', '"planes"\n    version = 2')])
+def test_a_model_names_the_plugin_that_it_lacks(changes):
+    plain = load_game("tic_tac_toe")
+    azero.load_plugin(write("mine.py", ENCODER, *changes))
+    random_model(load_game("tic_tac_toe")).save("model")
+    with pytest.raises(azero.UserError, match=r"made with mine\.py: add --plugin"):
+        load_model("model", plain)
+
+
+def test_layers_that_do_not_fit_are_no_change_of_azeros_encoder():
+    game = load_game("tic_tac_toe")
+    with pytest.raises(azero.UserError, match="if it was made with a plug-in"):
+        random_model(game).with_weights({}).bind(game)
+
+
+def test_a_plugins_length_limit_is_no_draw():
+    limit = "max_game_length=64", "max_game_length=6"
+    name = cube(*limit, "self.theirs == 2**64 - 1", "self.theirs and self.move_number() == 6")
+    azero.load_plugin("cube.py")
+    assert azero.match(name, "random", "random", games=4).cut_off == 4
+
+
+@pytest.mark.parametrize("player", ["random", "mcts:sims=2"])
+def test_a_match_that_a_plugin_stops_reports_its_games_and_the_moves(cli, monkeypatch, player):
+    fault = "assert (action, self.move_number()) != getattr(azero, 'fault', None)"
+    name = cube("        cells = self.mine |", f"        {fault}\n        cells = self.mine |")
+    azero.load_plugin("cube.py")
+    load_game(name)  # the fault is one that its brief check misses
+    monkeypatch.setattr(azero, "fault", (5, 30), raising=False)
+    flags = "--games=2000", "--save=games", "--json"
+    reply = cli("match", name, player, "random", *flags)
+    assert (reply.status, "cube.py, line" in reply.err) == (2, True)
+    saved = Path("games").read_text().splitlines()
+    assert 0 < json.loads(reply.out)["games"] == len(saved) < 2000
+    actions = json.loads(re.search(r"The actions were (.*)\.", reply.err)[1])
+    if player == "random":  # OpenSpiel frees the states of its own search
+        assert actions[30:] == [5]
+    assert not load_game(name).replay(actions[:30]).is_terminal()
 
 
 def test_a_missing_plugin_or_flag_is_explained(refused):
