@@ -16,6 +16,7 @@ from azero.data.store import Dataset
 from azero.data.stream import FitSettings, batches
 from azero.players.names import parse_player
 from azero.plugins.registry import load_game
+from support import SUPPORT
 from support.boards import dots
 from support.models import random_model
 from support.runs import fingerprint, records_in
@@ -276,6 +277,11 @@ def test_bad_flags_leave_the_folder_free(refused, flags, message):
     assert azero.generate_data("tic_tac_toe", "random", "d", games=1).games == 1
 
 
-def test_a_broken_engine_is_no_teacher(refused):
-    teacher = f"gtp:cmd={sys.executable} -c pass"
-    assert "in a row" in refused("data", "generate", "go(board_size=5)", teacher, "--out", "d")
+@pytest.mark.parametrize(
+    ("program", "message"),
+    [("-c pass", "failed to start"), (f"'{SUPPORT}/fake_engine.py' die", "in a row")],
+    ids=["at the start", "at its move"],
+)
+def test_a_broken_engine_is_no_teacher(refused, program, message):
+    teacher = f"gtp:cmd={sys.executable} {program}"
+    assert message in refused("data", "generate", "go(board_size=5)", teacher, "--out", "d")
