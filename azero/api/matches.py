@@ -12,9 +12,9 @@ from azero.base.errors import UserError
 from azero.base.files import user_path
 from azero.cluster import open_pool
 from azero.evaluation.arena import Outcome, Pairing, forfeits, pairs_of, play_on, write_games
-from azero.evaluation.failures import GameFailed
 from azero.evaluation.ratings.scores import Sprt, elo_of, score_interval
 from azero.players.names import parse_player
+from azero.plugins.failures import GameFailed
 from azero.plugins.registry import load_game
 from azero.rules.player import Player
 

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from azero.cluster.pool import Memory, Pool
-from azero.evaluation.failures import GameFailed, locating
 from azero.players.names import PlayerSpec
+from azero.plugins.failures import GameFailed, locating
 from azero.plugins.registry import load_game
 from azero.rules.game import MAX_MOVES, Game, State, side
 from azero.rules.player import Forfeit, Player, Resignation

@@ -125,7 +125,11 @@ def parse_entrants(text: str, game: Game) -> list[PlayerSpec]:
 
 
 def load_model(name: str, game: Game) -> Model:
-    model = Model.load(model_path(name, game))
+    return checked(Model.load(model_path(name, game)), name, game)
+
+
+def checked(model: Model, name: str, game: Game) -> Model:
+    """If it can play the game."""
     try:
         model.bind(game)
     except UserError as error:

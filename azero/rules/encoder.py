@@ -157,7 +157,8 @@ class Encoder(ABC):
             start += like.nbytes
         if not isinstance(blank, Graphs):
             return parts[0]
-        return Graphs(*parts) if self.layout.shape else Graphs(*parts, None, None)
+        no_board: list[Any] = [] if self.layout.shape else [None, None]
+        return Graphs(*parts, *no_board)
 
     def encode(
         self, states: Sequence[pyspiel.State], legal: Ragged

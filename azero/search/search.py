@@ -209,7 +209,7 @@ class Search:
         """`describe` gives the actions, logits and values of the states that are not terminal."""
         going_on, results = states.copy(), np.empty(len(states), np.float32)
         for row in (players == TERMINAL).nonzero()[0].tolist()[::-1]:
-            results[row] = self.game.utility(going_on.pop(row), self.settings.margin_weight)
+            results[row] = self._result_of(going_on.pop(row), leaves[row])
         (actions, offsets), logits, values = describe(going_on)
         self._forest.reserve(self.settings.leaves, offsets)
         self._states.reserve(self._forest.nodes.shape[1])
@@ -225,6 +225,16 @@ class Search:
             self.settings.solve,
         )
         self._states.keep(self._forest.trees, leaves, states, self._kept_share)
+
+    def _result_of(self, end: State, leaf: np.void) -> float:
+        """For player 0. A length limit decides nothing, so the last estimate before it stands."""
+        if not self.game.is_cut_off(end):
+            return self.game.utility(end, self.settings.margin_weight)
+        nodes = self._forest.nodes[leaf["tree"]]
+        node = nodes[leaf["parent"]]
+        while node["player"] == CHANCE:
+            node = nodes[node["parent"]]
+        return node["estimate"]
 
 
 def _favoured(logits: np.ndarray, share: float, forcing: np.ndarray, legal: Ragged) -> np.ndarray:

@@ -3,11 +3,18 @@
 Nothing here loops over leaves in Python, which would cost as much as OpenSpiel itself.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from azero.base.kernels import kernel
 from azero.rules.game import State
 from azero.search.tree import NONE, widen
+
+
+class _Moves(NamedTuple):
+    places: np.ndarray  # of the states that they start from, as flat indices into [G, N]
+    actions: np.ndarray
 
 
 class StateTable:
@@ -46,14 +53,16 @@ class StateTable:
 
     def of_leaves(self, leaves: np.ndarray) -> list[State]:
         """[L] LEAF, with the roots first."""
-        roots, lost, plan = _plan(leaves, self._known)
-        self._states.put(plan[4, :lost], self._children(plan[2, :lost], plan[3, :lost]))
-        states = self._states.take(plan[0, :roots]).tolist()
-        return states + self._children(plan[0, roots:], plan[1, roots:]).tolist()
+        to_leaves, to_lost, lost_places = _plan(leaves, self._known)
+        self._states.put(lost_places, self._children(to_lost))
+        roots = np.count_nonzero(leaves["parent"] == NONE)
+        states = self._states.take(to_leaves.places[:roots]).tolist()
+        moves = _Moves(to_leaves.places[roots:], to_leaves.actions[roots:])
+        return states + self._children(moves).tolist()
 
-    def _children(self, places: np.ndarray, actions: np.ndarray) -> np.ndarray:
-        children = map(State.child, self._states.take(places).tolist(), actions.tolist())
-        return np.fromiter(children, object, len(places))
+    def _children(self, moves: _Moves) -> np.ndarray:
+        parents = self._states.take(moves.places).tolist()
+        return np.fromiter(map(State.child, parents, moves.actions.tolist()), object, len(parents))
 
 
 @kernel
@@ -70,21 +79,20 @@ def _kept(
 
 
 @kernel
-def _plan(leaves: np.ndarray, known: np.ndarray) -> tuple[int, int, np.ndarray]:
-    """The number of roots, the number of parents to make again, and [5, L] how to make all.
+def _plan(leaves: np.ndarray, known: np.ndarray) -> tuple[_Moves, _Moves, np.ndarray]:
+    """The moves to the leaves; and for parents that were not kept, their moves and places.
 
-    Rows 0 and 1 hold each leaf's parent (or the root itself) and action. Rows 2 to 4 hold each lost
-    parent's parent, its action, and its own place. Places are flat indices into [G, N].
+    A leaf that is a root has its own place, and no action.
     """
-    plan, roots, lost = np.empty((5, len(leaves)), np.int64), 0, 0
+    places, actions, lost_places, grandparents, approaches = np.empty((5, len(leaves)), np.int64)
+    lost = 0
     for i, leaf in enumerate(leaves):
         row = leaf.tree * known.shape[1]
-        plan[0, i], plan[1, i] = row + max(leaf.parent, 0), leaf.action
-        if leaf.parent == NONE:
-            roots += 1
-        elif not known[leaf.tree, leaf.parent]:
+        places[i], actions[i] = row + max(leaf.parent, 0), leaf.action
+        if leaf.parent != NONE and not known[leaf.tree, leaf.parent]:
             known[leaf.tree, leaf.parent] = True
-            plan[2, lost], plan[3, lost] = row + leaf.grandparent, leaf.approach
-            plan[4, lost] = plan[0, i]
+            grandparents[lost], approaches[lost] = row + leaf.grandparent, leaf.approach
+            lost_places[lost] = places[i]
             lost += 1
-    return roots, lost, plan
+    to_lost = _Moves(grandparents[:lost], approaches[:lost])
+    return _Moves(places, actions), to_lost, lost_places[:lost]

@@ -17,6 +17,7 @@ from azero.inference.evaluator import NetworkEvaluator
 from azero.inference.server import InferenceServer
 from azero.learning.samples import encode
 from azero.networks.runtime import compilations
+from azero.plugins.failures import locating
 from azero.plugins.registry import load_game
 from azero.rules.records import GameRecord
 from azero.selfplay.actor import Actor, warm_up
@@ -29,7 +30,8 @@ _LOADING_SHARE = 0.04  # of a worker's time, at most, goes on taking up new weig
 def play(memory: Memory, assignment: Assignment, seed: list[int], seconds: float) -> Harvest:
     """On a worker: goes on with its games for that long."""
     try:
-        return memory.keep(SelfPlay, memory, assignment, seed).play(assignment, seconds)
+        with locating():
+            return memory.keep(SelfPlay, memory, assignment, seed).play(assignment, seconds)
     except DeviceLost:
         if memory.device:
             memory.device(server_addresses, assignment)  # raises the cause, if it is known

@@ -18,8 +18,9 @@ from azero.base.errors import UserError
 from azero.base.settings import flatten
 from azero.networks.model import Model
 from azero.networks.network import Network
-from azero.players.names import load_model
+from azero.players.names import checked, model_path
 from azero.plugins.registry import load_game
+from azero.plugins.rule_changes import PluginMark
 from azero.rules.game import Game
 from azero.storage.folder import RunFolder
 from azero.training.config import Config, StopSettings, Values, game_of, recipe, resolve
@@ -55,7 +56,10 @@ def prepare(
         rng = np.random.default_rng(config.seed)
         model = Model.untrained(game, config.network, config.play, rng)
     else:
-        model = load_model(str(init), game)
+        model = Model.load(model_path(str(init), game))
+        if game.origin:  # weights from other rules are still a start
+            model = dataclasses.replace(model, plugin=PluginMark.of(game))
+        model = checked(model, str(init), game)
         sections = {"network": model.network, **({} if stored else {"play": model.play})}
         inherited = flatten({key: value.model_dump() for key, value in sections.items()})
         if selfplay and not stored and model.provenance.get("steps"):

@@ -291,3 +291,10 @@ def test_the_line_of_a_proven_win_ends_in_that_win():
             assert end.returns()[state.current_player()] == result.value
             proofs += 1
     assert proofs > 30
+
+
+def test_a_length_limit_is_no_draw_for_the_search():
+    game, evaluator = load_game("go(board_size=5,max_game_length=3)"), HashEvaluator()
+    state = game.replay([0, 1])
+    (result,) = searcher(game, evaluator, simulations=64).run([state])
+    assert result.value == pytest.approx(evaluator.outputs([0, 1], 24)[1])
