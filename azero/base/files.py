@@ -1,6 +1,5 @@
 """Writing files so that a crash loses nothing, and reading text as people save it."""
 
-import codecs
 import contextlib
 import json
 import os
@@ -12,6 +11,7 @@ from typing import IO, Any, TypeVar
 
 import filelock
 
+from azero.base.charsets import charsets_of
 from azero.base.errors import TooNew, UserError
 
 PARTIAL = ".partial"  # the suffix of anything that is still being written
@@ -124,13 +124,7 @@ def read_text(path: Path) -> str:
 
 
 def decode_text(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", errors="replace")
-    else:
-        try:
-            text = data.decode("utf-8")
-        except UnicodeDecodeError:
-            text = data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
+    text = data.decode(charsets_of(data)[0])
     # Files that were joined together have a byte-order mark at each seam.
     return text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
 

@@ -82,7 +82,44 @@ def test_no_character_swallows_a_property_or_spoils_a_name(stated, charset, code
     (game,) = read(f"(;{f'CA[{charset}]' * stated}{fields};W[cc])".encode(codec))
     assert (game.record.game, game.record.returns) == ("go(board_size=9)", (1, -1))
     assert game.record.start == "komi=6.50 black=E5 white= mover=W"
-    assert (game.names == (name, name)) == (stated or codec == "latin-1")
+    assert game.names == (name, name) or not stated
+
+
+@pytest.mark.parametrize(
+    ("codec", "name", "comment"),
+    [
+        ("gbk", "柯洁", "这是最强的攻击，白棋只能长出。"),  # noqa: RUF001
+        ("cp932", "井山裕太", "ここで黒が打つと、白は苦しくなります。"),
+        ("cp949", "이세돌", "흑이 여기에 두면 백은 어려워집니다."),
+        ("cp1251", "Илья Шикшин", "Сильный ход, после которого белым трудно."),
+        ("cp1252", "Jürgen Müller", "Ein schöner Zug für Weiß."),
+    ],
+)
+def test_names_are_read_in_a_charset_that_is_not_declared(codec, name, comment):
+    (game,) = read(f"(;SZ[9]PB[{name}];B[cc]C[{comment}])".encode(codec))
+    assert (game.names[0], game.comments) == (name, {1: comment})
+
+
+def test_each_game_of_a_collection_has_its_own_charset():
+    names = {"GB2312": "古力", "Shift_JIS": "山下", "UTF-8": "René", "ISO-8859-2": "Łukasz"}
+    data = b"".join(f"(;SZ[9]CA[{ca}]PB[{name}];B[cc])".encode(ca) for ca, name in names.items())
+    assert [game.names[0] for game in read(data)] == list(names.values())
+
+
+@pytest.mark.parametrize(
+    ("codec", "komi", "result"),
+    [
+        ("utf-8", "7.5", "黑中盘胜"),
+        ("gbk", "7.5", "黑中盘胜"),
+        ("gbk", "黑贴3又3/4子", "黑胜1/4子"),
+        ("big5", "7.5", "黑中盤勝"),
+        ("cp932", "黒7目半", "157手完, 黒中押し勝ち"),
+        ("cp949", "7집반", "흑 불계승"),
+    ],
+)
+def test_a_record_in_words_needs_no_declared_charset(codec, komi, result):
+    record = record_of(f"(\r\nKO[{komi}]\r\nRE[{result}]\r\n;B[qd];W[dd])".encode(codec))
+    assert (record.start.split()[0], record.returns) == ("komi=7.50", (1, -1))
 
 
 @pytest.mark.parametrize(
@@ -96,6 +133,18 @@ def test_no_character_swallows_a_property_or_spoils_a_name(stated, charset, code
         ("KM[6,5]", 6.5),
         ("KM[-59.5]", -59.5),
         ("KM[0.500000]", 0.5),
+        ("KM[50]", 50),
+        ("AP[GNU Go:3.8]AP[foxwq]RU[Japanese]KM[50]", 0.5),
+        ("AP[foxwq]RU[Japanese]KM[-50]", -0.5),
+        ("AP[foxwq]RU[Chinese]KM[50]", 1),
+        ("AP[foxwq]RU[Chinese]KM[350]", 7),
+        ("AP[foxwq]RU[Chinese]KM[375]", 7.5),
+        ("AP[foxwq]RU[Chinese]KM[7.5]", 7.5),
+        ("KO[3.75]", 7.5),
+        ("KO[六目半]", 6.5),
+        ("KO[逆コミ5目]", -5),
+        ("KM[3.5子]", 7),
+        ("KM[5.5]KO[1]", 5.5),
         ("KM[]", 0),
         ("", 0),
     ],
@@ -114,6 +163,22 @@ def test_odd_komi(text, komi):
         ("RE[w+]", -1),
         ("RE[B+3.5目]", 1),
         ("RE[W+2 {the later moves are not known}]", -1),
+        ("RE[白胜3.5目]", -1),
+        ("RE[共215手 黑棋胜一又四分之三子]", 1),
+        ("RE[白洪淅执黑中盘胜]", 1),
+        ("RE[白中盘负]", 1),
+        ("RE[白半目勝ち]", -1),
+        ("RE[백 2.5집승]", -1),
+        ("RE[White wins by resignation]", -1),
+        ("RE[Black resigns]", -1),
+        ("RE[和棋]", 0),
+        ("RE[持碁]", 0),
+        ("RE[黑超时胜]", None),
+        ("RE[黑胜(白超时)]", None),
+        ("RE[白時間切れ勝ち]", None),
+        ("RE[흑 반칙승]", None),
+        ("RE[無勝負]", None),
+        ("RE[Black wins on time]", None),
         ("RE[0]", 0),
         ("RE[B+Time]", None),
         ("RE[W+F]", None),

@@ -13,9 +13,10 @@ from azero.base.files import read_limited
 from azero.rules.game import State, quiet_openspiel
 from azero.rules.records import GameRecord, Imported
 from azero_games.go.board import fixed_handicap, most_fixed_stones, vertex
-from azero_games.go.setup import MAX_KOMI, Setup, reopened
+from azero_games.go.setup import Setup, reopened
 from azero_games.go.sgf_notes import with_notes
 from azero_games.go.sgf_syntax import Node, main_lines
+from azero_games.go.sgf_terms import komi_of, result_of
 
 MAX_MOVES = 10_000
 _PLACING = {"B", "W", "AB", "AW", "AE"}
@@ -42,7 +43,7 @@ def read_sgf(file: IO[bytes]) -> Iterator[Imported | str]:
 def main_line(nodes: list[Node]) -> MainLine:
     def field(name: str) -> str:
         values = next((node[name] for node in nodes if node.get(name)), [b""])
-        return values[0].decode("ascii", "replace").strip()
+        return values[0].decode().strip()
 
     if field("GM") not in ("", "1"):
         raise UserError(f"it is not Go: it has GM[{field('GM')[:9]}]")
@@ -57,8 +58,11 @@ def main_line(nodes: list[Node]) -> MainLine:
         stones = dict.fromkeys(_handicap_stones(moves, handicap, size), 0)
     black, white = (tuple(sorted(p for p in stones if stones[p] == side)) for side in (0, 1))
     turn = field("PL").upper()[:1] or "BW"[handicap > 1]
-    komi, mover = _komi(field("KM")), moves[0][0] if moves else int(turn in "W2")
-    value, ending = _result(field("RE")) if komi is not None else (None, "no result")
+    mover = moves[0][0] if moves else int(turn in "W2")
+    # Sina and the Nihon Ki-in give the komi as KO. Fox names itself in a second AP.
+    root = {name: b" ".join(nodes[0].get(name, [])).decode() for name in ("KO", "AP")}
+    komi = komi_of(field("KM") or root["KO"], root["AP"], field("RU"))
+    value, ending = result_of(field("RE")) if komi is not None else (None, "no result")
     return MainLine(
         Setup(size, komi or 0.0, black, white, mover),
         moves,
@@ -124,27 +128,6 @@ def _handicap_stones(moves: list[tuple[int, int]], handicap: int, size: int) -> 
     if moves and moves[0][0] and handicap <= most_fixed_stones(size):
         return fixed_handicap(handicap, size)
     return []
-
-
-def _komi(text: str) -> float | None:
-    """None if it is unreadable. Some servers write hundredths, and Chinese ones half of it."""
-    try:
-        komi = float(text.replace(",", ".") or 0)
-    except ValueError:
-        return None
-    hundredths = abs(komi) > MAX_KOMI or (abs(komi) >= 100 and text.lstrip("-").isdecimal())
-    komi = komi / 100 if hundredths and komi % 25 == 0 else komi
-    komi = 2 * komi if komi % 0.5 == 0.25 else komi
-    return round(komi, 2) if abs(komi) <= MAX_KOMI else None
-
-
-def _result(text: str) -> tuple[float | None, str]:
-    """A loss on time or by forfeit says nothing of the board."""
-    if text.lower() in ("0", "draw", "jigo"):
-        return 0.0, "counted"
-    if found := re.fullmatch(r"([BW])\s*\+\s*([R0-9.,].*|)", text.upper(), re.DOTALL):
-        return 1.0 if found[1] == "B" else -1.0, "resigned" if found[2][:1] == "R" else "counted"
-    return None, "no result"
 
 
 def _annotated(nodes: list[Node]) -> Imported:

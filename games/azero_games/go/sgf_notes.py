@@ -1,22 +1,21 @@
 """The names and comments in an SGF game."""
 
-import contextlib
 from typing import TYPE_CHECKING
 
 from sgfmill.sgf_grammar import text_value
 
 from azero.rules.records import Imported
-from azero_games.go.sgf_syntax import Node, codec_of
+from azero_games.go.sgf_syntax import Node
 
 if TYPE_CHECKING:
     from azero_games.go.sgf_import import MainLine
 
+_TITLE = "GN", "EV", "TE", "DT", "RD", "RE"  # TE and RD are Sina's event and date
+
 
 def with_notes(game: Imported, nodes: list[Node], line: "MainLine") -> Imported:
-    charset = codec_of(b"".join(nodes[0].get("CA", [])))
-
     def text(node: Node, name: str) -> str:
-        return _decoded(text_value(b"\n".join(node.get(name, []))), charset).strip()
+        return text_value(b"\n".join(node.get(name, []))).decode().strip()
 
     # The actions up to each written move. A handicap stone makes none, and one out of turn two.
     actions, turn = [0] * (1 + line.written - len(line.moves)), line.setup.mover
@@ -29,14 +28,6 @@ def with_notes(game: Imported, nodes: list[Node], line: "MainLine") -> Imported:
         if "C" in node:
             at = actions[written]
             comments[at] = f"{comments.get(at, '')}\n{text(node, 'C')}".strip()
-    title = ", ".join(filter(None, (text(nodes[0], name) for name in ("GN", "EV", "DT", "RE"))))
+    title = ", ".join(filter(None, (text(nodes[0], name) for name in _TITLE)))
     names = text(nodes[0], "PB"), text(nodes[0], "PW")
     return game._replace(names=names, title=title, comments=comments)
-
-
-def _decoded(data: bytes, charset: str) -> str:
-    """UTF-8 comes first, since files that have been converted to it often keep their old CA."""
-    for encoding in ("utf-8", charset):
-        with contextlib.suppress(LookupError, ValueError):
-            return data.decode(encoding)
-    return data.decode("latin-1")

@@ -1,24 +1,26 @@
 """From an SGF file's bytes to the nodes of each game's main line. sgfmill finds the tokens."""
 
 import codecs
+import itertools
 import re
 from collections.abc import Iterator
 
 from sgfmill.sgf_grammar import tokenise
 
+from azero.base.charsets import WESTERN, charsets_of
+from azero_games.go.sgf_terms import result_of
+
 MAX_GAME_BYTES = 4 * 2**20
 
-Node = dict[str, list[bytes]]
+Node = dict[str, list[bytes]]  # the values are in UTF-8
 
 _START = re.compile(rb"\(\s*;")
 _ROOT = re.compile(rb"\(\s*;[^;()]{0,1000}?(?<![A-Z])(?:GM|FF|SZ)\s*\[[0-9: ]*\]")
 _NO_SEMICOLON = re.compile(rb"^\((?=\s*[A-Z]{1,2}\[)", re.MULTILINE)  # as the Nihon Ki-in writes
 _STRAY = re.compile(rb"\s*[^\s\[;()A-Za-z]")
-# In Shift JIS, and in GBK or Big5, the second byte of a character may look like ] or \.
-_JAPANESE = re.compile(rb"[\x81-\x9f\xe0-\xfc][\x40-\xfc]")
-_CHINESE = re.compile(rb"[\x81-\xfe][\x40-\xfe]")
-_DOUBLE_BYTES = {"cp932": _JAPANESE, "gb18030": _CHINESE, "cp950": _CHINESE}
-_SUPERSETS = {
+_USUAL_CHARSETS = WESTERN, "gb18030", "cp932", "cp950", "cp949", "cp1251"
+_SUPERSETS = {  # that files with these declarations really use
+    "iso8859-1": WESTERN,
     "shift_jis": "cp932",
     "gb2312": "gb18030",
     "gbk": "gb18030",
@@ -29,41 +31,38 @@ _CHARSET = re.compile(rb"(?<![A-Z])CA\s*\[([^]]{1,40})\]")
 
 
 def main_lines(data: bytes) -> Iterator[list[Node] | str]:
-    """For each game, its nodes or what is wrong with it.
+    """For each game, its nodes or what is wrong with it. Each may have a charset of its own."""
+    roots = (root.start() for root in _ROOT.finditer(data))
+    for start, end in itertools.pairwise([0, *roots, len(data)]):
+        part = data[start:end]
+        charsets = charsets_of(part, _declared(part), _USUAL_CHARSETS)
+        if charsets[0] == "utf_8":
+            del charsets[1:]
+        yield from max((list(_games(_utf8(part, charset))) for charset in charsets), key=_sense)
 
-    Values stay bytes, so the charset matters only for where one ends. Files often misstate it, so
-    the reading that finds the most properties is taken, and of equals the one that they state.
-    """
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        data = data.decode("utf-16", "replace").encode()
-    elif b"\0" in data[:2]:
-        data = data.decode("utf-16-le" if data[0] else "utf-16-be", "replace").encode()
-    data = _NO_SEMICOLON.sub(b"(;", data.removeprefix(codecs.BOM_UTF8))
+
+def _declared(data: bytes) -> str:
+    """Python's name for the charset of CA, if there is one."""
     try:
-        data.decode()
-    except UnicodeDecodeError:
-        stated = _DOUBLE_BYTES.get(codec_of(found[1])) if (found := _CHARSET.search(data)) else None
-        kinds = dict.fromkeys([stated, None, _JAPANESE, _CHINESE])
-        readings = dict.fromkeys(pairs.sub(_escaped, data) if pairs else data for pairs in kinds)
-        data = max(readings, key=_properties)
-    return _games(data)
-
-
-def codec_of(charset: bytes) -> str:
-    """Python's, for a CA value: the superset that such files really use, or else Latin-1."""
-    try:
-        name = codecs.lookup(charset.decode("ascii").strip()).name
+        name = codecs.lookup(found[1].decode()).name if (found := _CHARSET.search(data)) else ""
     except (LookupError, ValueError):
-        return "latin-1"
-    return _SUPERSETS.get(name, name)
+        return ""
+    return _SUPERSETS.get(name, name).replace("-", "_")
 
 
-def _escaped(character: re.Match[bytes]) -> bytes:
-    return character[0].replace(b"\\", b"\\\\").replace(b"]", b"\\]")
+def _utf8(data: bytes, charset: str) -> bytes:
+    return _NO_SEMICOLON.sub(b"(;", data.decode(charset).replace("\ufeff", "").encode())
 
 
-def _properties(data: bytes) -> int:
-    return sum(1 + len(node) for game in _games(data) if isinstance(game, list) for node in game)
+def _sense(games: list[list[Node] | str]) -> int:
+    """The properties and the results that a reading finds.
+
+    A record has too few words to tell its charset by. In a wrong one, a character may swallow the
+    ] after it, and a result in words means nothing.
+    """
+    nodes = [node for game in games if isinstance(game, list) for node in game]
+    results = (result_of(text.decode())[0] for node in nodes for text in node.get("RE", []))
+    return sum(1 + len(node) for node in nodes) + sum(value is not None for value in results)
 
 
 def _games(data: bytes) -> Iterator[list[Node] | str]:
