@@ -122,3 +122,10 @@ def test_the_pons_suite_agrees_with_a_solver_near_the_end():
     for problem, state in late:
         values = exact_values(game, state)
         assert set(problem.good) == {a for a in values if values[a] == max(values.values())}
+
+
+@pytest.mark.parametrize("counters", ["hmvc 99; fmvn 120;", 'fmvn 120; hmvc "99";', "99 120"])
+def test_an_epd_positions_move_counters_hold(counters):
+    Path("a.epd").write_text(f"7k/8/5K2/8/8/8/P7/1R6 w - - {counters} bm a3 a4;")
+    ((_, state),) = load_suite("a.epd")
+    assert str(state) == "7k/8/5K2/8/8/8/P7/1R6 w - - 99 120"

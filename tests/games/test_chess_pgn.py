@@ -1,5 +1,6 @@
 """Importing PGN, against python-chess."""
 
+import dataclasses
 import gzip
 import io
 import zipfile
@@ -115,9 +116,42 @@ def test_games_without_tags_or_line_ends():
     assert [game.moves for game in read(line * 250)] == [8] * 250
 
 
-def test_a_cut_file_and_a_double_forfeit():
-    assert read(GAME[: GAME.index("Nc6") + 1]) == ["the file ends in the middle of it"]
-    assert read(f"{GAME}\n{GAME[: GAME.index('Nc6')]}\n")[1] == "the file ends in the middle of it"
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[Event "First"]\n\n1. d4 d5 2. c4 { no result }\n\n\n1. e4 c5\n',
+        "1. d4\n\n1.e4 c5\n\n{Third} 1. c4 e5 2. g3 *",
+        "1. e4 {good}\n\n1... e5\n\n2. Nf3 1-0\n\n1. d4",
+    ],
+)
+def test_games_without_results_are_parted_as_python_chess_does(text):
+    file = io.StringIO(text.replace("}\n\n1...", "} 1...").replace("\n\n2.", " 2."))
+    games = iter(lambda: chess.pgn.read_game(file), None)
+    assert [game.moves for game in read(text)] == [game.end().ply() for game in games]
+
+
+def test_joined_files_keep_their_own_charsets():
+    games = read(GAME.encode("cp1252") + GAME.encode("utf-8-sig") + GAME.encode("cp1252"))
+    assert [game.names for game in games] == [CLEAN.names] * 3
+
+
+@pytest.mark.parametrize("before", ["", GAME])
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_a_game_is_never_whole_wherever_its_file_is_cut(before, end):
+    for length in range(len('[Event "'), len(GAME.rstrip())):
+        *whole, cut = read(before + GAME[:length] + end)
+        assert (len(whole), type(cut)) == (bool(before), str), GAME[:length]
+    assert cut == "the file ends in the middle of it"
+
+
+def test_a_last_game_without_its_result_is_whole_by_its_mate_or_its_count():
+    mate = '[Result "0-1"]\n1. f3 e5 2. g4 Qh4#'
+    counted = '[Result "1-0"]\n[PlyCount "2"]\n1. e4 e5'
+    assert [read(GAME + text)[1].moves for text in (mate, counted)] == [4, 2]
+    assert "ends in the middle" in read(counted.replace("1-0", "*").replace('"2"', '"3"'))[0]
+
+
+def test_a_double_forfeit():
     (game,) = read(GAME.replace("4. O-O Nf6 ", "").replace("1-0", "0-0"))
     assert (game.moves, game.record.returns) == (6, None)
 
@@ -130,10 +164,52 @@ def test_a_cut_file_and_a_double_forfeit():
         ("", "*", None),
         ('[Result "1-0"]', "0-1", None),
         ('[Termination "Time forfeit"]', "1-0", None),
+        ('[Termination "illegal move"]', "1-0", None),
+        ('[Termination "stalled connection"]', "1-0", None),
+        ('[Termination "Ann won on time"]', "1-0", None),
+        ('[Termination "TimeLord won by resignation"]', "1-0", (-1, 1)),
+        ('[Termination "adjudication"]', "1-0", (-1, 1)),
+        ("", "{Black forfeits on time} 1-0", None),
+        ("", "{Black disconnects} 1-0", None),
+        ("", "{Black resigns, short of time} 1-0", (-1, 1)),
     ],
 )
 def test_results(tags, ending, returns):
     assert read(f"{tags} 1. e4 {ending}")[0].record.returns == returns
+
+
+@pytest.mark.parametrize("stated", ["", "*", "1-0"])
+@pytest.mark.parametrize(
+    ("fen", "moves"),
+    [
+        (chess.STARTING_FEN, "1. f3 e5 2. g4 Qh4#"),
+        ("6k1/5ppp/8/8/8/8/8/R3K3 w - - 99 80", "80. Ra8"),
+        ("7k/8/5K2/8/8/8/8/6Q1 w - - 0 1", "1. Qg6"),
+        ("4k3/8/8/8/8/8/3r4/2B1K3 w - - 0 80", "80. Bxd2"),
+    ],
+)
+def test_a_game_that_is_over_on_the_board_has_that_result(fen, moves, stated):
+    text = f'[FEN "{fen}"]\n\n{moves} {stated}'
+    winner = chess.pgn.read_game(io.StringIO(text)).end().board().outcome().winner
+    assert read(text)[0].record.returns == {True: (-1, 1), False: (1, -1), None: (0, 0)}[winner]
+
+
+@pytest.mark.parametrize(
+    ("ending", "returns", "termination", "taught"),
+    [
+        ("resigned", (-1, 1), "normal", True),
+        ("cut off", None, "unterminated", False),
+        ("forfeit: the engine timed out", (-1, 1), "time forfeit", False),
+        ("forfeit: the engine died", (-1, 1), "abandoned", False),
+        ("forfeit: the engine played the illegal move '}e9'", (-1, 1), "rules infraction", False),
+    ],
+)
+def test_a_termination_is_written_in_the_standards_words(ending, returns, termination, taught):
+    record = dataclasses.replace(CLEAN.record, ending=ending, returns=returns)
+    game = chess.pgn.read_game(io.StringIO(text := CHESS.write_record(record, ["b", "w"])))
+    assert (game.headers["Termination"], game.end().ply()) == (termination, 8)
+    assert ending.replace("}", "") in " ".join(text.split())
+    assert read(text)[0].record.returns == (returns if taught else None)
 
 
 @pytest.mark.parametrize(

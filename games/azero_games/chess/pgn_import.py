@@ -8,15 +8,24 @@ from typing import IO
 import pyspiel
 
 from azero.base.errors import UserError
+from azero.rules.game import State
 from azero.rules.records import GameRecord, Imported
-from azero_games.chess.notation import play_on, state_from_fen
+from azero_games.chess.notation import play_on, reopened, state_from_fen
 from azero_games.chess.pgn_syntax import Score, scores
 
 MAX_MOVES = 10_000
 _STANDARD = ("", "?", "standard", "chess", "normal", "regular", "fromposition", "classical")
 _NULL_MOVES = ("--", "Z0", "0000", "@@@@", "<>")
 _VALUES = {"1-0": -1.0, "0-1": 1.0, "1/2-1/2": 0.0, "1/2": 0.0}  # for Black, who is player 0
-_UNEARNED = ("time forfeit", "abandoned", "rules infraction", "forfeit")
+_CUT = "the file ends in the middle of it"
+# A game that was not decided on the board, in its Termination and in its last comment.
+_UNEARNED = re.compile(
+    r"forfeit|\btime|abandon|infraction|illegal|stall|connect|crash|default|death|emergency"
+)
+_UNEARNED_REMARK = re.compile(
+    r"\b(forfeit(s|ed)?|(loses|lost|wins|won) on time|ran out of time|disconnects"
+    r"|connection stalls|(makes an|by|due to) (illegal|invalid) move|false illegal.move claim)\b"
+)
 
 
 def read_pgn(file: IO[bytes]) -> Iterator[Imported | str]:
@@ -26,7 +35,7 @@ def read_pgn(file: IO[bytes]) -> Iterator[Imported | str]:
         try:
             yield score.fault or _imported(score, spiel)
         except UserError as error:
-            yield str(error)
+            yield _CUT if score.cut else str(error)
 
 
 def _imported(score: Score, spiel: pyspiel.Game) -> Imported:
@@ -38,6 +47,7 @@ def _imported(score: Score, spiel: pyspiel.Game) -> Imported:
     start = ""
     if tags.get("fen") and str(set_up := state_from_fen(spiel, tags["fen"])) != str(state):
         state, start = set_up, str(set_up)
+    comments = score.comments()
     actions, taught, offset = [], [], " b " in start
     for text in score.moves:
         try:
@@ -52,7 +62,10 @@ def _imported(score: Score, spiel: pyspiel.Game) -> Imported:
     numbers = [(n, n - (at + offset) // 2) for at, n in score.numbers.items() if at < len(actions)]
     if wrong := [number for number, first in numbers if first != numbers[0][1]]:
         raise UserError(f"its move number {wrong[0]} is out of step: a move is missing or repeated")
-    value = _value(score)
+    if (value := _value_on_board(state)) is None:
+        if score.cut:
+            raise UserError(_CUT)
+        value = _stated_value(score, comments.get(len(actions), ""))
     ending = "no result" if value is None else "counted"
     record = GameRecord.of_moves("chess", actions, value, ending).imitating(taught)
     sides = "black", "white"
@@ -64,14 +77,20 @@ def _imported(score: Score, spiel: pyspiel.Game) -> Imported:
         ", ".join(
             tags[tag] for tag in ("event", "date", "result") if tags.get(tag, "").strip("?.*")
         ),
-        score.comments(),
+        comments,
     )
 
 
-def _value(score: Score) -> float | None:
+def _value_on_board(state: State) -> float | None:
+    """A mate, a stalemate or a dead position ends the game, whatever the file says of it."""
+    over = state.is_terminal() and (state := reopened(state)).is_terminal()
+    return state.returns()[0] if over else None
+
+
+def _stated_value(score: Score, last_comment: str) -> float | None:
     """A loss on time or by forfeit says nothing of the board."""
-    ended = score.tags.get("termination", "").lower()
-    if ended.startswith(_UNEARNED) or ended.endswith(("on time", "abandoned", "abandonment")):
+    ended = score.tags.get("termination", "").lower().rpartition(" won ")[2]  # without the name
+    if _UNEARNED.search(ended) or _UNEARNED_REMARK.search(last_comment.lower()):
         return None
     texts = score.tags.get("result", ""), score.result
     results = (t.replace(":", "-").replace("½", "1/2").replace(" ", "") for t in texts)

@@ -1,12 +1,14 @@
 """PGN as people save it, read as a stream: each game's tags, and its main line's text."""
 
-import codecs
 import io
 import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import IO
+
+from azero.base.charsets import charsets_of
+from azero.base.files import decode_text
 
 MAX_GAME = 1_000_000  # characters, with its comments and variations
 
@@ -21,15 +23,16 @@ _TOKEN = re.compile(
     | (?P<number>[0-9]{1,9}+)\s?[.…]+
     | \$\d+ | [.…]+ | \[[%#][^][]*]
     | (?P<stray>\[.*)
-    | (?P<word>(?:[^\s\udca0{}();$\[.]|\.p\.?|\([QRBN]\))+)""",
+    | (?P<word>(?:[^\s{}();$\[.]|\.p\.?|\([QRBN]\))+)""",
     re.VERBOSE,
 )
 _TAG_LINE = re.compile(r'\s*\[\w+ +".*"]\s*$')
 # A word like this is a move, or a mistake for one. Any other, such as += or N, is an annotation.
 _MOVE_LIKE = re.compile(r"[^\W\d_]\d|\w[-x:]\w|^(OO+|--|\d{4}|@@@@|<>|[KQRBNa-h]x?[a-h])[+#!?]*$")
+_FIRST_MOVE = re.compile(r"\s*(\{[^}]*}\s*)?1(\s?\.\s*|\s+)[^\s.…]")  # White's, with its number
 _COMMAND = re.compile(r"\[%[^][]*]")
-# A BOM, of which joined files have many; and dashes and a half, also in Windows-1252.
-_PLAIN = str.maketrans("\u2011\u2013\u2014\udc96\udcbd", "----½", "\ufeff")
+_PLAIN = str.maketrans("\u2011\u2013\u2014", "---", "\ufeff")  # joined files have many BOMs
+_HEAD = 256  # bytes, which show whether a file is in UTF-16
 
 
 @dataclass
@@ -42,6 +45,7 @@ class Score:
     remarks: list[tuple[int, str]] = field(default_factory=list)  # likewise
     result: str = ""  # as it ends the moves
     fault: str = ""  # why its main line cannot be trusted
+    cut: bool = False  # whether the file seems to end before the game does
     size: int = 0
     depth: int = 0  # of variations
 
@@ -64,19 +68,31 @@ class Score:
 
 
 def scores(file: IO[bytes]) -> Iterator[Score]:
-    reader, before, line, marked = _Reader(), "", "", False
+    reader, before, line, previous = _Reader(), "", "", None
     for line, after in itertools.pairwise(itertools.chain(_lines(file), [""])):
         lost = reader.in_comment or reader.score.size > MAX_GAME
         if lost and _opens_game(before, line, after):
             yield reader.finish()
         for score in reader.read(line):
-            marked = bool(score.result)  # some programs never write a result after the moves
-            yield score
+            yield (previous := score)
         before = line
-    if reader.score.tags.get("result", "*") != "*" and (marked or not line[-1].isspace()):
-        reader.score.spoil("the file ends in the middle of it")
     if reader.score.begun or reader.in_comment:
+        reader.score.cut = _is_cut(reader.score, previous, line.endswith("\n"))
         yield reader.finish()
+
+
+def _is_cut(last: Score, previous: Score | None, whole_line: bool) -> bool:
+    """For a file's last game, if no result follows its moves."""
+    moves, plies = len(last.moves), last.tags.get("plycount", "")
+    if re.fullmatch("[0-9]{1,9}", plies):
+        return moves < int(plies)
+    if not moves or moves in last.numbers:
+        return True
+    if "result" not in last.tags:  # as people type games
+        return False
+    # Some programs never write a result after the moves.
+    expected = bool(previous.result) if previous else last.tags["result"] != "*"
+    return expected or not whole_line
 
 
 def _opens_game(before: str, line: str, after: str) -> bool:
@@ -88,6 +104,7 @@ def _opens_game(before: str, line: str, after: str) -> bool:
 class _Reader:
     def __init__(self) -> None:
         self.score, self.in_comment = Score(), False
+        self._gap = False  # whether there has been a blank line since the last move
 
     def finish(self) -> Score:
         score = self.score
@@ -109,6 +126,10 @@ class _Reader:
             self.in_comment = not end
         elif line.startswith("%"):
             return
+        elif line.isspace():
+            self._gap = True
+        elif self._starts_anew(line):
+            yield self.finish()
         for token in _TOKEN.finditer(line):
             score, kind, text = self.score, token.lastgroup, token[0]
             if kind == "word" and not (text == "0-0" and self._is_forfeit(token)):
@@ -116,6 +137,7 @@ class _Reader:
                 wanted = not score.depth and (score.begun or not token.start())
                 if wanted and _MOVE_LIKE.search(text):
                     score.moves.append(text.replace("(", "=").replace(")", ""))
+                    self._gap = False
             elif kind == "number" and not score.depth:
                 if score.begun or not line[: token.start()].strip() or token["number"] == "1":
                     score.numbers[len(score.moves)] = int(token["number"])
@@ -134,6 +156,12 @@ class _Reader:
                 score.result = text
                 yield self.finish()
 
+    def _starts_anew(self, line: str) -> bool:
+        """Whether the line opens a game without tags, after one without a result."""
+        score = self.score
+        apart = self._gap or not score.tags
+        return bool(apart and score.moves and not score.depth and _FIRST_MOVE.match(line))
+
     def _is_forfeit(self, token: re.Match) -> bool:
         """Whether 0-0 is the result, in which both lose, and no castling."""
         return self.score.tags.get("result") == "0-0" and not token.string[token.end() :].strip()
@@ -149,31 +177,29 @@ class _Reader:
 
 
 def _lines(file: IO[bytes]) -> Iterator[str]:
-    """Bytes that are not UTF-8 stay as surrogates. A line that is too long is cut between games."""
+    """A line that is too long is cut between games.
+
+    Unless the file is in UTF-16, each line has its own charset: collections are joined from many.
+    """
     stream = file if isinstance(file, io.BufferedReader) else io.BufferedReader(file)  # type: ignore[type-var]
-    head = stream.peek(2)[:2]
-    encoding, errors = "utf-8", "surrogateescape"
-    if head in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        encoding, errors = "utf-16", "replace"
-    elif head.count(0) == 1:
-        encoding, errors = "utf-16-le" if head[0] else "utf-16-be", "replace"
-    text, rest = io.TextIOWrapper(stream, encoding, errors), ""
+    charset = charsets_of(stream.peek(_HEAD)[:_HEAD])[0]
+    wide = charset.startswith("utf_16")
+    text, rest = io.TextIOWrapper(stream, charset if wide else "latin-1", "replace"), ""
+
+    def plain(line: str) -> str:
+        return (line if wide else decode_text(line.encode("latin-1"))).translate(_PLAIN)
+
     try:
         while line := rest + text.readline(MAX_GAME + 1):
             pieces, rest = [line], ""
             if len(line) > MAX_GAME:
                 pieces = re.split(r"(?<=.)(?=\[Event )", line)
                 rest = pieces.pop() if len(pieces) > 1 and not line.endswith("\n") else ""
-            yield from (piece if piece.isascii() else piece.translate(_PLAIN) for piece in pieces)
+            yield from (piece if piece.isascii() else plain(piece) for piece in pieces)
     finally:
         if not text.closed:
             text.detach()
 
 
 def _text(value: str) -> str:
-    """A tag's value, which is Windows-1252 if it is not UTF-8."""
-    data = re.sub(r'\\([\\"])', r"\1", value).strip().encode(errors="surrogateescape")
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")
+    return re.sub(r'\\([\\"])', r"\1", value).strip()
