@@ -35,6 +35,7 @@ class Line(NamedTuple):
     visits: int
     value: float  # for the root's mover
     prior: float
+    proven: bool
 
 
 class Search:
@@ -161,7 +162,11 @@ class Search:
         visited.sort(key=lambda edge: (edge["action"] != best, -edge["visits"]))
         return [
             Line(
-                onward(edge), int(edge["visits"]), sign * float(edge["value"]), float(edge["prior"])
+                onward(edge),
+                int(edge["visits"]),
+                sign * float(edge["value"]),
+                float(edge["prior"]),
+                bool(edge["proof"] != NONE),
             )
             for edge in visited[:most]
         ]

@@ -10,7 +10,7 @@ from chess.engine import Limit
 
 from azero.plugins.registry import load_game
 from azero_games.chess.uci.engine import MAX_LINE, Engine
-from azero_games.chess.uci.requests import Go
+from azero_games.chess.uci.requests import Go, parse_position
 from support.models import random_model
 
 SHUFFLE = "g1f3 g8f6 f3g1 f6g8 "
@@ -53,6 +53,72 @@ def test_it_reports_a_mate_and_its_line(engine):
         chess.engine.Mate(1),
         [result.move],
     )
+
+
+@pytest.mark.parametrize(
+    ("fen", "limit", "moves", "first"),
+    [
+        ("6k1/8/8/4K3/8/8/8/R7 w - - 0 1", 3, 3, "Kf6"),
+        ("6k1/8/8/4K3/8/8/8/R7 w - - 0 1", 9, 3, "Kf6"),
+        ("kbK5/pp6/1P6/8/8/8/8/R7 w - - 0 1", 2, 2, "Ra6"),
+    ],
+)
+def test_go_mate_finds_the_shortest_whatever_the_network(engine, fen, limit, moves, first):
+    board = chess.Board(fen)
+    result = engine.play(board, Limit(mate=limit), info=chess.engine.INFO_ALL)
+    assert board.san(result.move) == first
+    assert result.info["score"].relative == chess.engine.Mate(moves)
+    assert board.variation_san(result.info["pv"]).endswith("#")
+
+
+def test_go_mate_claims_none_where_there_is_none(engine):
+    line = engine.analyse(chess.Board(), Limit(mate=2))
+    assert not line["score"].is_mate()
+
+
+def test_every_mate_has_its_own_line_and_score(engine):
+    board = chess.Board("6k1/5ppp/8/8/8/8/5PPP/RR1R2K1 w - - 0 1")
+    lines = engine.analyse(board, Limit(nodes=2000), multipv=4)
+    assert {board.san(line["pv"][0]) for line in lines[:3]} == {"Ra8#", "Rb8#", "Rd8#"}
+    assert [line["score"].relative.mate() for line in lines[:3]] == [1, 1, 1]
+
+
+def test_a_line_that_is_mated_comes_last_with_its_score(engine):
+    board = chess.Board("6k1/5ppp/8/8/8/8/8/R3K3 b - - 0 1")
+    moves = [board.parse_san(move) for move in ("Kh8", "h6")]
+    first, last = engine.analyse(board, Limit(nodes=2000), multipv=2, root_moves=moves)
+    assert (first["pv"][0], last["score"].relative.mate()) == (moves[1], -1)
+
+
+def assert_draws_as_by_the_laws(board):
+    """The moves that end the search in a draw, against python-chess."""
+    words = ["fen", *board.root().fen(en_passant="fen").split(), "moves"]
+    state = parse_position(load_game("chess"), words + [move.uci() for move in board.move_stack])
+    for move in list(board.legal_moves):
+        board.push(move)
+        over = board.is_repetition() or board.is_fifty_moves() or board.is_game_over()
+        assert state.child(state.parse_move_to_action(move.uci())).is_terminal() == over, board
+        board.pop()
+
+
+@pytest.mark.parametrize(
+    ("fen", "moves"),
+    [
+        ("1q4k1/8/8/4b3/8/5N2/7r/3K4 w - - 100 130", ""),
+        ("1q4k1/8/8/4b3/8/5N2/7r/3K4 w - - 98 130", "Ke1 Kg7 Kf1 Kg6 Kg1"),
+        ("r2k4/1q6/8/8/3p4/8/4P3/3R2K1 w - - 0 40", "e4 Ra7 Kf1 Ra8 Kg1 Ra7 Kf1 Ra8"),  # a pin
+        ("r1k5/1q6/8/8/3p4/8/4P3/3R2K1 w - - 0 40", "e4 Ra7 Kf1 Ra8 Kg1 Ra7 Kf1 Ra8"),  # none
+        ("r2k4/1q6/8/8/4P3/8/8/2R3K1 b - e3 0 40", "Ra7 Kf1 Ra8 Kg1 Ra7 Kf1 Ra8"),  # no pawn
+        (chess.STARTING_FEN, SHUFFLE * 4),
+        (chess.STARTING_FEN, SHUFFLE * 2 + "Nc3 Nc6 Nb1"),
+    ],
+)
+def test_draws_are_seen_on_time_and_also_after_an_unclaimed_one(fen, moves):
+    board = chess.Board(fen)
+    assert_draws_as_by_the_laws(board)
+    for move in moves.split():
+        board.push_san(move)
+        assert_draws_as_by_the_laws(board)
 
 
 def test_nodes_lines_and_root_moves(engine):

@@ -14,6 +14,8 @@ from azero_games.chess.actions import ACTIONS, CASTLE_LONG, CASTLE_SHORT
 from azero_games.chess.encoder import WHITE
 from azero_games.chess.tactics import SOURCE, TARGET, attacks_king, moves_of
 
+LAST_QUIET_PLY = 99  # of the fifty-move clock, before OpenSpiel ends the game
+
 _FEN = re.compile(
     r"((?:[KQRBNPkqrbnp1-8]{1,8}/){7}[KQRBNPkqrbnp1-8]{1,8}) ([wb]) (-|[KQkq]{1,4}) (-|[a-h][36])"
     r"(?: (\d{1,4})(?: (\d{1,4}))?)?"
@@ -80,12 +82,12 @@ def uci(state: State, action: int) -> str:
 
 
 def reopened(state: State) -> State:
-    """The position without its past, and without a full fifty-move clock.
+    """The position without its past. A full fifty-move clock is set back by one ply.
 
     Where neither side can mate, it is still terminal: see `playable`.
     """
     *position, clock, number = str(state).split()
-    fen = " ".join([*position, clock if int(clock) < 100 else "0", number])
+    fen = " ".join([*position, str(min(int(clock), LAST_QUIET_PLY)), number])
     return state.get_game().new_initial_state(fen)
 
 

@@ -19,10 +19,11 @@ from azero.players.network import NetworkPlayer
 from azero.plugins.registry import load_game
 from azero.rules.game import State
 from azero.rules.player import Forfeit
-from azero.search.search import Search
+from azero.search.search import Line, Search
 from azero_games.chess import Chess
 from azero_games.chess.notation import playable, uci
 from azero_games.chess.scores import centipawns_of
+from azero_games.chess.uci.mates import MateSearch, Unsettled
 from azero_games.chess.uci.requests import Go, parse_position
 from azero_games.console import bounded_lines
 
@@ -36,11 +37,11 @@ _SPINS = {  # the default, least and greatest
     "Move Overhead": (30, 0, 5000),
 }
 
-Line = tuple[float, list[str]]  # when it arrived, and its words
+Command = tuple[float, list[str]]  # when it arrived, and its words
 
 
 class _Narrowed(Chess):
-    """For `searchmoves`."""
+    """For `searchmoves`, and for the lines after a mate."""
 
     root, root_moves = 0, list[int]()  # its move number, and its moves if not all
 
@@ -61,9 +62,9 @@ class Engine:
         self._options = {name: default for name, (default, _, _) in _SPINS.items()}
         self._cap = getattr(spec.options, "sims", None)  # the user's own, which then always holds
         self._state: State | None = self._game.initial_state()
-        self._lines: queue.SimpleQueue[Line] = queue.SimpleQueue()
-        self._unread = collections.deque[Line]()  # by this search; they come before `_lines`
-        self._later = collections.deque[Line]()  # put off until this search ends
+        self._lines: queue.SimpleQueue[Command] = queue.SimpleQueue()
+        self._unread = collections.deque[Command]()  # by this search; they come before `_lines`
+        self._later = collections.deque[Command]()  # put off until this search ends
         self._warm = self._stopped = False
         self._started = self._finished = 0.0  # this search's clock, and the last search
 
@@ -85,7 +86,7 @@ class Engine:
             except UserError as error:
                 self._complain(str(error))
 
-    def _next(self) -> Line:
+    def _next(self) -> Command:
         return self._unread.popleft() if self._unread else self._lines.get()
 
     def _obey(self, name: str, words: list[str], arrived: float) -> None:
@@ -154,31 +155,69 @@ class Engine:
             line = go.moves[:1] if go.moves and not {*line} & {*go.moves} else line
         while (go.infinite or go.ponder) and not self._stopped:
             self._attend(go)
-        moves = _spelled(state, line[:2])[0] if line else ["0000"]
+        moves = _spelled(state, line[:2]) if line else ["0000"]
         self._send("bestmove " + " ponder ".join(moves))
         self._finished = monotonic()
 
     def _search(self, player: NetworkPlayer, state: State, go: Go) -> list[int]:
-        """The best line. Without a limit of any kind, it is the player's usual search."""
-        seconds = go.seconds(state.current_player(), self._options["Move Overhead"] / 1000)
-        nodes = self._options["Simulations"] or self._cap
-        if "nodes" in go.numbers or go.infinite:
-            nodes = min(go.numbers.get("nodes", MAX_NODES), MAX_NODES)
-        elif nodes is None and seconds < math.inf:
-            nodes = MAX_NODES
-        self._game.root, self._game.root_moves = state.move_number(), go.moves
+        """The best line. A search ends at its first proven win, so further lines need another."""
+        nodes, wins = self._nodes(state, go), list[Line]()
+        if "mate" in go.numbers:
+            try:
+                wins = self._mate(state, go)
+            except Unsettled:
+                nodes = nodes if "nodes" in go.numbers else MAX_NODES
+        lines, spent = wins, 0
+        while len(wins) < self._options["MultiPV"]:
+            won = {line.actions[0] for line in wins}
+            moves = [move for move in go.moves or state.legal_actions() if move not in won]
+            if not moves or (wins and self._is_over(state, go)):
+                break
+            self._game.root, self._game.root_moves = state.move_number(), moves
+            search = self._think(player, state, go, nodes, wins)
+            spent += (visits := int(search.result(0).visits.sum()))
+            nodes = nodes and max(1, nodes - visits)
+            lines = _ranked(wins, search)
+            wins = [line for line in lines if line.proven and line.value > 0]
+            if len(wins) == len(won):
+                break
+        self._inform(state, lines, spent)
+        return lines[0].actions
+
+    def _think(
+        self, player: NetworkPlayer, state: State, go: Go, nodes: int | None, wins: list[Line]
+    ) -> Search:
         due, depth = monotonic() + _INFO_SECONDS, go.numbers.get("depth", math.inf)
         for search in player.ponder(state, nodes):
-            while (self._unread or not self._lines.empty()) and not self._stopped:
-                self._attend(go)
-            late = not (go.ponder or go.infinite) and monotonic() >= self._started + seconds
             deep = depth < math.inf and any(len(n.actions) >= depth for n in search.lines(0, 1))
-            if self._stopped or late or deep:
+            if self._is_over(state, go) or deep:
                 break
             if monotonic() >= due:
                 due = monotonic() + _INFO_SECONDS
-                self._inform(search, state)
-        return self._inform(search, state)
+                self._inform(state, _ranked(wins, search), int(search.result(0).visits.sum()))
+        return search
+
+    def _mate(self, state: State, go: Go) -> list[Line]:
+        search = MateSearch(lambda: self._is_over(state, go))
+        actions = search.shortest(state, go.numbers["mate"], go.moves or state.legal_actions())
+        return [Line(actions, visits=0, value=1, prior=0, proven=True)] if actions else []
+
+    def _nodes(self, state: State, go: Go) -> int | None:
+        """Without a limit of any kind, None stands for the player's usual search."""
+        if "nodes" in go.numbers or go.infinite:
+            return min(go.numbers.get("nodes", MAX_NODES), MAX_NODES)
+        nodes = self._options["Simulations"] or self._cap
+        return MAX_NODES if nodes is None and self._seconds(state, go) < math.inf else nodes
+
+    def _seconds(self, state: State, go: Go) -> float:
+        return go.seconds(state.current_player(), self._options["Move Overhead"] / 1000)
+
+    def _is_over(self, state: State, go: Go) -> bool:
+        """Takes the lines that have arrived, and tells whether they or the clock end the search."""
+        while (self._unread or not self._lines.empty()) and not self._stopped:
+            self._attend(go)
+        timed = not (go.ponder or go.infinite)
+        return self._stopped or (timed and monotonic() >= self._started + self._seconds(state, go))
 
     def _attend(self, go: Go) -> None:
         """Takes one line during a search. What does not concern the search waits for its end."""
@@ -193,22 +232,14 @@ class Engine:
             self._later.append((arrived, words))
             self._stopped = (words[0] in ("stop", "quit") and mine) or (words == _END and endless)
 
-    def _inform(self, search: Search, state: State) -> list[int]:
-        result, seconds = search.result(0), max(monotonic() - self._started, 1e-3)
-        nodes = int(result.visits.sum())
-        found = [(line.actions, line.value) for line in search.lines(0, self._options["MultiPV"])]
-        if not found or found[0][0][0] != result.action:
-            found = [([result.action], result.value), *found][: self._options["MultiPV"]]
-        for number, (actions, value) in enumerate(found, 1):
-            moves, end = _spelled(state, actions)
-            score = f"cp {centipawns_of(value)}"
-            if number == 1 and result.proven and result.value and end.is_terminal():
-                score = f"mate {(len(moves) + 1) // 2 * (1 if result.value > 0 else -1)}"
+    def _inform(self, state: State, lines: list[Line], nodes: int) -> None:
+        seconds = max(monotonic() - self._started, 1e-3)
+        for number, line in enumerate(lines[: self._options["MultiPV"]], 1):
+            moves = _spelled(state, line.actions)
             self._send(
-                f"info depth {len(moves)} multipv {number} score {score} nodes {nodes} "
+                f"info depth {len(moves)} multipv {number} score {_score(line)} nodes {nodes} "
                 f"nps {nodes / seconds:.0f} time {1000 * seconds:.0f} pv {' '.join(moves)}"
             )
-        return found[0][0]
 
     def _complain(self, text: str) -> None:
         self._send(f"info string error: {' '.join(text.split())}")
@@ -225,10 +256,29 @@ class Engine:
         self._lines.put((monotonic(), _END))
 
 
-def _spelled(state: State, actions: Sequence[int]) -> tuple[list[str], State]:
-    """The moves in UCI's notation, and the state after them."""
+def _ranked(wins: list[Line], search: Search) -> list[Line]:
+    """With the wins that were proven before: mates first and being mated last, each by length."""
+    result = search.result(0)
+    lines = search.lines(0, len(result.actions))
+    if not lines or lines[0].actions[0] != result.action:  # it has had no visit
+        lines.insert(0, Line([result.action], 0, result.value, 0, False))
+
+    def rank(line: Line) -> float:
+        return -line.value / len(line.actions) if line.proven else 0
+
+    return sorted([*wins, *lines], key=rank)
+
+
+def _score(line: Line) -> str:
+    if line.proven and line.value:
+        return f"mate {(len(line.actions) + 1) // 2 * (1 if line.value > 0 else -1)}"
+    return f"cp {centipawns_of(line.value)}"
+
+
+def _spelled(state: State, actions: Sequence[int]) -> list[str]:
+    """The moves in UCI's notation."""
     moves = []
     for action in actions:
         moves.append(uci(state, action))
         state = state.child(action)
-    return moves, state
+    return moves

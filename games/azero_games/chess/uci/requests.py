@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from azero.base.errors import UserError
 from azero.rules.game import Game, State
 from azero_games.chess.encoder import WHITE
-from azero_games.chess.notation import action_named, play_on, playable, reopened
+from azero_games.chess.notation import action_named, play_on, playable
+from azero_games.chess.uci.history import with_history
 
 _NUMBERS = ("wtime", "btime", "winc", "binc", "movestogo", "movetime", "nodes", "depth", "mate")
 _FLAGS = ("infinite", "ponder", "searchmoves")
@@ -16,7 +17,7 @@ _MOVES_LEFT = 30  # that a clock is spread over, unless it says otherwise
 
 
 def parse_position(game: Game, words: list[str]) -> State:
-    """Past an unclaimed draw it is reopened. It is terminal only at a mate or a dead draw."""
+    """It is terminal only at a mate or a dead draw, and never at one that must be claimed."""
     at = words.index("moves") if "moves" in words else len(words)
     match words[:at]:
         case ["startpos"]:
@@ -25,12 +26,15 @@ def parse_position(game: Game, words: list[str]) -> State:
             state = game.initial_state(" ".join(fen))
         case _:
             raise UserError("write position startpos or position fen FEN, and then any moves")
+    fens, actions = [str(state)], []
     for number, text in enumerate(words[at + 1 :], 1):
         try:
-            state, *_ = play_on(state, text)
+            state, action, _ = play_on(state, text)
         except UserError as error:
             raise UserError(f"move {number}: {error}") from None
-    return reopened(state) if state.is_terminal() else state
+        fens.append(str(state))
+        actions.append(action)
+    return with_history(game.spiel, fens, actions)
 
 
 @dataclass
