@@ -29,6 +29,7 @@ class DataInfo(Size):
     boards: dict[str, Size]
     bytes: int
     sha256: str
+    finished: bool  # whether the command that made it came to its end
     interrupted: bool = False  # while it was being made, just now
 
 
@@ -61,6 +62,7 @@ def describe(data: Dataset, interrupted: bool = False) -> DataInfo:
         boards={board: size(board=board) for board in data.boards()},
         bytes=sum((data.path / shard.file).stat().st_size for shard in data.shards()),
         sha256=data.digest,
+        finished=data.manifest.finished,
         interrupted=interrupted,
     )
 
@@ -70,9 +72,12 @@ def export_data(
     out: str | Path,
     *,
     encoder: str = "",
+    unfinished: bool = False,
     report: Report = lambda done, total: None,
 ) -> ExportResult:
     """Writes a data set's inputs and targets as `.npy` files, in the new folder `out`."""
     data, out = Dataset(dataset), user_path(out)
+    if not unfinished:
+        data.check_finished()
     data.verify()
     return ExportResult(out, data.positions(), export(data, out, encoder, report))

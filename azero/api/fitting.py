@@ -56,15 +56,19 @@ def fit(
     steps: int | None = None,
     seed: int | None = None,
     settings: Mapping[str, Any] | None = None,
+    unfinished: bool = False,
     report: Report = lambda progress: None,
 ) -> FitResult:
     """Trains on a data set, or resumes the fit in `out`. Ctrl-C saves and returns.
 
     `config` is a TOML file, and `settings` overrides it by dotted names. `epochs` is the length of
-    the whole fit, and `time` and `steps` limit this call.
+    the whole fit, and `time` and `steps` limit this call. `unfinished` accepts a data set whose
+    making was cut short.
     """
     started, stop = monotonic(), limits_of(time, steps) or StopSettings(time=0)
     data = Dataset(dataset)
+    if not unfinished:
+        data.check_finished()
     data.verify()
     run = RunFolder(user_path(out)) if out is not None else None
     if run:

@@ -10,11 +10,13 @@ from azero.api.checks import check_games
 from azero.api.data import DataInfo, Report, describe
 from azero.base.arguments import check_range, check_workers, pair_of
 from azero.base.errors import UserError, unknown
-from azero.base.files import check_new_folder, several, user_path
+from azero.base.files import several, user_path
 from azero.cluster import open_pool
 from azero.cluster.pool import Pool
-from azero.data.store import Dataset, Manifest, Value, new_dataset
-from azero.data.teaching import Lesson, teach
+from azero.data.pace import Pace
+from azero.data.store import Dataset, Manifest, Value
+from azero.data.teaching import Lesson, teach_in_turn
+from azero.data.writer import writing
 from azero.players.names import parse_player
 from azero.plugins.registry import load_game
 from azero.rules.game import Game
@@ -22,7 +24,7 @@ from azero.rules.records import FORFEIT, GameRecord
 from azero.training.config import other_boards
 
 log = logging.getLogger(__name__)
-_GAMES_PER_JOB = 64
+_MOST_PER_JOB = 64  # games of each board
 _FAILURES = 3  # games in a row that an engine may spoil
 
 
@@ -46,6 +48,8 @@ def generate_data(
 ) -> DataInfo:
     """Plays games, and stores them with the teacher's moves as targets. Ctrl-C keeps those so far.
 
+    The same call finishes a data set that was cut short.
+
     `player` makes the moves, if the teacher should not, and `random_share` of them are random
     instead. `target` is the teacher's `one` move, or `all` that it finds good. With `stage`, a mean
     and a deviation as shares of a game, only one position of each game is labelled. `value` is the
@@ -65,7 +69,6 @@ def generate_data(
         raise unknown("--value", value, get_args(Value))
     if value == "margin" and type(rules).margin is Game.margin:
         raise UserError(f"{rules.family} has no margin: use --value outcome")
-    check_new_folder(out)
     lessons = []
     for board in map(load_game, [rules.name, *other_boards(several(boards), rules, "--board")]):
         mover = None if player is None else parse_player(str(player), board)
@@ -76,15 +79,19 @@ def generate_data(
     source["player"] = mover and mover.identity
     source |= {"random_share": random_share, "target": target, "stage": stage}
     source |= {"opening": opening, "seed": seed}
+    if len(lessons) > 1:
+        source["boards"] = [lesson.game for lesson in lessons]
     manifest = Manifest.parse({"game": rules.name, "value": value, "source": source})
 
     done, interrupted, endings = 0, False, list[str]()
     try:
-        with open_pool(workers, address) as pool, new_dataset(out, manifest) as writer:
-            for records in _taught(pool, lessons, games):
+        with writing(out, manifest) as writer, open_pool(workers, address) as pool:
+            done = writer.manifest.games().total()
+            for records in _taught(pool, lessons, range(done, games)):
                 _check(records, endings, value, str(teacher))
                 writer.add(records)
                 report(done := done + len(records), games)
+            writer.finish()
     except KeyboardInterrupt:
         if not done:
             raise
@@ -94,16 +101,19 @@ def generate_data(
     return describe(Dataset(out), interrupted)
 
 
-def _taught(pool: Pool, lessons: list[Lesson], games: int) -> Iterator[list[GameRecord]]:
-    """In an order that does not depend on the workers."""
-    size, shared = min(_GAMES_PER_JOB, lessons[0].batch), list(map(pool.share, lessons))
-    jobs = (
-        (lesson, numbers)
-        for start in range(0, games, size * len(lessons))
-        for n, lesson in enumerate(shared)
-        if (numbers := range(start + n, games, len(lessons))[:size])
-    )
-    return pool.in_order(teach, jobs)
+def _taught(pool: Pool, lessons: list[Lesson], numbers: range) -> Iterator[list[GameRecord]]:
+    """Those games in order, whatever the workers and their pace."""
+    pace = Pace(pool.workers, min(_MOST_PER_JOB, lessons[0].batch) * len(lessons))
+    shared = pool.share(lessons)
+
+    def jobs(left: range) -> Iterator[tuple[Any, range]]:
+        while some := left[: pace.games()]:
+            yield shared, some
+            left = left[len(some) :]
+
+    for records in pool.in_order(teach_in_turn, jobs(numbers)):
+        pace.done += len(records)
+        yield records
 
 
 def _check(records: list[GameRecord], endings: list[str], value: str, teacher: str) -> None:

@@ -12,9 +12,10 @@ from azero.base.errors import UserError
 from azero.base.files import several, user_path, user_paths
 from azero.data.filters import Filter, words_of
 from azero.data.sources import ARCHIVES, Ignored, Reader, Skipped, read_source
-from azero.data.store import Manifest, new_dataset
+from azero.data.store import Dataset, Manifest, split_of
+from azero.data.writer import writing
 from azero.plugins.catalogue import of_all_games
-from azero.rules.records import Imported
+from azero.rules.records import GameRecord, Imported
 
 log = logging.getLogger(__name__)
 
@@ -42,9 +43,9 @@ def import_data(
 ) -> ImportResult:
     """Makes a data set of the game records in files, folders and archives.
 
-    A game that cannot be represented is listed in `skipped`. Ctrl-C keeps the games so far.
-    `players` keeps only their games, and only their own moves as targets. `min_rating` is theirs,
-    or else both sides'.
+    A game that cannot be represented is listed in `skipped`. Ctrl-C keeps the games so far, and
+    the same call finishes the data set. `players` keeps only their games, and only their own moves
+    as targets. `min_rating` is theirs, or else both sides'.
     """
     players = several(players)
     check_range("min-rating", min_rating, 0)
@@ -65,7 +66,8 @@ def import_data(
     names = set[str]()
     source = {"files": [path.name for path in paths]} | {k: v for k, v in vars(wanted).items() if v}
     manifest = Manifest(game="", value="outcome", source=source)
-    with new_dataset(out := user_path(out), manifest) as writer:
+    with writing(out := user_path(out), manifest) as writer:
+        earlier = _Earlier(out, writer.manifest)
         try:
             for found in (found for path in paths for found in read_source(path, readers)):
                 if isinstance(found, Skipped):
@@ -77,11 +79,15 @@ def import_data(
                     names.update(found.names)
                 else:
                     names.update(found.names)
-                    writer.add([record])
+                    if not earlier.has(record):
+                        writer.add([record])
                     games, moves = games + 1, moves + found.moves
                     positions += record.positions
                     without_result += record.returns is None
                     report(games)
+            earlier.check_all_met()
+            if games:
+                writer.finish()
         except KeyboardInterrupt:
             if not games:
                 raise
@@ -97,6 +103,36 @@ def import_data(
     return ImportResult(
         out, games, moves, positions, without_result, filtered, skipped, ignored, interrupted
     )
+
+
+class _Earlier:
+    """The games that an unfinished import has stored. The files must begin with just those."""
+
+    def __init__(self, out: Path, manifest: Manifest) -> None:
+        self._out, self._left = out, manifest.games().total()
+        self._records = {key: self._read(Dataset(out), key) for key in manifest.games()}
+
+    def has(self, record: GameRecord) -> bool:
+        if not self._left:
+            return False
+        stored = next(self._records.get((split_of(record), record.game), iter([])), None)
+        if stored is None or stored.to_json([]) != record.to_json([]):
+            raise self._changed()
+        self._left -= 1
+        return True
+
+    def check_all_met(self) -> None:
+        if self._left:
+            raise self._changed()
+
+    def _changed(self) -> UserError:
+        return UserError(f"the files have changed since {self._out} was begun: use a new --out")
+
+    @staticmethod
+    def _read(data: Dataset, key: tuple[str, str]) -> Iterator[GameRecord]:
+        for shard in data.shards():
+            if (shard.split, shard.game) == key:
+                yield from data.read(shard)
 
 
 def _of_one_game(readers: Mapping[str, Reader]) -> dict[str, Reader]:

@@ -1,13 +1,10 @@
 """`azero data label`."""
 
 import math
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from azero.api.data import DataInfo, Report, describe
 from azero.base.arguments import check_range, check_workers
@@ -15,14 +12,15 @@ from azero.base.errors import RunError, UserError
 from azero.base.files import user_path
 from azero.cluster import open_pool
 from azero.data.labelling import Labelling, label
-from azero.data.store import Dataset, Manifest, continued_dataset
+from azero.data.pace import Pace
+from azero.data.store import Dataset, Manifest
+from azero.data.writer import writing
 from azero.players.names import parse_player
 from azero.plugins.registry import load_game
 from azero.rules.player import Forfeit
 from azero.rules.records import GameRecord
 
-_JOB_SECONDS = 10  # at the pace so far: Ctrl-C loses little, and an engine seldom starts
-_JOB_GAMES = 4, 64  # the fewest and the most
+_MOST_PER_JOB = 64  # games
 
 
 def label_data(
@@ -35,6 +33,7 @@ def label_data(
     random_share: float = 0.5,
     stray_share: float = 0.0,
     split: str = "all",
+    unfinished: bool = False,
     seed: int = 0,
     workers: int | None = None,
     address: str | None = None,
@@ -46,6 +45,8 @@ def label_data(
     leave the record for a few random moves. Each stays in its split. Ctrl-C keeps those so far.
     """
     data, out = Dataset(dataset), user_path(out)
+    if not unfinished:
+        data.check_finished()
     available = sum(shard.games for shard in data.shards(split))
     check_range("games", 1 if games is None else games, 1)
     check_range("per-game", per_game, 1, 10_000)
@@ -67,25 +68,22 @@ def label_data(
     wanted = Counter({key: math.ceil(n * share) for key, n in data.manifest.games(split).items()})
 
     interrupted = False
-    with continued_dataset(out, manifest) as writer:
+    with writing(out, manifest, extend=True) as writer:
         had = writer.manifest.games()
-        before = done = (had & wanted).total()
+        done = (had & wanted).total()
         try:
             with open_pool(workers, address) as pool:
-                shared, started = pool.share(plan), time.monotonic()
-
-                def size() -> int:
-                    spent = (time.monotonic() - started) * max(1, pool.workers) + 1e-3
-                    return int(np.clip(_JOB_SECONDS * (done - before) / spent, *_JOB_GAMES))
-
-                jobs = _jobs(data, had, wanted, size)
+                shared, pace = pool.share(plan), Pace(pool.workers, _MOST_PER_JOB)
+                jobs = _jobs(data, had, wanted, pace.games)
                 for records in pool.in_order(label, ((shared, some) for some in jobs)):
                     if any(record.positions and not record.searched for record in records):
                         raise UserError(
                             f"{teacher} gives no values: use a UCI engine, a model or mcts"
                         )
                     writer.add(records)
+                    pace.done += len(records)
                     report(done := done + len(records), wanted.total())
+            writer.finish()
         except Forfeit as reason:
             raise RunError(
                 f"{reason}, twice in a row. The same command goes on from here"

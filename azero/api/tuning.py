@@ -88,6 +88,8 @@ def tune(
     if (metric := metric or next(iter(metrics))) not in metrics:
         raise unknown("--metric", metric, metrics)
     if data:
+        if not data.manifest.finished:
+            raise UserError(f"{dataset} is unfinished: run the command that began it again")
         fixed = {"game": data.manifest.game} | fixed
         check_suits(data, game_of(fixed))
         if opponent:

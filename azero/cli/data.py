@@ -24,13 +24,14 @@ if TYPE_CHECKING:
 app = typer.Typer(rich_markup_mode=None, help="Make, inspect and export data sets for azero fit.")
 
 Out = Annotated[Path, Option(help="A new or empty folder.")]
+Resumable = Annotated[Path, Option(help="The new data set; an unfinished one resumes.")]
 
 
 @app.command()
 def generate(
     game: options.Game,
     teacher: Annotated[str, Argument(help=f"Who labels the positions. {options.PLAYER_HELP}")],
-    out: Out,
+    out: Resumable,
     games: Annotated[int, Option(help="Games to play.")] = 1000,
     player: Annotated[str | None, Option(help="Who makes the moves.  [default: teacher]")] = None,
     random_share: Annotated[float, Option(help="The share of moves made at random.")] = 0.1,
@@ -86,7 +87,7 @@ def generate(
 @app.command("import")
 def import_(
     files: Annotated[list[Path], Argument(help="Game records, or folders or archives of them.")],
-    out: Out,
+    out: Resumable,
     players: Annotated[
         list[str] | None,
         Option("--player", metavar="NAME", help="Learn only this player's moves. Repeatable."),
@@ -117,6 +118,7 @@ def import_(
             f"{verb} {result.games:,} games with {result.moves:,} moves into {result.dataset}. "
             f"{result.without_result:,} have no usable result."
             + (f" {result.filtered:,} others were filtered out." if result.filtered else "")
+            + " The same command finishes the data set." * result.interrupted
         )
     if result.interrupted:
         raise typer.Exit(130)
@@ -126,7 +128,7 @@ def import_(
 def label(
     dataset: options.Dataset,
     teacher: Annotated[str, Argument(help="A player with values: a UCI engine, a model or mcts.")],
-    out: Annotated[Path, Option(help="The new data set; an unfinished one resumes.")],
+    out: Resumable,
     games: Annotated[int | None, Option(help="About this many games.  [default: all]")] = None,
     per_game: Annotated[int, Option(help="Positions to label in each game.")] = 8,
     random_share: Annotated[
@@ -136,6 +138,7 @@ def label(
         float, Option(help="The share that leave the record for a few random moves.")
     ] = 0.0,
     split: Annotated[str, Option(metavar="train|validation|test|all", help="The games.")] = "all",
+    unfinished: options.Unfinished = False,
     seed: options.Seed = 0,
     workers: options.Workers = None,
     address: options.Address = None,
@@ -153,6 +156,7 @@ def label(
             random_share=random_share,
             stray_share=stray_share,
             split=split,
+            unfinished=unfinished,
             seed=seed,
             workers=workers,
             address=address,
@@ -177,12 +181,15 @@ def export(
     dataset: options.Dataset,
     out: Out,
     encoder: Annotated[str, Option(help="For the inputs.  [default: the game's first]")] = "",
+    unfinished: options.Unfinished = False,
     plugins: options.Plugins = None,
     as_json: options.Json = False,
 ) -> None:
     """Write a data set's inputs and targets as NumPy arrays."""
     with only_results_on_stdout(), counting("positions") as report:
-        result = azero.export_data(dataset, out, encoder=encoder, report=report)
+        result = azero.export_data(
+            dataset, out, encoder=encoder, unfinished=unfinished, report=report
+        )
     if as_json:
         return print_json(result)
     rows = [(result.out / name, shape) for name, shape in result.arrays.items()]
@@ -196,5 +203,5 @@ def _print_info(info: "DataInfo") -> None:
     rows = [(k, f"{s.games:,}", f"{s.moves:,}", f"{s.positions:,}") for k, s in sizes.items()]
     print()
     print_table(["", "games", "moves", "positions"], rows)
-    if info.interrupted:
-        print("\nInterrupted: these are the games so far.")
+    if not info.finished:
+        print("\nUnfinished: these are the games so far. The command that began it finishes it.")

@@ -38,6 +38,7 @@ def fit(
     steps: options.Steps = None,
     seed: Annotated[int | None, Option(help="All randomness comes from it.")] = None,
     overrides: options.Overrides = None,
+    unfinished: options.Unfinished = False,
     plugins: options.Plugins = None,
     as_json: options.Json = False,
 ) -> None:
@@ -54,14 +55,16 @@ def fit(
             steps=steps,
             seed=seed,
             settings=settings,
+            unfinished=unfinished,
             report=report,
         )
     if as_json:
         print_json(result)
     else:
         data, run = str(dataset), as_path(result.run)
+        flags = ["--unfinished"] * unfinished
         commands = [["validate", data, run], ["train", result.game, "--init", run]]
-        commands += [] if result.finished else [["fit", data, "--out", run]]
+        commands += [] if result.finished else [["fit", data, "--out", run, *flags]]
         ending = "Done" if result.finished else "Saved before the last epoch's end"
         score = f", {result.validation.top1:.1%} top-1 in validation" if result.validation else ""
         print(f"\n{ending}: {result.steps:,} steps in {clock(result.seconds)}{score}.")

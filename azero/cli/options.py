@@ -52,4 +52,7 @@ Plugins = Annotated[
         help="A Python file or package with your own game or encoder. Repeatable.",
     ),
 ]
+Unfinished = Annotated[
+    bool, Option("--unfinished", help="Accept a data set whose making was cut short.")
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]

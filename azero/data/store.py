@@ -1,11 +1,10 @@
 """A data set on disk: files of games, and a manifest that lists them with their checksums."""
 
-import contextlib
 import copy
 import hashlib
 import json
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -13,26 +12,17 @@ import pydantic
 from pydantic import Field
 
 from azero.base.errors import UserError, unknown
-from azero.base.files import (
-    check_new_folder,
-    check_version,
-    locked,
-    read_text,
-    user_path,
-    write_atomically,
-)
+from azero.base.files import check_version, read_text, user_path, write_atomically
 from azero.base.settings import Settings
 from azero.plugins.rule_changes import check_same_rules
 from azero.rules.records import GameRecord, read_games, save_games
 from azero.storage.folder import MANIFEST
 
-DATASET_FORMAT = 1
+DATASET_FORMAT = 2
 
 Split = Literal["train", "validation", "test"]
 Value = Literal["outcome", "margin", "search"]
 SPLITS: dict[Split, int] = dict(zip(get_args(Split), (90, 2, 8), strict=True))  # percent of games
-
-_MOVES_PER_SHARD = 25_000
 
 
 class Shard(Settings):
@@ -51,6 +41,7 @@ class Manifest(Settings):
     value: Value  # what the value target is
     source: dict[str, Any]  # how it was made
     shards: tuple[Shard, ...] = ()
+    finished: bool = True  # whether the command that made it came to its end; new in format 2
 
     def games(self, split: str = "all") -> Counter[tuple[str, str]]:
         """By split and board."""
@@ -113,6 +104,13 @@ class Dataset:
         view.manifest = self.manifest.model_copy(update={"game": game, "shards": shards})
         return view
 
+    def check_finished(self) -> None:
+        if not self.manifest.finished:
+            raise UserError(
+                f"{self.path} is unfinished: run the command that began it again, or add "
+                f"--unfinished to use the {self.manifest.games().total():,} games that it has"
+            )
+
     def verify(self) -> None:
         for shard in self.shards():
             self._verify(shard)
@@ -125,6 +123,8 @@ class Dataset:
     def _verify(self, shard: Shard) -> Path:
         path = self.path / shard.file
         if not path.is_file():
+            if Dataset(self.path).digest != self.digest:
+                raise UserError(f"another command is writing {self.path}: let it finish")
             raise self._damaged(shard.file, "missing")
         if _checksum(path) != shard.sha256:
             raise self._damaged(shard.file)
@@ -134,85 +134,23 @@ class Dataset:
         return UserError(f"{self.path / file} is {fault}: restore it, or make the data set again")
 
 
-class DatasetWriter:
-    """The folder is a valid data set at every moment, of the games in the shards so far.
-
-    If the manifest names no game, it gets the board with the most positions.
-    """
-
-    def __init__(self, path: Path, manifest: Manifest) -> None:
-        self._path, self.manifest = path, manifest
-        self._game, self._positions = manifest.game, Counter[str]()
-        self._waiting: dict[tuple[Split, str], list[GameRecord]] = defaultdict(list)
-        self._moves: dict[tuple[Split, str], int] = defaultdict(int)
-
-    def add(self, records: Iterable[GameRecord]) -> None:
-        for record in records:
-            key = split_of(record), record.game
-            self._waiting[key].append(record)
-            self._moves[key] += len(record.actions)
-            if self._moves[key] >= _MOVES_PER_SHARD:
-                self._write(key)
-
-    def flush(self) -> None:
-        for key in list(self._waiting):
-            self._write(key)
-
-    def _write(self, key: tuple[Split, str]) -> None:
-        (split, game), records, shards = key, self._waiting[key], self.manifest.shards
-        path = self._path / f"{split}-{len(shards):06d}.npz"
-        save_games(path, records)
-        shard = Shard(
-            file=path.name,
-            split=split,
-            game=game,
-            games=len(records),
-            moves=sum(len(record.actions) for record in records),
-            positions=sum(record.positions for record in records),
-            sha256=_checksum(path),
-        )
-        self._positions[game] += shard.positions
-        main = self._game or self._positions.most_common(1)[0][0]
-        manifest = self.manifest.model_copy(update={"game": main, "shards": (*shards, shard)})
-        values = manifest.model_dump(mode="json")
-        values["sha256"] = _digest(values)
-        write_atomically(self._path / MANIFEST, json.dumps(values, indent=1).encode())
-        del self._waiting[key], self._moves[key]
-        self.manifest = manifest
+def save_shard(path: Path, split: Split, records: Sequence[GameRecord]) -> Shard:
+    save_games(path, records)
+    return Shard(
+        file=path.name,
+        split=split,
+        game=records[0].game,
+        games=len(records),
+        moves=sum(len(record.actions) for record in records),
+        positions=sum(record.positions for record in records),
+        sha256=_checksum(path),
+    )
 
 
-@contextlib.contextmanager
-def new_dataset(path: Path, manifest: Manifest) -> Iterator[DatasetWriter]:
-    """The games that were added are kept, also after an error or Ctrl-C."""
-    check_new_folder(path)
-    with locked(path, "another command"):
-        check_new_folder(path)
-        writer = DatasetWriter(path, manifest)
-        try:
-            yield writer
-        finally:
-            writer.flush()
-
-
-@contextlib.contextmanager
-def continued_dataset(path: Path, manifest: Manifest) -> Iterator[DatasetWriter]:
-    """Like `new_dataset`, but one that was begun from the same source is added to."""
-    if not (path / MANIFEST).exists():
-        with new_dataset(path, manifest) as writer:
-            yield writer
-        return
-    with locked(path, "another command"):
-        (data := Dataset(path)).verify()
-        if not manifest.source.keys() <= data.manifest.source.keys():
-            raise UserError(f"{path} is a data set that another command made: use a new --out")
-        for key, value in manifest.source.items():
-            if (found := data.manifest.source.get(key)) != value:
-                raise UserError(f"{path} was made with {key} {found}, not {value}: use a new --out")
-        writer = DatasetWriter(path, data.manifest)
-        try:
-            yield writer
-        finally:
-            writer.flush()
+def save_manifest(folder: Path, manifest: Manifest) -> None:
+    values = manifest.model_dump(mode="json")
+    values["sha256"] = _digest(values)
+    write_atomically(folder / MANIFEST, json.dumps(values, indent=1).encode())
 
 
 def _digest(values: dict[str, Any]) -> str:

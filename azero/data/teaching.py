@@ -34,8 +34,17 @@ class Lesson:
         return min(spec.cls.batch for spec in (self.teacher, self.player or self.teacher))
 
 
-def teach(memory: Memory, lesson: Lesson, numbers: Sequence[int]) -> list[GameRecord]:
-    """A job. With a stage, a game is cut there and played on without random moves."""
+def teach_in_turn(memory: Memory, lessons: Sequence[Lesson], numbers: range) -> list[GameRecord]:
+    """A job. The lessons, one for each board, take turns by the games' numbers."""
+    records: dict[int, GameRecord] = {}
+    for turn, lesson in enumerate(lessons):
+        if own := [number for number in numbers if number % len(lessons) == turn]:
+            records |= zip(own, _teach(lesson, own), strict=True)
+    return [records[number] for number in numbers]
+
+
+def _teach(lesson: Lesson, numbers: Sequence[int]) -> list[GameRecord]:
+    """With a stage, a game is cut there and played on without random moves."""
     game = load_game(lesson.game)
     tables = [_Table(game, lesson, number) for number in numbers]
     with contextlib.ExitStack() as stack:

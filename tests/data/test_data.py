@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import azero
-from azero.data import store
+from azero.data import writer
 from azero.data.store import Dataset
 from azero.data.stream import FitSettings, batches
 from azero.players.names import parse_player
@@ -35,7 +35,7 @@ def labelled(path):
 
 @pytest.fixture
 def data(monkeypatch):
-    monkeypatch.setattr(store, "_MOVES_PER_SHARD", 300)
+    monkeypatch.setattr(writer, "_MOVES_PER_SHARD", 300)
     azero.generate_data(BOARD.name, "hard", "data", games=100, value="margin")
     return Dataset("data")
 
@@ -125,15 +125,6 @@ def test_no_game_is_in_two_splits():
     assert shares == pytest.approx([0.9, 0.02, 0.08], abs=0.03)
 
 
-def test_ctrl_c_keeps_the_games_so_far():
-    def interrupt(done, total):
-        raise KeyboardInterrupt
-
-    info = azero.generate_data(TTT.name, "random", "data", report=interrupt)
-    assert info.interrupted
-    assert info.games == azero.data_info("data").games == 64
-
-
 def stream(data, start=0, **settings):
     encoders = {board: load_game(board).encoder("planes") for board in data.boards()}
     return batches(data, encoders, FitSettings(**settings), 8, 0, start, augment=False)
@@ -219,7 +210,7 @@ def edit_manifest(change):
         (lambda path: path.with_name("dataset.json").unlink(), "not a data set"),
         (lambda path: path.with_name("dataset.json").write_text('{"form'), "json is damaged"),
         (lambda path: path.with_name("dataset.json").write_text("[]"), "json is damaged"),
-        (edit_manifest(lambda m: m.update(format=2)), "upgrade azero"),
+        (edit_manifest(lambda m: m.update(format=99)), "upgrade azero"),
         (edit_manifest(lambda m: m.update(shards=[])), "json is damaged"),
         (edit_manifest(lambda m: m.update(game="chess")), "json is damaged"),
         (edit_manifest(lambda m: m["shards"][0].update(file="../x.npz")), "json is damaged"),

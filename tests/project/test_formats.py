@@ -74,6 +74,14 @@ def test_a_data_set_holds_the_games_that_it_held():
     assert np.load("arrays/train/value.npy").tolist() == [-1, 1, -1, -1, 1]
 
 
+def test_a_data_set_says_whether_it_was_finished():
+    assert azero.data_info(SAMPLES / "v1/dataset").finished
+    info = azero.data_info(shutil.copytree(SAMPLES / "v2/dataset", "data"))
+    assert (info.games, info.finished) == (1, False)
+    info = azero.generate_data("tic_tac_toe", "random", "data", games=3)
+    assert (info.games, info.finished) == (3, True)
+
+
 def test_a_field_added_later_spoils_no_data_set(monkeypatch):
     class Later(store.Manifest):
         added: int = 0
