@@ -28,6 +28,10 @@ class DeviceLost(Exception):
     """The GPU process that a job relied on has died or failed. The job can run again."""
 
 
+class BrokenRule(ValueError):
+    """A game or an encoder has broken its contract, though none of its own lines has raised."""
+
+
 def unknown(kind: str, name: str, valid: Iterable[str], likeness: float = 0.0) -> UserError:
     """The error for a name that does not exist, with the nearest one that is alike enough."""
     names = sorted(valid)

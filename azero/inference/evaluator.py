@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from azero.base.errors import Diverged
+from azero.base.errors import BrokenRule, Diverged
 from azero.base.kernels import kernel
 from azero.base.ragged import Ragged
 from azero.inference.backends import Backend, local_backend
@@ -46,7 +46,7 @@ class NetworkEvaluator:
             distinct, picks = _picks(missed, keys, slots, offsets, self.encoder.layout.slots)
             if not _fill_in(self._run(positions[distinct], picks), missed, offsets, logits, values):
                 if not all(np.isfinite(x).all() for x in arrays_of(self.encoder.inputs(positions))):
-                    raise ValueError("an encoder must give finite numbers")
+                    raise BrokenRule("an encoder must give finite numbers")
                 raise Diverged("the network's output is NaN or infinite")
             self._cache.store(distinct, keys, slots, offsets, logits, values)
         return logits, values

@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from azero.base.errors import RunError, UserError
+from azero.base.errors import BrokenRule, RunError, UserError
 from azero.rules.game import Game
 
 OWN_PACKAGES = ("azero", "azero_games")
@@ -53,16 +53,26 @@ def location(error: BaseException, plugins: Iterable[Path] = paths) -> str:
 
 
 def describe(error: BaseException) -> str:
-    text = " ".join(str(error.msg if isinstance(error, SyntaxError) else error).split())[:300]
+    if isinstance(error, UserError | BrokenRule):
+        return _text(error)
+    return _binding_rule(error) or f"{type(error).__name__}: {_text(error)}"
+
+
+def _text(error: BaseException) -> str:
+    return " ".join(str(error.msg if isinstance(error, SyntaxError) else error).split())[:300]
+
+
+def _binding_rule(error: BaseException) -> str:
+    """The rule for games in Python that the error shows to be broken, if any."""
     for pattern, rule in _BINDING_ERRORS.items():
-        if match := re.fullmatch(pattern, text):
+        if match := re.fullmatch(pattern, _text(error)):
             return match.expand(rule)
-    return text if isinstance(error, UserError) else f"{type(error).__name__}: {text}"
+    return ""
 
 
 @contextlib.contextmanager
 def blaming() -> Iterator[None]:
-    """Words an exception that a plug-in has raised, or may have caused, as a `UserError`."""
+    """Words a plug-in's exception, or its breach of a rule, as a `UserError`. Others pass."""
     try:
         yield
     except (UserError, RunError):
@@ -70,7 +80,7 @@ def blaming() -> Iterator[None]:
     except (Exception, SystemExit) as error:
         if place := location(error):
             raise UserError(f"a plug-in failed: {place}: {describe(error)}") from error
-        if games and isinstance(error, ValueError | TypeError | LookupError | RuntimeError):
+        if games and (isinstance(error, BrokenRule) or _binding_rule(error)):
             raise UserError(
                 f"{games[-1].origin}: {describe(error)}. It may break a rule in rare positions: "
                 f"run azero games check {games[-1].family} --moves 100000"

@@ -13,6 +13,7 @@ import numpy as np
 import pyspiel
 from open_spiel.python.observation import make_observation
 
+from azero.base.errors import BrokenRule
 from azero.base.ragged import Ragged
 from azero.rules.graphs import GraphLayout, Graphs, Inputs, arrays_of
 
@@ -166,10 +167,10 @@ class Encoder(ABC):
         """Positions and slots, checked: kernels index with both, and test no bounds."""
         positions, name = self.observe(states), type(self).__name__
         if positions.shape != (len(states), self.symmetries.sources.shape[1]):
-            raise ValueError(f"{name}.observe must give every state as many numbers")
+            raise BrokenRule(f"{name}.observe must give every state as many numbers")
         slots, end = self.slots(positions, legal), self.symmetries.slots.shape[1]
         if slots.shape != legal.items.shape or slots.min() < 0 or slots.max() >= end:
-            raise ValueError(f"{name}.slots must give each action one of the layout's {end} slots")
+            raise BrokenRule(f"{name}.slots must give each action one of the layout's {end} slots")
         return positions, slots
 
     def tensors(self, states: Sequence[pyspiel.State]) -> tuple[np.ndarray, np.ndarray]:

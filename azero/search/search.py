@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from azero.base.errors import BrokenRule
 from azero.base.ragged import Ragged
 from azero.rules.game import Game, State, draw_outcomes, side
 from azero.search.evaluator import Evaluator
@@ -190,7 +191,7 @@ class Search:
         if self.game.origin and not 0 < legal.lengths.min() <= legal.lengths.max() <= len(
             self._scratch
         ):
-            raise ValueError("a player must have from one to num_distinct_actions legal actions")
+            raise BrokenRule("a player must have from one to num_distinct_actions legal actions")
         logits, values = self.evaluator.evaluate(states, legal)
         if share := self.settings.forcing_prior:
             logits = _favoured(logits, share, self.game.forcing(states, legal), legal)

@@ -247,7 +247,7 @@ class Mine"""
     write("mine.py", ENCODER, "\nclass Mine", method)
     flags = "--workers=0", *TINY_FLAGS, "--set=selfplay.games=7"
     error = refused("train", "tic_tac_toe", "--plugin=mine.py", *flags)
-    assert "mine.py: ValueError: Cells.slots must give each action one of the layout's 9" in error
+    assert "mine.py: Cells.slots must give each action one of the layout's 9" in error
 
 
 def test_modules_beside_a_plugin_are_blamed_reloaded_and_kept_apart(refused):
@@ -276,6 +276,17 @@ def test_libraries_below_a_plugins_folder_are_never_blamed():
     plugin = Path("/mine.py")
     files = json.__file__, np.__file__, azero.__file__, "<frozen importlib>", "/parts/rules.py"
     assert [blame.belongs(Path(file), plugin) for file in files] == [False] * 4 + [True]
+
+
+@pytest.mark.parametrize("kind", [ValueError, TypeError, KeyError, RuntimeError])
+def test_the_frameworks_own_error_is_not_blamed_on_a_plugin_in_use(cli, monkeypatch, kind):
+    def fail(*_):
+        raise kind("a fault of azero's")
+
+    monkeypatch.setattr("azero.search.search.Search.step", fail)
+    plugin = write("mine.py", ENCODER)
+    with pytest.raises(kind, match="a fault of azero's"):
+        cli("match", "tic_tac_toe", "pretrained", "random", "--workers=0", "--plugin", plugin)
 
 
 def test_a_model_notices_that_its_encoder_has_changed(refused):
