@@ -10,6 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from azero.base.errors import RunError, UserError
+from azero.base.passwords import censored
 from azero.cli import bench, data, evaluate, fitting, games, models, play, serving, train, tuning
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -92,5 +93,7 @@ def _run() -> int | None:
 
 
 def _fail(message: str, status: int) -> NoReturn:
+    for url in (argument for argument in sys.argv if "://" in argument):
+        message = censored(message, url)
     print(f"error: {message}", file=sys.stderr)
     sys.exit(status)

@@ -6,7 +6,6 @@ last, and mark it as whole. So the copy is a valid run at every moment.
 
 import contextlib
 import logging
-import re
 import threading
 import uuid
 from collections.abc import Iterator
@@ -16,6 +15,7 @@ import fsspec
 
 from azero.base.errors import RunError, Unreachable, UserError
 from azero.base.files import PARTIAL, write_atomically
+from azero.base.passwords import censored, without_password
 from azero.storage.folder import RunFolder
 from azero.storage.shards import shards_in
 
@@ -27,7 +27,7 @@ _COUNTERS = "counters.json"
 
 class Mirror:
     def __init__(self, url: str) -> None:
-        self._url, self._shown = url, re.sub(r"(?<=://)[^/@]*@", "", url)  # without a password
+        self._url, self._shown = url, without_password(url)
         self._files: set[str] = set()
         self._writer = b""  # until this one has claimed the copy
 
@@ -118,7 +118,7 @@ class Mirror:
         try:
             self._update(run, everything)
         except Exception as error:  # each store raises its own kinds
-            return f"cannot update the mirror {self._shown}: {_reason(error)}"
+            return f"cannot update the mirror {self._shown}: {self._reason(error)}"
         return ""
 
     def _update(self, run: RunFolder, everything: bool) -> None:
@@ -196,8 +196,8 @@ class Mirror:
         try:
             yield
         except Exception as error:
-            raise Unreachable(f"cannot use the mirror {self._shown}: {_reason(error)}") from None
+            reason = self._reason(error)
+            raise Unreachable(f"cannot use the mirror {self._shown}: {reason}") from None
 
-
-def _reason(error: Exception) -> str:
-    return " ".join(str(error).split())[:300] or type(error).__name__
+    def _reason(self, error: Exception) -> str:
+        return " ".join(censored(str(error), self._url).split())[:300] or type(error).__name__

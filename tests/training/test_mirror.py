@@ -1,5 +1,6 @@
 """A run's copy in a folder or on S3."""
 
+import re
 import shutil
 import threading
 from pathlib import Path
@@ -154,3 +155,21 @@ def test_a_restarted_learner_waits_out_an_outage(run):
     with Mirror("store/copy").following(run, 3600, patient=True):
         Path("store").unlink()
     assert contents(restored("store/copy")) == contents(run)
+
+
+@pytest.mark.parametrize(
+    "login", ["me:xq/zv", "me:xq@zv", "me@corp:xq/z@v#zv", "me:xq?zv", "me:xq zv", "xqzv"]
+)
+def test_no_part_of_a_password_is_shown(monkeypatch, login):
+    def fail(url, **_):
+        raise ValueError(f"{url} has the port {re.split('[/?#]', url.split(':')[-1])[0].upper()!r}")
+
+    monkeypatch.setattr(fsspec.core, "url_to_fs", fail)
+    with pytest.raises(azero.UserError, match="the mirror sftp://host/run: ") as error:
+        Mirror(f"sftp://{login}@host/run?signature=zvxq").look()
+    assert not re.search("xq|zv", str(error.value), re.IGNORECASE)
+
+
+def test_a_url_in_the_wrong_place_keeps_its_password_too(refused):
+    message = refused("data", "info", "sftp://me:xq/zv@host/run")
+    assert "me:***@host/run is not a data set" in message
