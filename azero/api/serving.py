@@ -1,6 +1,8 @@
 """`azero serve` and `azero ui`."""
 
+import contextlib
 import os
+import secrets
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,6 +15,7 @@ from azero.base.files import user_paths
 from azero.frontends.serving.access import Access
 from azero.frontends.serving.shelf import Shelf
 from azero.networks.model import Model
+from azero.wire.tokens import is_loopback, published
 
 LOOPBACK, PAGE_PORT = "127.0.0.1", 8000
 
@@ -39,15 +42,16 @@ def serve(
     """Serves the shipped and named models, and these files, runs and folders of runs.
 
     It calls `ready` once it listens, and goes on until Ctrl-C or `stop`. The default `token` is
-    that of `AZERO_TOKEN`.
+    that of `AZERO_TOKEN`, or else a new one, which this user's clients find by themselves.
     """
     from azero.frontends.serving.server import Server
 
     access, shelf = _access(host, port, token), Shelf(_existing(models))
     with access.listen() as listener:
         port = listener.getsockname()[1]
-        ready(Listening(access.address(port), port, list(shelf.entries), list(shelf.runs)))
-        Server(shelf, access, listener).run(stop or threading.Event())
+        with contextlib.nullcontext() if _chosen(token) else published(access.token, port):
+            ready(Listening(access.address(port), port, list(shelf.entries), list(shelf.runs)))
+            Server(shelf, access, listener).run(stop or threading.Event())
 
 
 def ui(
@@ -71,16 +75,23 @@ def ui(
     app = make_app(shelf, Suites(user_paths(suites)), access)
     with access.listen() as listener:
         port = listener.getsockname()[1]
-        address = f"http://{access.address(port)}/" + (
-            f"#token={access.token}" if access.token else ""
-        )
+        address = f"http://{access.address(port)}/#token={access.token}"
         ready(Listening(address, port, list(shelf.entries), list(shelf.runs)))
         run_app(app, listener, stop or threading.Event())
 
 
 def _access(host: str, port: int, token: str | None) -> Access:
     check_range("port", port, 0, 65_535)
-    return Access(host, port, os.environ.get(wire.TOKEN_VARIABLE, "") if token is None else token)
+    if not _chosen(token) and not is_loopback(host):
+        raise UserError(
+            f"other machines can reach --host {host!r}, so it needs a token: "
+            f"set {wire.TOKEN_VARIABLE}=$(openssl rand -hex 16)"
+        )
+    return Access(host, port, _chosen(token) or secrets.token_hex(16))
+
+
+def _chosen(token: str | None) -> str:
+    return os.environ.get(wire.TOKEN_VARIABLE, "") if token is None else token
 
 
 def _existing(given: Paths) -> list[Path]:

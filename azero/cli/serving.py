@@ -15,11 +15,11 @@ if TYPE_CHECKING:
     from azero.api.serving import Listening
 
 Sources = Annotated[list[Path] | None, Argument(help="Runs, folders of runs, or model files.")]
-Host = Annotated[str, Option(help="The address to listen on. Any but loopback needs a token.")]
+Host = Annotated[str, Option(help="The address to listen on. Any but loopback needs --token.")]
 Port = Annotated[int, Option(help="0 takes any that is free.")]
 Token = Annotated[
     str | None,
-    Option(help=f"A secret that every request must carry. By default, {wire.TOKEN_VARIABLE}."),
+    Option(help=f"The secret of every request.  [default: {wire.TOKEN_VARIABLE}, or a new one]"),
 ]
 
 

@@ -13,6 +13,7 @@ from google.protobuf.message import DecodeError
 from azero import wire
 from azero.base.errors import RunError, UserError
 from azero.wire import v1_pb2 as v1
+from azero.wire.tokens import local_token
 
 ADDRESS = f"127.0.0.1:{wire.PORT}"
 _CONNECT_SECONDS = 5.0
@@ -30,10 +31,14 @@ class Client:
     """
 
     def __init__(self, address: str = ADDRESS, token: str = "", timeout: float = 120.0) -> None:
-        """`token` defaults to AZERO_TOKEN, and `timeout` is in seconds for each request."""
+        """`timeout` is in seconds for each request.
+
+        `token` defaults to AZERO_TOKEN, or else to that of your own server on this machine.
+        """
         found = _ADDRESS.fullmatch(address)
         if not found or not 0 < (port := int(found[2] or wire.PORT)) < 2**16:
-            raise UserError(f"bad address {address!r}: write HOST:PORT, such as {ADDRESS}")
+            shown = address.rpartition("@")[2]  # without any password
+            raise UserError(f"bad address {shown!r}: write HOST:PORT, such as {ADDRESS}")
         self.address = f"{found[1]}:{port}"
         self.steps = 0  # of training, behind the latest answer
         self._token = token or os.environ.get(wire.TOKEN_VARIABLE, "")
@@ -85,11 +90,8 @@ class Client:
         return list(itertools.chain.from_iterable(reply.answers for reply in replies))
 
     def _ask(self, **kind: Any) -> v1.Response:
-        data = v1.Request(version=wire.VERSION, token=self._token, **kind).SerializeToString()
-        if len(data) > wire.MAX_MESSAGE_BYTES:
-            raise UserError(f"the request is over the limit of {wire.MAX_MESSAGE_BYTES >> 10} KB")
         try:
-            response = self._exchange(data)
+            response = self._exchange(v1.Request(version=wire.VERSION, **kind))
         except BaseException:
             self.close()  # a REQ socket that has missed its reply is of no more use
             raise
@@ -98,12 +100,14 @@ class Client:
             raise (UserError if mistake else RunError)(f"{self.address}: {response.error.message}")
         return response
 
-    def _exchange(self, data: bytes) -> v1.Response:
+    def _exchange(self, request: v1.Request) -> v1.Response:
         if self._line and self._line.is_broken():
             self.close()  # the server may have been started again since
         self._line = self._line or _Line(self.address, self._timeout)
         try:
-            response = v1.Response.FromString(self._line.exchange(data))
+            self._line.wait()  # a server that is only starting has no token yet
+            request.token = self._token or local_token(self.address)
+            response = v1.Response.FromString(self._line.exchange(request.SerializeToString()))
         except zmq.Again:
             if self._answered:
                 raise RunError(f"the server at {self.address} has gone") from None
@@ -122,7 +126,7 @@ class _Line:
         context: zmq.Context[zmq.SyncSocket] = zmq.Context.instance()
         self._socket = context.socket(zmq.REQ)
         self._socket.immediate = True  # sending waits for a connection
-        self._socket.sndtimeo = round(1000 * min(_CONNECT_SECONDS, timeout))
+        self._socket.sndtimeo = self._patience = round(1000 * min(_CONNECT_SECONDS, timeout))
         self._socket.ipv6 = address.startswith("[")
         self._socket.linger = 0
         name = f"inproc://{uuid.uuid4()}"
@@ -132,8 +136,15 @@ class _Line:
     def is_broken(self) -> bool:
         return bool(int(self._breaks.get(zmq.EVENTS)) & zmq.POLLIN)
 
+    def wait(self) -> None:
+        """Until there is a connection. Raises `zmq.Again` if none comes."""
+        if not self._socket.poll(self._patience, zmq.POLLOUT):
+            raise zmq.Again
+
     def exchange(self, data: bytes) -> bytes:
         """Raises `zmq.Again` if there is no connection."""
+        if len(data) > wire.MAX_MESSAGE_BYTES:
+            raise UserError(f"the request is over the limit of {wire.MAX_MESSAGE_BYTES >> 10} KB")
         self._socket.send(data)
         watched = [(self._socket, zmq.POLLIN), (self._breaks, zmq.POLLIN)]
         zmq.zmq_poll(watched, round(1000 * self._timeout))

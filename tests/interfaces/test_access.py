@@ -1,15 +1,17 @@
 """Whom the page's server turns away, and its limits."""
 
 import asyncio
+import contextlib
 import http.client
 import json
+import socket
 import threading
 
 import pytest
 
 import azero
 from azero.frontends.serving.access import Access
-from azero.frontends.web import STATIC, turns
+from azero.frontends.web import STATIC, connections, turns
 from azero.frontends.web.guard import MAX_BODY_BYTES, Guard
 from support.processes import wait_until
 from support.servers import TOKEN, Http, running
@@ -25,7 +27,45 @@ def test_the_token_may_come_from_the_environment(monkeypatch):
     monkeypatch.setenv("AZERO_TOKEN", TOKEN)
     with running(azero.ui) as listening:
         assert listening.address.endswith(TOKEN)
-        assert Http(listening).call("runs")[0] == 401
+        assert Http(listening).call("runs")[0] == 200
+
+
+def test_on_loopback_only_the_printed_address_lets_one_in(api):
+    assert api.call("runs")[0] == 200
+    for key in ("", "Bearer ", f"Bearer {TOKEN}"):
+        assert api.raw("api/v1/runs", headers={"Authorization": key})[0] == 401
+    with running(azero.ui) as listening:
+        assert Http(listening).key != api.key
+
+
+def unfinished_requests(api):
+    key = api.key["Authorization"]
+    head = f"POST /api/v1/open?game=go HTTP/1.1\r\nHost: localhost\r\nAuthorization: {key}\r\n"
+    whole = "GET /icon.svg HTTP/1.1\r\nHost: localhost\r\n\r\n"
+    return [b"", head.encode(), f"{head}Content-Length: 9\r\n\r\n(;".encode(), f"{whole}G".encode()]
+
+
+def sending(api, data):
+    sender = socket.create_connection(("127.0.0.1", connection(api).port), timeout=120)
+    sender.sendall(data)
+    return sender
+
+
+def test_unfinished_requests_lock_nobody_out(api, caplog, monkeypatch):
+    monkeypatch.setattr(connections, "REQUEST_SECONDS", 3600)
+    with contextlib.ExitStack() as stack:
+        for data in unfinished_requests(api)[:3] * connections.MAX_CONNECTIONS:
+            stack.enter_context(sending(api, data))
+        wait_until(lambda: api.raw("")[0] == 200)
+    assert api.call("runs")[0] == 200
+    assert not caplog.records
+
+
+def test_an_unfinished_request_times_out(api, monkeypatch):
+    monkeypatch.setattr(connections, "REQUEST_SECONDS", 0.2)
+    for data in unfinished_requests(api):
+        with sending(api, data) as sender:
+            assert sender.makefile("rb").read().count(b"HTTP/1.1") == (b"icon" in data)
 
 
 def test_foreign_hosts_and_origins_are_refused(api):
@@ -80,7 +120,8 @@ def connection(api):
 )
 def test_a_large_body_is_refused_before_it_is_sent(api, header, status):
     (sender := connection(api)).putrequest("POST", "/api/v1/open?game=go")
-    sender.putheader(*header)
+    for name, value in (header, *api.key.items()):
+        sender.putheader(name, value)
     sender.endheaders()
     assert sender.getresponse().status == status
     sender.close()
@@ -100,7 +141,7 @@ def test_searches_are_limited_and_end_with_their_clients(api, monkeypatch):
         for sender in senders:
             body, headers = (
                 json.dumps({"game": "tic_tac_toe"}),
-                {"Content-Type": "application/json"},
+                {"Content-Type": "application/json"} | api.key,
             )
             sender.request("POST", "/api/v1/move", body, headers)
         assert api("position", {"game": "tic_tac_toe"})["mover"] == 0

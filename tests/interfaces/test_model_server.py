@@ -1,6 +1,8 @@
 """`azero serve` and its client."""
 
+import contextlib
 import json
+import secrets
 import shutil
 import signal
 import socket
@@ -25,6 +27,7 @@ from azero.networks.model import Model
 from azero.players.names import parse_player
 from azero.plugins.registry import load_game
 from azero.wire import v1_pb2 as v1
+from azero.wire.tokens import local_token
 from support import ROOT
 from support.boards import go
 from support.models import legal_of, random_model, random_states
@@ -49,7 +52,11 @@ def files(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def address(files):
-    with running(azero.serve, list(files.values())) as listening:
+    """Bare sockets know its token beforehand, and clients find it."""
+    with pytest.MonkeyPatch.context() as patch, contextlib.ExitStack() as stack:
+        patch.setattr(secrets, "token_hex", lambda _: TOKEN)
+        listening = stack.enter_context(running(azero.serve, list(files.values())))
+        patch.undo()
         yield listening.address
 
 
@@ -77,7 +84,7 @@ def connect(address):
 
 def search_request(number=0, positions=1, simulations=8):
     query = v1.Query(model="four", positions=[{}] * positions, simulations=simulations)
-    return v1.Request(version=1, id=number, search=query).SerializeToString()
+    return v1.Request(version=1, token=TOKEN, id=number, search=query).SerializeToString()
 
 
 def test_evaluations_are_those_of_the_bare_network(client, files):
@@ -240,9 +247,9 @@ def test_a_path_is_no_name_for_a_model(client, files):
     ("data", "reason"),
     [
         (b"\xff" * 50, "no Request"),
-        (b"", "speaks version 1, not 0"),
-        (v1.Request(version=2, list_models={}).SerializeToString(), "not 2"),
-        (v1.Request(version=1).SerializeToString(), "none of"),
+        (v1.Request(token=TOKEN).SerializeToString(), "speaks version 1, not 0"),
+        (v1.Request(version=2, token=TOKEN, list_models={}).SerializeToString(), "not 2"),
+        (v1.Request(version=1, token=TOKEN).SerializeToString(), "none of"),
         (search_request(positions=257), "limit of 256"),
     ],
     ids=range(5),
@@ -322,6 +329,38 @@ def test_a_client_tells_a_silent_server_from_one_that_has_gone_and_goes_on():
                 client.models()
 
 
+def test_on_loopback_only_the_users_own_clients_find_the_token(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_STATE_HOME", str(own := tmp_path / "own"))
+    with running(azero.serve) as listening, azero.Client(f"localhost:{listening.port}") as client:
+        assert client.models()
+        (file,) = own.glob("azero/*")
+        assert file.stat().st_mode & 0o777 == 0o600
+        assert local_token(f"192.0.2.1:{listening.port}") == ""
+        monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "another"))
+        with pytest.raises(UserError, match="token is missing"):
+            client.models()
+    assert not file.exists()
+
+
+def test_a_client_may_start_before_its_server(monkeypatch):
+    monkeypatch.setattr("azero.wire.client._CONNECT_SECONDS", 120)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with azero.Client(f"127.0.0.1:{port}") as client, ThreadPoolExecutor(1) as pool:
+        asked = pool.submit(client.models)
+        wait_until(lambda: client._line)
+        with running(azero.serve, port=port) as listening:
+            assert len(asked.result()) == len(listening.models)
+
+
+def test_unfinished_messages_keep_no_client_out(address, client):
+    with contextlib.ExitStack() as stack:
+        for _ in range(130):
+            sender = socket.create_connection(("127.0.0.1", int(address.partition(":")[2])))
+            stack.enter_context(sender).sendall(b"\xff")
+        assert client.models()
+
+
 def test_a_token_is_checked(monkeypatch):
     with running(azero.serve, token=TOKEN) as listening:
         for token in ("", TOKEN[::-1], "é"):
@@ -382,6 +421,7 @@ def test_the_published_file_is_all_that_a_client_needs(connect, tmp_path):
 
     text = b"""version: 1 id: 7 search {
         model: "four" simulations: 50 positions { moves: ["1", "2", "1", "2", "1", "2"] } }"""
+    text += f' token: "{TOKEN}"'.encode()
     (sender := connect()).send(protoc("--encode=azero.v1.Request", data=text))
     reply = protoc("--decode=azero.v1.Response", data=sender.recv()).decode()
     assert reply.startswith('id: 7\nanswers {\n  answers {\n    move: "1"\n    value: 1\n')

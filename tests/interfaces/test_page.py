@@ -15,7 +15,7 @@ from sgfmill import sgf, sgf_moves
 import azero
 from support import MARKUP, SAMPLES
 from support.runs import made_up_run, row
-from support.servers import TOKEN, running
+from support.servers import running
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not installed")
@@ -40,7 +40,7 @@ def runs(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def site(runs):
-    with running(azero.ui, runs, token=TOKEN) as listening:
+    with running(azero.ui, runs) as listening:
         yield listening.address
 
 
@@ -115,7 +115,7 @@ def fits(page):
 def test_without_runs_it_opens_on_a_pretrained_model_that_beats_bad_play(page, site):
     page.goto(site)
     expect(page.get_by_label("Opponent").locator(":checked")).to_contain_text("pretrained")
-    assert TOKEN not in page.url
+    assert "token" not in page.url
     choose(page, Game="Connect Four", Strength="8 simulations")
     clicked = []
     while (played := moves(page), page.locator(".spot.live").count())[1]:
@@ -335,3 +335,10 @@ def test_a_self_play_game_and_a_suite_position_open_for_analysis(page, site, run
 def test_without_the_token_the_page_says_so(page, site):
     page.goto(site.partition("#")[0])
     expect(page.locator("#alert")).to_contain_text("token is missing")
+
+
+def test_a_new_tab_needs_no_token_in_its_address(browser, site):
+    with browser.new_context() as context:
+        for address in (site, site.partition("#")[0]):
+            (tab := context.new_page()).goto(address)
+            expect(tab.locator("main > *")).to_be_visible(timeout=120_000)

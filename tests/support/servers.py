@@ -39,11 +39,13 @@ class Http:
 
     def __init__(self, listening):
         self.root = f"http://127.0.0.1:{listening.port}/"
+        self.key = {"Authorization": f"Bearer {listening.address.partition('#token=')[2]}"}
 
     def raw(self, path, data=None, headers=None):
         """The status, headers and body."""
+        request = urllib.request.Request(self.root + path, data, self.key | (headers or {}))
         try:
-            reply = _DIRECT.open(urllib.request.Request(self.root + path, data, headers or {}))
+            reply = _DIRECT.open(request)
         except urllib.error.HTTPError as error:
             reply = error
         with reply:

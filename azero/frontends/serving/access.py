@@ -2,7 +2,6 @@
 
 import functools
 import hmac
-import ipaddress
 import re
 import socket
 from collections.abc import Container
@@ -14,7 +13,7 @@ from azero.base.errors import UserError, unknown
 from azero.plugins import catalogue
 from azero.plugins.registry import load_game
 from azero.rules.game import Game
-from azero.wire import TOKEN_VARIABLE
+from azero.wire.tokens import is_loopback
 
 MAX_ASKED_SIMULATIONS = 10_000  # for one position
 MAX_FIRST_MOVES = 400  # legal ones, on a board that a request chooses; room for 19x19
@@ -31,27 +30,19 @@ class Access:
 
     host: str
     port: int  # 0 for any that is free
-    token: str = ""
+    token: str
 
     def __post_init__(self) -> None:
-        if self.token and not _TOKEN.fullmatch(self.token):
+        if not _TOKEN.fullmatch(self.token):
             raise UserError("a token needs 16 to 200 letters and digits: try openssl rand -hex 16")
-        if not self.token and not self.is_local:
-            raise UserError(
-                f"other machines can reach --host {self.host!r}, so it needs a token: "
-                f"set {TOKEN_VARIABLE}=$(openssl rand -hex 16)"
-            )
 
     @property
     def is_local(self) -> bool:
-        try:
-            return ipaddress.ip_address(self.host).is_loopback
-        except ValueError:
-            return self.host == "localhost"
+        return is_loopback(self.host)
 
     def admits(self, token: str) -> bool:
         given = token.encode(errors="replace")
-        return not self.token or hmac.compare_digest(given, self.token.encode())
+        return hmac.compare_digest(given, self.token.encode())
 
     def listen(self) -> socket.socket:
         family = socket.AF_INET6 if ":" in self.host else socket.AF_INET

@@ -10,19 +10,20 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp
 
 from azero.base.errors import RunError, UserError
 from azero.frontends.serving.access import Access
 from azero.frontends.serving.shelf import Shelf
 from azero.frontends.web import STATIC
+from azero.frontends.web.connections import MAX_CONNECTIONS, Connection
 from azero.frontends.web.guard import Guard
 from azero.frontends.web.routes import game_routes, reply, run_routes
 from azero.frontends.web.suite_pages import Suites
 from azero.frontends.web.turns import Turns
 from azero.plugins.blame import describe, location
 
-_CONNECTIONS = 128
 _CLOSING_SECONDS = 2
 
 
@@ -31,7 +32,8 @@ def make_app(shelf: Shelf, suites: Suites, access: Access) -> ASGIApp:
     for router in (game_routes(shelf, turns), run_routes(shelf, suites, turns)):
         app.include_router(router, prefix="/api/v1")
     app.mount("/", StaticFiles(directory=STATIC, html=True))
-    for kind in (UserError, RunError, RequestValidationError, HTTPException, Exception):
+    expected = UserError, RunError, RequestValidationError, HTTPException, ClientDisconnect
+    for kind in (*expected, Exception):
         app.add_exception_handler(kind, _explain)
     return Guard(app, access)
 
@@ -48,8 +50,9 @@ def run_app(app: ASGIApp, listener: socket.socket, stop: threading.Event) -> Non
         log_config=None,
         log_level=logging.ERROR,
         lifespan="off",
+        http=Connection,
         ws="none",
-        limit_concurrency=_CONNECTIONS,
+        limit_concurrency=MAX_CONNECTIONS,
         timeout_graceful_shutdown=_CLOSING_SECONDS,
     )
     # On a thread of its own, since a notebook's main thread has an event loop already.

@@ -7,16 +7,17 @@ alert.onclick = calm;
 export const remember = (key, value) => sessionStorage.setItem(key, JSON.stringify(value));
 export const recall = (key) => JSON.parse(sessionStorage.getItem(key));
 
-/** The token comes after # in the address, where no server's log sees it. */
+/** The token comes after # in the address, where no server's log sees it. All tabs share it. */
 export function takeToken() {
   if (!location.hash.startsWith("#token=")) return false;
-  remember("token", location.hash.slice("#token=".length));
+  localStorage.setItem("token", location.hash.slice("#token=".length));
   history.replaceState(null, "", location.pathname);
   return true;
 }
 
 async function call(route, query, options) {
-  const headers = { Authorization: `Bearer ${recall("token") ?? ""}`, ...options.headers };
+  const token = localStorage.getItem("token") ?? "";
+  const headers = { Authorization: `Bearer ${token}`, ...options.headers };
   const address = `api/v1/${route}?${new URLSearchParams(query)}`;
   const response = await fetch(address, { ...options, headers }).catch((error) => {
     throw error.name === "AbortError"
