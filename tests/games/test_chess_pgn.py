@@ -130,6 +130,14 @@ def test_games_without_results_are_parted_as_python_chess_does(text):
     assert [game.moves for game in read(text)] == [game.end().ply() for game in games]
 
 
+@pytest.mark.parametrize("codec", ["utf-8", "utf-16-le", "utf-16-be", "cp1251", "cp949"])
+def test_no_move_is_lost_among_comments_in_another_script(codec):
+    for length in range(1, 200, 7):
+        comment = ("Лучше было ИГРАТЬ иначе " * 9)[:length]
+        (game,) = read(f'[Event "{comment}"]\n1. e4 {{{comment}\n{comment}}} e5 *'.encode(codec))
+        assert game.moves == 2
+
+
 def test_joined_files_keep_their_own_charsets():
     games = read(GAME.encode("cp1252") + GAME.encode("utf-8-sig") + GAME.encode("cp1252"))
     assert [game.names for game in games] == [CLEAN.names] * 3
