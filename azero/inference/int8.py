@@ -6,9 +6,10 @@ were evaluated lately.
 
 import numpy as np
 import onnx
-import onnxruntime
 from onnx import helper
 
+from azero.base.errors import BrokenRule
+from azero.inference.onnx_session import Session
 from azero.inference.predictor import Predictor
 from azero.networks.export import export, named_inputs, with_constants
 from azero.networks.model import Model
@@ -26,8 +27,9 @@ class Int8Predictor(Predictor):
     def __init__(self, game: Game, model: Model) -> None:
         encoder, self._network = model.bind(game)
         super().__init__(encoder.layout)
+        self._foreign = bool(game.origin)
         self._graphs: dict[tuple, onnx.ModelProto] = {}  # by the shapes of the inputs
-        self._sessions: dict[tuple, _Session] = {}
+        self._sessions: dict[tuple, Session] = {}
         self._rng = np.random.default_rng(0)
         lengths = np.linspace(0, min(game.spiel.max_game_length(), 100), _CALIBRATION_POSITIONS)
         states = [game.random_opening(int(moves), self._rng) for moves in lengths]
@@ -36,7 +38,7 @@ class Int8Predictor(Predictor):
         self._convolutions = quantised(exact)[1]
         self._measured = list({t: 0 for c in self._convolutions for t in (c.source, c.result)})
         exact.graph.output.extend(map(helper.make_empty_tensor_value_info, self._measured))
-        self._calibration = _Session(exact)
+        self._calibration = Session(exact)
         self.set_weights(model.weights)
 
     def set_weights(self, weights: Weights) -> None:
@@ -45,6 +47,8 @@ class Int8Predictor(Predictor):
             self._open(shapes)
 
     def __call__(self, inputs: Inputs) -> np.ndarray:
+        if self._foreign and not all(np.isfinite(part).all() for part in arrays_of(inputs)):
+            raise BrokenRule("an encoder must give finite numbers")  # rounding would hide it
         row, place = self._rng.integers([len(inputs), _CALIBRATION_POSITIONS])
         for recent, new in zip(arrays_of(self._recent), arrays_of(inputs), strict=True):
             recent[place] = new[row]
@@ -58,7 +62,7 @@ class Int8Predictor(Predictor):
         return self._sessions[shapes].run(named_inputs(inputs))[0]
 
     def _open(self, shapes: tuple) -> None:
-        self._sessions[shapes] = _Session(with_constants(self._graphs[shapes], self._constants))
+        self._sessions[shapes] = Session(with_constants(self._graphs[shapes], self._constants))
 
     def _ranges(self, weights: Weights) -> dict[str, Range]:
         """Of each tensor that a convolution reads or writes."""
@@ -69,21 +73,6 @@ class Int8Predictor(Predictor):
             low = np.minimum(low, [tensor.min() for tensor in tensors])
             high = np.maximum(high, [tensor.max() for tensor in tensors])
         return dict(zip(self._measured, map(Range, low, high), strict=True))
-
-
-class _Session:
-    """On one thread."""
-
-    def __init__(self, model: onnx.ModelProto) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = 1, 3
-        self._session = onnxruntime.InferenceSession(
-            model.SerializeToString(), options, ["CPUExecutionProvider"]
-        )
-        self._inputs = [each.name for each in model.graph.input]
-
-    def run(self, inputs: dict[str, np.ndarray]) -> list[np.ndarray]:
-        return self._session.run(None, {name: inputs[name] for name in self._inputs})
 
 
 def _writable(inputs: Inputs) -> Inputs:

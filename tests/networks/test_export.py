@@ -1,14 +1,19 @@
 """ONNX Runtime computes what JAX does: exactly in float32, and nearly in 8 bits."""
 
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import jax
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 
 from azero.base.errors import UserError
 from azero.inference.backends import chosen_precision
 from azero.inference.int8 import Int8Predictor
+from azero.inference.onnx_session import Session
 from azero.inference.predictor import XlaPredictor
 from azero.networks.export import export, named_inputs, with_constants
 from azero.networks.model import Model
@@ -35,8 +40,7 @@ def test_every_architecture_exports(case):
     weights = {k: w + np.float32(rng.normal(0, 0.1, w.shape)) for k, w in model.weights.items()}
     graph = with_constants(export(network, inputs), weights)
     onnx.checker.check_model(graph, full_check=True)
-    given = {each.name: named_inputs(inputs)[each.name] for each in graph.graph.input}
-    (found,) = onnxruntime.InferenceSession(graph.SerializeToString()).run(None, given)
+    (found,) = Session(graph).run(named_inputs(inputs))
     wanted = np.asarray(jax.jit(network.predict)(weights, inputs))
     np.testing.assert_allclose(found, wanted, atol=1e-4 * max(1, np.abs(wanted).max()))
 
@@ -75,3 +79,10 @@ def test_a_shipped_model_keeps_its_policy_and_values_in_8_bits(name):
     assert 0 < np.mean([divergence(row) for row in range(len(states))]) < 0.02
     assert np.abs(outputs[0] - outputs[1])[:, -1].mean() < 0.05
     np.testing.assert_array_equal(rough(inputs[:3]), outputs[1][:3])  # whatever its batch
+
+
+def test_telemetry_is_off_before_onnx_runtime_is_loaded():
+    Path("onnxruntime.py").write_text("import os; print(os.environ['ORT_DISABLE_TELEMETRY'])")
+    command = [sys.executable, "-c", "import azero.inference.onnx_session"]
+    environment = os.environ | {"ORT_DISABLE_TELEMETRY": "0"}
+    assert subprocess.check_output(command, env=environment) == b"1\n"
