@@ -26,6 +26,6 @@ class _HealingCache(FunctionCache):
 
 
 def kernel(function: F) -> F:
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled: Any = numba.njit(nogil=True, error_model="numpy")(function)
     compiled._cache = _HealingCache(function)  # as `cache=True` would, with Numba's own class
     return cast(F, compiled)

@@ -1,7 +1,6 @@
 """The live display of `train` and `fit`."""
 
 import contextlib
-import functools
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
@@ -19,11 +18,13 @@ if TYPE_CHECKING:
 
 @contextlib.contextmanager
 def display() -> Iterator[Callable[["Progress"], None]]:
-    introduce = functools.cache(lambda setup: setup and status.print(Text(setup), soft_wrap=True))
+    introduced = {""}
     with _live() as show:
 
         def report(progress: "Progress") -> None:
-            introduce(progress.setup)
+            if progress.setup not in introduced:
+                introduced.add(progress.setup)
+                status.print(Text(progress.setup), soft_wrap=True)
             show(progress)
 
         yield report

@@ -58,14 +58,14 @@ def local_backend(
 ) -> LocalBackend:
     """On this process's accelerator, or else on its CPU."""
     encoder, network = model.bind(game)
-    precision = chosen_precision(precision, network, on_accelerator())
-    if precision == "int8":
+    chosen = chosen_precision(precision, network, on_accelerator())
+    if chosen == "int8":
         from azero.inference.int8 import Int8Predictor  # only self-play needs ONNX Runtime
 
         return Cpu(encoder, Int8Predictor(game, model))
     if on_accelerator():
-        return Accelerator(game, model, precision)
-    return Cpu(encoder, XlaPredictor(model.network, encoder.layout, model.weights, precision))
+        return Accelerator(game, model, chosen)
+    return Cpu(encoder, XlaPredictor(model.network, encoder.layout, model.weights, chosen))
 
 
 def chosen_precision(

@@ -94,7 +94,7 @@ class Learner:
 
     def step(self, batch: Batch, done: float = 0.0) -> None:
         """Launches an update. `done` is the share of the time allowed that has passed."""
-        batch, schedule = jax.device_put(batch, self._split), np.float32([self.steps, done])
+        batch, schedule = jax.device_put(batch, self._split), np.array([self.steps, done], "f4")
         self._state, metrics = self._update(self._state, batch, schedule)
         self.steps += 1
         for value in metrics.values():

@@ -18,7 +18,6 @@ from jax.interpreters.partial_eval import dce_jaxpr
 from onnx import helper, numpy_helper
 
 from azero.base.errors import UserError
-from azero.networks.layers import conv_layer, dense_layer
 from azero.networks.network import Network
 from azero.rules.graphs import Graphs, Inputs
 
@@ -47,7 +46,9 @@ _CHANNELS_LAST = (2, 0, 1, 3)  # a layer's [H, W, B, C], stored as [B, H, W, C]
 def export(network: Network, example: Inputs) -> onnx.ModelProto:
     weights = {name: jax.ShapeDtypeStruct(shape, "f4") for name, shape in network.shapes.items()}
     trace = jax.make_jaxpr(network.predict)(weights, example)
-    steps = dce_jaxpr(trace.jaxpr, [True], instantiate=True)[0]  # without the heads for training
+    steps: Any = dce_jaxpr(trace.jaxpr, [True], instantiate=True)[
+        0
+    ]  # without the heads for training
     names, graph = [*sorted(weights), *named_inputs(example)], _Graph()
     inputs = [
         _Tensor.plain(name, v.aval.shape) for name, v in zip(names, steps.invars, strict=True)
@@ -146,9 +147,9 @@ class _Graph:
 
     def _step(self, step: _Step) -> _Tensor | list[_Tensor]:
         name, params = step.primitive, step.params
-        if name == "jit" and params["name"] == conv_layer.__name__:
+        if name == "jit" and params["name"] == "conv_layer":
             return self._convolution(step)
-        if name == "jit" and params["name"] == dense_layer.__name__:
+        if name == "jit" and params["name"] == "dense_layer":
             return self._dense(step)
         if name in ("jit", "custom_jvp_call"):
             inner = params.get("jaxpr") or params["call_jaxpr"]

@@ -37,7 +37,7 @@ class Outputs(NamedTuple):
         return cls(logits, next_logits, value_logit[:, 0], *scores)
 
 
-# Each of these two is one step of a traced network, so that an export keeps a layer whole.
+# Each of these two is one step of a trace, which `export` knows by its name.
 @jax.jit
 def dense_layer(x: jax.Array, kernel: jax.Array, bias: jax.Array) -> jax.Array:
     return x @ kernel + bias
