@@ -6,7 +6,9 @@ import pyspiel
 from azero.base.kernels import kernel
 from azero.base.ragged import Ragged
 from azero.rules.encoder import Encoder, Layout, Symmetries, grid_symmetries, stones
+from azero_games.codes import Array
 from azero_games.connect_four.lines import winning_lines
+from azero_games.integers import unsigned
 
 PLANES = 12
 
@@ -47,6 +49,29 @@ class ConnectFourEncoder(Encoder):
     def inputs(self, positions: np.ndarray) -> np.ndarray:
         return _planes(positions, self._lines, self._board[1]).reshape(-1, *self.layout.shape)
 
+    def pack(self, positions: np.ndarray) -> np.ndarray:
+        """The stones alone: an accelerator counts lines for next to nothing."""
+        return positions.view(np.uint8)
+
+    def unpack(self, packed: Array) -> Array:
+        xp, board = packed.__array_namespace__(), packed.view(np.int8)
+        (rows, columns), length = self._board, self._lines.shape[1]
+        crossed = np.zeros((len(self._lines), rows * columns), np.float32)  # [lines, cells]
+        np.put_along_axis(crossed, self._lines, 1, 1)
+        sides, empty = xp.stack([board > 0, board < 0]), board == 0  # [2, B, cells], [B, cells]
+        friends = sides.astype(np.float32) @ crossed.T  # [2, B, lines]
+        lacking = (length - friends) * (friends[::-1] == 0)  # 0 if the line is blocked
+        ones, twos, more = (
+            (lines.astype(np.float32) @ crossed) * empty
+            for lines in (lacking == 1, lacking == 2, lacking > 2)
+        )
+        playable = empty & ~xp.pad(empty, ((0, 0), (columns, 0)))[:, :-columns]
+        went_second = (~empty).sum(1, keepdims=True) % 2
+        falls = np.arange(rows * columns) // columns % 2 == went_second
+        planes = *sides, *(ones > 0), *twos / 2, *more / 4, empty, playable, falls, 1 - went_second
+        stacked = xp.stack(xp.broadcast_arrays(*planes), -1).astype(np.float32)
+        return stacked.reshape(-1, *self.layout.shape)
+
     def slots(self, positions: np.ndarray, legal: Ragged) -> np.ndarray:
         return _landing_cells(positions, *legal, self._board[1])
 
@@ -65,36 +90,36 @@ def _landing_cells(
 
 @kernel
 def _planes(positions: np.ndarray, lines: np.ndarray, columns: int) -> np.ndarray:
-    batch, cells = positions.shape
-    length = lines.shape[1]
-    planes = np.zeros((batch, cells, PLANES), np.float32)
+    (batch, cells), length = positions.shape, lines.shape[1]
+    # A cell's tally has a byte for each of planes 2 to 7. This is what an open line adds to it.
+    marks = np.zeros((length + 1, length + 1), np.int64)  # [the mover's stones, the opponent's]
+    for friends in range(length):
+        byte = 2 * min(length - 1 - friends, 2)
+        marks[friends, 0] += 1 << 8 * byte
+        marks[0, friends] += 1 << 8 * (byte + 1)
+    planes, tallies = np.empty((batch, cells, PLANES), np.float32), np.empty(cells, np.int64)
     for b in range(batch):
-        went_second = np.count_nonzero(positions[b]) % 2
+        went_second = 0
         for cell in range(cells):
-            stone = positions[b, cell]
-            planes[b, cell, 0], planes[b, cell, 1] = stone == 1, stone == -1
-            planes[b, cell, 8] = stone == 0
-            planes[b, cell, 9] = stone == 0 and (
-                cell < columns or positions[b, cell - columns] != 0
-            )
-            planes[b, cell, 10] = cell // columns % 2 == went_second
-            planes[b, cell, 11] = 1 - went_second
+            tallies[cell], went_second = 0, went_second ^ positions[b, cell] & 1
         for line in range(len(lines)):
             own = other = 0
             for i in range(length):
-                own += positions[b, lines[line, i]] == 1
-                other += positions[b, lines[line, i]] == -1
-            for side, (friends, blockers) in enumerate(((own, other), (other, own))):
-                if blockers:
-                    continue
-                for i in range(length):
-                    cell = lines[line, i]
-                    if positions[b, cell]:
-                        continue
-                    if friends == length - 1:
-                        planes[b, cell, 2 + side] = 1
-                    elif friends == length - 2:
-                        planes[b, cell, 4 + side] += 0.5
-                    else:
-                        planes[b, cell, 6 + side] += 0.25
+                stone = positions[b, unsigned(lines[line, i])]
+                own, other = own + (stone > 0), other + (stone < 0)
+            mark = marks[unsigned(own), unsigned(other)]
+            for i in range(length):
+                tallies[unsigned(lines[line, i])] += mark
+        for row in range(cells // columns):
+            for cell in range(row * columns, (row + 1) * columns):
+                stone, at = positions[b, unsigned(cell)], unsigned(cell)
+                tally = tallies[at] * (stone == 0)
+                for side in range(2):
+                    planes[b, at, side] = stone == 1 - 2 * side
+                    planes[b, at, 2 + side] = tally >> 8 * side & 255 > 0
+                    planes[b, at, 4 + side] = (tally >> 8 * (2 + side) & 255) / 2
+                    planes[b, at, 6 + side] = (tally >> 8 * (4 + side) & 255) / 4
+                planes[b, at, 8] = stone == 0
+                planes[b, at, 9] = (stone == 0) & (row == 0 or positions[b, cell - columns] != 0)
+                planes[b, at, 10], planes[b, at, 11] = row % 2 == went_second, 1 - went_second
     return planes
