@@ -17,7 +17,6 @@ from azero.plugins.registry import load_game
 from azero.rules.records import GameRecord
 from azero.search import Search, SearchSettings, UniformEvaluator
 from azero_games.dots_and_boxes.board import board_of
-from azero_games.dots_and_boxes.chains import describe
 from support.boards import dots, drawn
 from support.models import random_model, random_states
 from support.runs import metrics_of, train_tiny
@@ -78,9 +77,9 @@ def test_chain_features():
     # A box on offer, a loop of four, a chain of two, and a chain of one.
     game, state = drawn("+-+-+ +\n|   |  \n+ + +-+\n|   |  \n+-+-+ +\n  | |  \n+-+-+-+")
     board = board_of(game.spiel)
-    (boxes,), (lines,), (whole,) = describe(
-        game.encoder().observe([state]), board.ends, board.sides
-    )
+    graph = inputs_of("coins", game, [state])[0]
+    boxes, whole = graph.nodes[: board.boxes], graph.nodes[0, -18:]
+    lines = graph.edges[: board.lines]
     assert (8 * boxes[:, 10]).tolist() == [4, 4, 1, 4, 4, 2, 0, 0, 2]  # lengths
     assert boxes[:, 11].nonzero()[0].tolist() == [0, 1, 3, 4]  # loops
     assert boxes[:, 5].nonzero()[0].tolist() == [6]  # on offer

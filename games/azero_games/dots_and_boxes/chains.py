@@ -8,7 +8,7 @@ import numpy as np
 
 from azero.base.kernels import kernel
 
-BOX_FEATURES, LINE_FEATURES, BOARD_FEATURES = 13, 7, 18
+BOARD_FEATURES = 18
 _GROUND = 100_000  # its degree, which no play can lower to a box's
 
 
@@ -128,18 +128,30 @@ def opening_costs(
     return costs
 
 
+def box_features() -> np.ndarray:
+    """By a box's first code: its open lines, as one of four; its owner; whether it is on offer."""
+    degree, owner, goes = np.indices((5, 3, 2)).reshape(3, -1)
+    return np.column_stack([np.eye(5)[degree, 1:], owner - 1, goes & (degree > 0)])
+
+
+def chain_features(boxes: int) -> np.ndarray:
+    """By its second: its chain's length, as one of four and in eighths; a loop; grounded ends."""
+    length, loop, grounded = np.indices((boxes + 1, 2, 3)).reshape(3, -1)
+    return np.column_stack([np.eye(5)[np.minimum(length, 4), 1:], length / 8, loop, grounded / 2])
+
+
 @kernel
 def describe(
     positions: np.ndarray, ends: np.ndarray, sides: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The features of each box [B, X, .], each line [B, L, .] and the board [B, .].
+    """Two codes for each box [B, 2, X], one for each line [B, L], and the board's features [B, .].
 
+    A box's codes index `box_features` and `chain_features`. A line has a bit for each feature.
     Chains are those that remain once everything on offer is captured. docs/dots-and-boxes.md lists
     the features.
     """
     count, lines, size = len(positions), len(ends), len(sides)
-    of_boxes = np.zeros((count, size, BOX_FEATURES), np.float32)
-    of_lines = np.zeros((count, lines, LINE_FEATURES), np.float32)
+    of_boxes, of_lines = np.zeros((count, 2, size), np.uint16), np.zeros((count, lines), np.uint8)
     of_board = np.zeros((count, BOARD_FEATURES), np.float32)
     for b in range(count):
         strings = positions[b, :lines] == 0
@@ -151,29 +163,26 @@ def describe(
         lead = left = control = 0
         members = np.zeros(4)  # the chains of one box, of two, of more, and the loops
         for box in range(size):
-            x, owner = of_boxes[b, box], positions[b, lines + box]
-            length, loop = chains[box, 0], chains[box, 1]
+            owner, length, loop = positions[b, lines + box], chains[box, 0], chains[box, 1]
             lead, left = lead + owner, left + (degrees[box] > 0)
-            if now[box]:
-                x[now[box] - 1], x[5] = 1, degrees[box] == 0
-            x[4] = owner
+            of_boxes[b, 0, box] = 6 * now[box] + 2 * (owner + 1) + (degrees[box] == 0)
+            of_boxes[b, 1, box] = 6 * length + 3 * loop + chains[box, 2]
             if length:
-                x[5 + min(length, 4)], x[10], x[11], x[12] = 1, length / 8, loop, chains[box, 2] / 2
                 members[min(length, 3) - 1 + loop] += 1 / length
                 control += length > 2
         ones, twos, longs, loops = np.rint(members).astype(np.int64)
 
         safe = remaining = 0
         for line in range(lines):
-            x, one, other = of_lines[b, line], ends[line, 0], ends[line, 1]
+            one, other = ends[line, 0], ends[line, 1]
             if positions[b, line]:
                 continue
-            x[0], x[1] = 1, min(now[one], now[other]) == 1
-            x[2] = line == declining and on_offer == offered
+            captures = min(now[one], now[other]) == 1
+            of_lines[b, line] = 1 + 2 * captures + 4 * (line == declining and on_offer == offered)
             if strings[line]:
                 length = max(chains[one, 0], chains[other, 0])
                 middle = length == 2 and chains[one, 0] == chains[other, 0]
-                x[3 + (length if length < 2 or middle else 3)] = 1
+                of_lines[b, line] += 8 << (length if length < 2 or middle else 3)
                 safe, remaining = safe + (length == 0), remaining + 1
 
         x, ahead = of_board[b], lead + on_offer

@@ -8,13 +8,13 @@ import pyspiel
 from azero.base.ragged import Ragged
 from azero.rules.encoder import Encoder, Layout, Symmetries
 from azero.rules.graphs import GraphLayout, Graphs
+from azero_games.codes import Array, Codebook
 from azero_games.dots_and_boxes.board import board_of
-from azero_games.dots_and_boxes.chains import (
-    BOARD_FEATURES,
-    BOX_FEATURES,
-    LINE_FEATURES,
-    describe,
-)
+from azero_games.dots_and_boxes.chains import BOARD_FEATURES, box_features, chain_features, describe
+
+BOX_FEATURES, LINE_FEATURES = 13, 7
+_LINES = (np.arange(2**LINE_FEATURES)[:, None] >> np.arange(LINE_FEATURES) & 1).astype(np.float32)
+_NO_BOX = 2  # the code whose features are all zero
 
 
 class LineEncoder(Encoder):
@@ -62,10 +62,13 @@ class ChainsEncoder(LineEncoder):
         slots = 2 * self._dots + board.pixels[:, 0] % 2
         self.arrange(layout, slots[: board.lines])
         self.places = self._dots[board.images[:, board.lines :]]
+        self._boxes = Codebook(box=box_features(), chain=chain_features(board.boxes))
 
     def inputs(self, positions: np.ndarray) -> np.ndarray:
         board, count = self.board, len(positions)
-        boxes, lines, whole = describe(positions, board.ends, board.sides)
+        codes, bits, whole = describe(positions, board.ends, board.sides)
+        boxes = self._boxes.expand({"box": codes[:, 0], "chain": codes[:, 1]}, board.boxes)
+        lines = _LINES.take(bits, 0)
         rows, columns, width = board.rows, board.columns, LINE_FEATURES
         across, down = np.split(lines, [(rows + 1) * columns], 1)
         planes = np.zeros((count, *self.layout.shape), np.float32)
@@ -92,15 +95,41 @@ class CoinsEncoder(LineEncoder):
         self.arrange(Layout(graph=graph, scored=True), np.arange(board.lines))
         self.places = board.images[:, board.lines :] - board.lines
         inner_first = np.sort(board.ends, 1)  # so that every move to the ground reads alike
-        self._ends = np.concatenate([inner_first, inner_first[:, ::-1]]).T  # [2, 2L]
+        self._ends = np.concatenate([inner_first, inner_first[:, ::-1]]).T.copy()  # [2, 2L]
+        self._nodes = Codebook(box=box_features(), chain=chain_features(board.boxes), ground=[0, 1])
 
     def inputs(self, positions: np.ndarray) -> Graphs:
-        board, ground = self.board, self.board.boxes
-        boxes, lines, whole = describe(positions, board.ends, board.sides)
-        assert self.layout.graph
-        nodes = np.zeros((len(positions), ground + 2, self.layout.graph.node_features), np.float32)
-        nodes[:, :ground, :BOX_FEATURES], nodes[:, ground, BOX_FEATURES] = boxes, 1
-        nodes[..., -BOARD_FEATURES:] = whole[:, None]
-        drawn = np.tile(positions[:, : board.lines] != 0, 2)
-        senders, receivers = (np.where(drawn, np.int32(ground + 1), ends) for ends in self._ends)
-        return Graphs.of(nodes, senders, receivers, edges=np.concatenate([lines, lines], 1))
+        return self._graphs(*describe(positions, self.board.ends, self.board.sides))
+
+    def pack(self, positions: np.ndarray) -> np.ndarray:
+        parts = describe(positions, self.board.ends, self.board.sides)
+        return np.hstack([part.reshape(len(positions), -1).view(np.uint8) for part in parts])
+
+    def unpack(self, packed: Array) -> Graphs:
+        first, end = 4 * self.board.boxes, 4 * self.board.boxes + self.board.lines
+        boxes = packed[:, :first].view(np.uint16).reshape(len(packed), 2, -1)
+        return self._graphs(boxes, packed[:, first:end], packed[:, end:].view(np.float32))
+
+    def _graphs(self, boxes: Array, lines: Array, whole: Array) -> Graphs:
+        """From the results of `describe`."""
+        xp, count, ground = lines.__array_namespace__(), len(lines), self.board.boxes
+        codes = {
+            "box": xp.hstack([boxes[:, 0], xp.full((count, 2), _NO_BOX, np.uint16)]),
+            "chain": xp.hstack([boxes[:, 1], xp.zeros((count, 2), np.uint16)]),
+            "ground": np.arange(ground + 2)[None] == ground,
+        }
+        shared = xp.broadcast_to(whole[:, None], (count, ground + 2, BOARD_FEATURES))
+        lines = xp.hstack([lines, lines])
+        is_open = (lines & 1).astype(np.int32)
+        senders, receivers = (ground + 1 + is_open * (ends - ground - 1) for ends in self._ends)
+        return Graphs(
+            xp.concatenate([self._nodes.expand(codes, ground + 2), shared], -1),
+            xp.take(_LINES, lines, axis=0, mode="clip"),
+            senders,
+            receivers,
+            relations=xp.zeros(lines.shape, np.int32),
+            n_node=xp.full(count, ground + 2, np.int32),
+            n_edge=xp.full(count, lines.shape[1], np.int32),
+            planes=None,
+            cell_nodes=None,
+        )
