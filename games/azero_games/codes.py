@@ -74,18 +74,20 @@ class BitFields:
         """From [K, B, N]."""
         return dict(zip(self.widths, codes, strict=True))
 
-    def pack(self, codes: np.ndarray) -> np.ndarray:
-        """[B, bytes * N] uint8 from [K, B, N] uint8."""
+    def pack(self, codes: np.ndarray, room: int) -> np.ndarray:
+        """[B, bytes * room] uint8 from [K, B, N] uint8. Places past N get zeros."""
         packed = np.zeros((self.bytes, *codes.shape[1:]), np.uint8)
         for code, (_, width, byte, shift) in zip(codes, self._places(), strict=True):
-            clipped = np.minimum(code, np.uint8(2**width - 1))
+            clipped = np.minimum(code, np.uint8(2**width - 1)) if code.max() >> width else code
             packed[byte] |= clipped * np.uint8(1 << shift)
             if shift + width > 8:
                 packed[byte + 1] |= clipped >> 8 - shift
-        return packed.swapaxes(0, 1).reshape(codes.shape[1], -1)
+        rows = np.zeros((codes.shape[1], self.bytes, room), np.uint8)
+        rows[..., : codes.shape[2]] = packed.swapaxes(0, 1)
+        return rows.reshape(len(rows), -1)
 
     def unpack(self, packed: Array) -> Codes:
-        """[B, N] int32 each."""
+        """[B, room] int32 each."""
         rows, codes = packed.reshape(len(packed), self.bytes, -1).astype(np.int32), {}
         for name, width, byte, shift in self._places():
             bits = rows[:, byte] | rows[:, min(byte + 1, self.bytes - 1)] << 8

@@ -45,9 +45,10 @@ def _moves(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def _codes(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The numbers of moves, the codes of the squares, and those of the moves."""
     pieces, moves, counts = _moves(positions)
-    codes, most = tactics.move_codes(pieces, moves, counts), counts.max()
+    moves = moves[:, : counts.max(initial=1)].copy()
+    codes = tactics.move_codes(pieces, moves, counts)
     # With the ends of any illegal move that was left in the padding: an output never changes.
-    codes[0, :, :most], codes[1, :, :most] = moves[:, :most, SOURCE], moves[:, :most, TARGET]
+    codes[0], codes[1] = moves[..., SOURCE], moves[..., TARGET]
     return counts, tactics.square_codes(pieces), codes
 
 
@@ -97,13 +98,14 @@ class GraphEncoder(ChessEncoder):
 
     def inputs(self, positions: np.ndarray) -> Graphs:
         counts, squares, moves = _codes(positions)
-        moves = moves[..., : counts.max(initial=1)]
         return self._graphs(positions, counts, SQUARE_CODES.named(squares), MOVE_CODES.named(moves))
 
     def pack(self, positions: np.ndarray) -> np.ndarray:
         counts, squares, moves = _codes(positions)
         head = positions[:, :SIZE], counts.astype("<u2")[:, None].view(np.uint8)
-        return np.hstack([*head, SQUARE_CODES.pack(squares), MOVE_CODES.pack(moves)])
+        return np.hstack(
+            [*head, SQUARE_CODES.pack(squares, 64), MOVE_CODES.pack(moves, MOST_MOVES)]
+        )
 
     def unpack(self, packed: Array) -> Graphs:
         counts = packed[:, SIZE] + 256 * packed[:, SIZE + 1].astype(np.int32)

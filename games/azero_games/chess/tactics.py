@@ -303,7 +303,7 @@ def move_codes(
     board: Board, pieces: np.ndarray, moves: np.ndarray, counts: np.ndarray
 ) -> np.ndarray:
     """[11, B, M] uint8, as `features.MOVE_CODES` names them."""
-    codes = np.zeros((11, len(pieces), MOST_MOVES), np.uint8)
+    codes = np.zeros((11, len(pieces), moves.shape[1]), np.uint8)
     for b in range(len(pieces)):
         _lay(board, pieces[b])
         ring = board.reach[6 + KING, _king(board, _OPPONENT)]
