@@ -16,6 +16,9 @@ _WIDTH = 21
 _AREA = _WIDTH * (_WIDTH + 2)  # two rows at each end, so that even the frame has neighbours
 _LADDER_DEPTH, _LADDER_NODES = 128, 400  # past either, the stones count as safe
 _OPTIONS = 6  # for one side at one step of a ladder
+_ROOM, _UNKNOWN = _LADDER_NODES + 1, -2
+_ZOBRIST = np.random.default_rng(0).integers(2**63, size=(3, _AREA))
+_TURN = _ZOBRIST[0, 0]
 
 # One record, because Numba counts the references to every array that a kernel is given.
 Board: TypeAlias = Any
@@ -28,12 +31,18 @@ _BOARD = np.dtype(
         ("marks", np.uint32, _AREA),
         ("stamp", np.uint32),
         # The stones that moves have captured, the latest last.
-        ("prisoners", np.uint16, _AREA + _LADDER_DEPTH),
+        ("prisoners", np.uint16, 2 * _AREA),
         ("taken", np.int64),
-        # For each step of a ladder: its moves, how many are left to try, and the last one's take.
-        ("options", np.uint16, (_LADDER_DEPTH, _OPTIONS)),
+        # The positions met in one ladder, and the way to the current one.
+        ("nodes", np.int64),
+        ("keys", np.int64, _ROOM),
+        ("saved", np.int8, (_ROOM, _AREA)),
+        ("choices", np.int8, _ROOM),  # 0 if the ladder ends here
+        ("lost", np.int8, _ROOM),  # and if so, whether with a capture
+        ("options", np.uint16, (_ROOM, _OPTIONS)),
+        ("children", np.int16, (_ROOM, _OPTIONS)),
+        ("path", np.int64, _LADDER_DEPTH),
         ("untried", np.int64, _LADDER_DEPTH),
-        ("captures", np.int64, _LADDER_DEPTH),
         # The stones of one group, kept through other floods.
         ("prey", np.uint16, _AREA),
         # At each stone, before any move: its group's liberties up to 5. Elsewhere, 0.
@@ -137,10 +146,9 @@ def _take_back(board: Board, at: int, captures: int) -> None:
 
 
 @kernel
-def _list_escapes(board: Board, depth: int, stones: int) -> int:
-    """The ways out of atari for the group last flooded: to extend, or to capture a neighbour."""
-    options, listed, hunter = board.options[depth], 1, 3 - board.colours[board.stones[0]]
-    options[0] = board.free[0]
+def _list_escapes(board: Board, node: int, stones: int) -> int:
+    """Adds to the first way out of atari, which is to extend: the captures of a neighbour."""
+    options, listed, hunter = board.options[node], 1, 3 - board.colours[board.stones[0]]
     for i in range(stones):
         board.prey[i] = board.stones[i]
     for i in range(stones):
@@ -157,48 +165,72 @@ def _list_escapes(board: Board, depth: int, stones: int) -> int:
 
 
 @kernel
-def _is_caught(board: Board, prey: int) -> bool:
-    """Whether the group in atari dies in a ladder, though it moves first: at the even depths."""
-    colour, depth, entering, caught = signed(board.colours[prey]), signed(0), True, False
-    for _ in range(_LADDER_NODES):
-        hunting = depth % 2 == 1
-        settled = not entering and caught == hunting
-        if entering:
-            free, stones = _flood(board, prey, 2 + hunting)
-            if depth == _LADDER_DEPTH - 1 or free > 1 + hunting or (hunting and free == 1):
-                settled, caught = True, hunting and free == 1
-            elif hunting:
-                board.options[depth, 0], board.options[depth, 1] = board.free[0], board.free[1]
-                board.untried[depth] = 2
-            elif depth == 0 and _empty_beside(board, signed(board.free[0])) > 2:
-                return False
-            else:
-                board.untried[depth] = _list_escapes(board, depth, stones)
-        entering = False
-        while not settled and not entering and board.untried[depth]:
-            board.untried[depth] -= 1
-            at = signed(board.options[depth, board.untried[depth]])
-            board.captures[depth] = _play(board, at, 3 - colour if hunting else colour)
-            entering = board.captures[depth] >= 0
-        if not settled and not entering:
-            caught = not hunting
-        if entering:
-            depth += 1
-        elif depth == 0:
-            return caught
-        else:
-            depth = _step_back(board, depth)
-    while depth:
-        depth = _step_back(board, depth)
-    return False
+def _node_of(board: Board, prey: int, key: int, hunting: bool) -> int:
+    """The node for the board as it stands. A ko brings a ladder back to the same few for long."""
+    for node in range(board.nodes):
+        if board.keys[node] == key:
+            return node
+    node, board.nodes = board.nodes, board.nodes + 1
+    free, stones = _flood(board, prey, 2 + hunting)
+    board.keys[node], board.lost[node], board.choices[node] = key, hunting and free == 1, 0
+    if free == 1 + hunting:
+        board.options[node, 0], board.options[node, 1] = board.free[0], board.free[1]
+        board.choices[node] = 2 if hunting else _list_escapes(board, node, stones)
+        for k in range(_OPTIONS):
+            board.children[node, k] = _UNKNOWN
+        for at in range(_AREA):
+            board.saved[node, at] = board.colours[at]
+    return node
 
 
 @kernel
-def _step_back(board: Board, depth: int) -> int:
-    """Takes back the move that led to this depth of a ladder. Returns the depth before it."""
-    depth -= 1
-    _take_back(board, signed(board.options[depth, board.untried[depth]]), board.captures[depth])
-    return depth
+def _restore(board: Board, node: int) -> None:
+    for at in range(_AREA):
+        board.colours[at] = board.saved[unsigned(node), at]
+
+
+@kernel
+def _child_of(board: Board, prey: int, node: int, option: int, hunting: bool) -> int:
+    """The node after a move, or -1 for suicide."""
+    if board.children[node, option] == _UNKNOWN:
+        _restore(board, node)
+        at, colour = signed(board.options[node, option]), signed(board.colours[prey])
+        mover = 3 - colour if hunting else colour
+        captures, key = _play(board, at, mover), board.keys[node] ^ _TURN ^ _ZOBRIST[mover, at]
+        for _ in range(captures):
+            board.taken -= 1
+            key ^= _ZOBRIST[3 - mover, board.prisoners[board.taken]]
+        child = _node_of(board, prey, key, not hunting) if captures >= 0 else -1
+        board.children[node, option] = child
+    return board.children[node, option]
+
+
+@kernel
+def _is_caught(board: Board, prey: int) -> bool:
+    """Whether the group dies in a ladder, though it moves first: at the even depths."""
+    if _flood(board, prey, signed(2))[0] > 1 or _empty_beside(board, signed(board.free[0])) > 2:
+        return False
+    board.nodes, depth, entering, caught = 0, 0, True, False
+    board.path[0] = _node_of(board, prey, signed(0), depth > 0)
+    for _ in range(_LADDER_NODES):
+        node, hunting = board.path[depth], depth % 2 == 1
+        settled = not entering and caught == hunting
+        if entering:
+            board.untried[depth] = board.choices[node]
+            if depth == _LADDER_DEPTH - 1 or not board.choices[node]:
+                settled, caught = True, board.lost[node] > 0
+        entering = False
+        while not settled and not entering and board.untried[depth]:
+            board.untried[depth] -= 1
+            board.path[depth + 1] = _child_of(board, prey, node, board.untried[depth], hunting)
+            entering = board.path[depth + 1] >= 0
+        if not settled and not entering:
+            caught = not hunting
+        depth += 1 if entering else -1
+        if depth < 0:
+            break
+    _restore(board, signed(0))
+    return caught and depth < 0
 
 
 @kernel
