@@ -105,7 +105,8 @@ class Search:
         nodes, edges, *_ = forest.trees[tree].item()
         count = int(forest.nodes["count"][tree, 0]) if nodes else 0
         count = count or len(self.game.searched_actions([root]).items)
-        forest.reserve_root(count)
+        budget = settings.simulations if simulations is None else simulations
+        forest.reserve_search(budget, count)
         root_edges = forest.root_edges[tree, :count]
         root_edges["visits"] = 0
         if rng is None:
@@ -116,7 +117,6 @@ class Search:
             root_edges["noise"] = rng.dirichlet(
                 np.full(count, settings.noise_concentration / count)
             )
-        budget = settings.simulations if simulations is None else simulations
         budget = min(budget, 1) if count == 1 else budget
         forest.trees[tree] = (nodes, edges, budget, 0, True, rng is not None)
         self._rngs[tree] = rng

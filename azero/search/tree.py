@@ -13,6 +13,7 @@ from azero.base.kernels import kernel
 
 CHANCE, TERMINAL = -1, -4  # OpenSpiel's player numbers
 NONE = -1  # no node, no edge, or no proof
+_MOST_NODES_AHEAD = 256
 
 TREE = np.dtype(
     [
@@ -77,7 +78,10 @@ class Forest:
         nodes, edges = _room(self.trees, leaves, offsets)
         self.nodes, self.edges = widen(self.nodes, nodes), widen(self.edges, edges)
 
-    def reserve_root(self, actions: int) -> None:
+    def reserve_search(self, simulations: int, actions: int) -> None:
+        """Makes room for a root of that many actions, and a likely tree: growing costs a copy."""
+        nodes = min(simulations, _MOST_NODES_AHEAD)
+        self.nodes, self.edges = widen(self.nodes, nodes), widen(self.edges, nodes * actions)
         self.root_edges = widen(self.root_edges, actions)
 
 
@@ -85,7 +89,8 @@ def widen(table: np.ndarray, width: int) -> np.ndarray:
     if width <= table.shape[1]:
         return table
     wider = np.zeros((len(table), width * 3 // 2), table.dtype)
-    wider[:, : table.shape[1]] = table
+    whole = f"V{table.itemsize}" if table.dtype.names else table.dtype  # not field by field
+    wider.view(whole)[:, : table.shape[1]] = table.view(whole)
     return wider
 
 
