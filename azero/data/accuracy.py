@@ -10,7 +10,7 @@ import numpy as np
 from azero.base.errors import UserError
 from azero.data.store import Dataset
 from azero.data.stream import samples_in
-from azero.inference.predictor import Predictor, XlaPredictor
+from azero.inference.backends import Backend, local_backend
 from azero.learning.samples import Samples
 from azero.networks.model import Model
 from azero.plugins.registry import load_game
@@ -81,11 +81,11 @@ def measure(
         moves += [np.flatnonzero(record.targets.lengths) for record in records]
         origins += [r.ending if r.ending in (RANDOM_PLAY, STRAYED) else "games" for r in records]
         encoder, _ = model.bind(load_game(shard.game))
-        predict = XlaPredictor(model.network, encoder.layout, model.weights)
+        backend = local_backend(load_game(shard.game), model)
         for samples in samples_in(dataset, records, encoder):
             for start in range(0, len(samples.value), _AT_ONCE):
                 some = Samples(*(column[start : start + _AT_ONCE] for column in samples))
-                parts.append(_compare(some, encoder, predict))
+                parts.append(_compare(some, encoder, backend))
         report(min(sum(map(len, parts)), total), total)
     typical = sum(s.moves for s in dataset.shards()) / sum(s.games for s in dataset.shards())
     stage_moves = load_game(dataset.manifest.game).stage_moves or math.ceil(typical / _STAGES)
@@ -99,11 +99,15 @@ def measure(
     return replace(_summary(split, rows, moves, stage_moves), origins={n: part(n) for n in names})
 
 
-def _compare(samples: Samples, encoder: Encoder, predict: Predictor) -> np.ndarray:
+def _compare(samples: Samples, encoder: Encoder, backend: Backend) -> np.ndarray:
     """[N] _ROW."""
-    outputs, target = predict(encoder.inputs(samples.positions)), samples.policy.astype(np.float32)
+    target, slots = samples.policy.astype(np.float32), encoder.layout.slots
+    picks = np.column_stack([samples.slots, np.full(len(target), slots)])  # and then the value
+    picks += (slots + 1) * np.arange(len(target))[:, None]
+    batch = backend.prepare(samples.positions)
+    outputs = backend.run(batch, picks.ravel().astype(np.int32)).reshape(picks.shape)
     legal = np.arange(target.shape[1]) < samples.counts[:, None]
-    logits = np.where(legal, np.take_along_axis(outputs, samples.slots, 1), -1e9)
+    logits = np.where(legal, outputs[:, :-1], -1e9)
     right = target == target.max(1, keepdims=True)
     guesses = np.argsort(-logits, 1, kind="stable")
     listed = np.take_along_axis(target > 0, guesses[:, :1], 1)[:, 0]

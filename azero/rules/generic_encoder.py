@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyspiel
@@ -57,6 +58,16 @@ class GenericEncoder(Encoder):
         inputs[..., :-2] = positions[:, :-1].reshape(count, planes - 2, -1).transpose(0, 2, 1)
         inputs[..., -2:] = positions[:, -1, None, None] == (0, 1)
         return inputs.reshape(count, *self.layout.shape)
+
+    def pack(self, positions: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(positions).view(np.uint8)
+
+    def unpack(self, packed: Any) -> Any:
+        xp, positions = packed.__array_namespace__(), packed.view(np.float16).astype(np.float32)
+        count, cells = len(packed), self.layout.cells or 1
+        planes = positions[:, :-1].reshape(count, -1, cells).transpose(0, 2, 1)
+        movers = xp.broadcast_to(positions[:, -1, None, None] == xp.arange(2), (count, cells, 2))
+        return xp.concat([planes, movers], axis=-1).reshape(count, *self.layout.shape)
 
     def slots(self, positions: np.ndarray, legal: Ragged) -> np.ndarray:
         return self._slots[np.repeat(positions[:, -1].astype(int), legal.lengths), legal.items]

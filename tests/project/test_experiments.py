@@ -59,6 +59,42 @@ def test_speed():
 
 
 @slow
+def test_feeding():
+    Path("config.toml").write_text(
+        'seed = 0\nstand_in = { games = ["tic_tac_toe"], seconds = 0.2, repeats = 1 }'
+    )
+    command("feeding", "stand_in", "config.toml", "results.json")
+    assert min(json.loads(Path("results.json").read_text())["stand_in"]["tic_tac_toe"].values()) > 0
+
+
+@slow
+def test_the_gpu_study_with_cpus_in_its_place():
+    config = """
+        seed = 0
+        connect_four = { time = "1s", searches = ["sims=0"] }
+        [selfplay]
+        game = "tic_tac_toe"
+        net = "4x1"
+        simulations = 2
+        games = 2
+        seconds = 0.1
+        gpus = 0
+        [mctx]
+        game = "connect_four"
+        pgx = "connect_four"
+        net = "4x1"
+        simulations = 2
+        batches = [2]
+        seconds = 0.01
+    """
+    Path("config.toml").write_text(config)
+    command("gpu", "", "config.toml", "results.json")
+    found = json.loads(Path("results.json").read_text())
+    assert min(found["selfplay"]["network_share"], found["mctx"]["sims_per_second"]["2"]) > 0
+    assert 0 < found["connect_four"]["mistakes at sims=0"] < 0.6
+
+
+@slow
 def test_serving():
     config = """
         clients = 2
