@@ -504,11 +504,12 @@ def test_a_broken_picture_or_suite_is_named_and_spoils_no_other_on_the_page(capl
     assert {suite["name"] for suite in Suites([]).listing()} == {"pons", "berlekamp"}
 
 
-def test_a_run_that_a_plugin_stops_names_the_moves(refused, monkeypatch):
+def test_a_run_that_a_plugin_stops_names_the_moves(cli, monkeypatch):
     fault = "assert self.move_number() != getattr(azero, 'fault', None)"
     name = cube("        cells = self.mine |", f"        {fault}\n        cells = self.mine |")
     azero.load_plugin("cube.py")
     resolve({"game": name})  # the fault is one that the first checks miss
     monkeypatch.setattr(azero, "fault", 12, raising=False)
-    error = refused("train", name, "--workers=0", "--out=run", *TINY_FLAGS)
+    status, _, error = cli("train", name, "--workers=0", "--out=run", *TINY_FLAGS)
+    assert status == 2
     assert len(json.loads(re.search(r"The actions were (.*)\.", error)[1])) == 13

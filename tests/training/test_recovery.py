@@ -30,7 +30,9 @@ def test_self_play_that_has_stopped_ends_the_run(run, monkeypatch):
     monkeypatch.setattr(Pool, "wait", lambda _, timeout: time.sleep(timeout))
     with pytest.raises(RunError, match="self-play has stopped"):
         train_tiny("run", steps=10_000, settings={"recovery.stall": 0.3})
-    assert newest_checkpoint(run).counters.steps == 40
+    saved = newest_checkpoint(run).counters  # with the steps that the earlier games had earned
+    assert saved.steps >= 40
+    assert saved.samples_owed < 16
 
 
 def test_a_disk_that_fills_up_ends_the_run_saved(run, monkeypatch):

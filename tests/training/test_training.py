@@ -102,13 +102,13 @@ def test_a_folder_that_cannot_be_a_run_is_refused(refused):
 
 
 def test_a_nan_ends_the_run_and_keeps_the_last_good_checkpoint(run, monkeypatch):
-    sample, good = trainer.ReplayBuffer.sample, Model.load(run.model).digest
+    draw, good = trainer.ReplayBuffer.draw, Model.load(run.model).digest
 
     def poisoned(*arguments):
-        batch = sample(*arguments)
-        return batch._replace(inputs=batch.inputs * np.nan)
+        batch = draw(*arguments)()
+        return lambda: batch._replace(inputs=batch.inputs * np.nan)
 
-    monkeypatch.setattr(trainer.ReplayBuffer, "sample", poisoned)
+    monkeypatch.setattr(trainer.ReplayBuffer, "draw", poisoned)
     with pytest.raises(RunError, match="NaN"):
         azero.train("tic_tac_toe", run.path, steps=5, workers=0)
     assert newest_checkpoint(run).model.digest == Model.load(run.model).digest == good
