@@ -11,6 +11,8 @@ from support import ROOT
 PAGES = [
     ROOT / "README.md",
     *sorted((ROOT / "docs").glob("*.md")),
+    ROOT / "CHANGELOG.md",
+    *sorted(ROOT.glob("experiments/*/README.md")),
     *sorted(ROOT.glob("notebooks/*.ipynb")),
 ]
 
