@@ -42,7 +42,7 @@ def train(
 
     `game` is a game string or a TOML file, and `settings` overrides it by dotted names. `time` and
     `steps` limit this call, in place of the config's `stop`. With `workers=0` everything runs in
-    this process, and on CPUs repeats from the seed. Ctrl-C saves and returns.
+    this process, and with `steps` on CPUs it repeats from the seed. Ctrl-C saves and returns.
 
     A new run starts from the weights `init`, or goes on from the checkpoint `fork`, with all of
     its training state. With `restarts`, the learner runs in a child process, which may die that

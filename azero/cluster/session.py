@@ -1,6 +1,7 @@
 """Starting Ray safely, or joining a cluster."""
 
 import contextlib
+import inspect
 import logging
 import os
 import signal
@@ -56,13 +57,7 @@ def job_address() -> str | None:
 def local_ray(cpus: int, gpus: int = 0) -> Iterator[ModuleType]:
     """A private Ray that leaves no process behind."""
     with loopback_only() as ray:
-        # Two more processes that only slow the start: an autoscaler, and a relay for logs.
-        idle: dict[str, Any] = dict.fromkeys(("start_monitor", "start_log_monitor"), mock.DEFAULT)
-        with (
-            _own_signal_handlers(),
-            _deaf_to_hang_ups(),
-            mock.patch.multiple(ray._private.node.Node, **idle),
-        ):
+        with _own_signal_handlers(), _deaf_to_hang_ups():
             ray.init(
                 address="local",
                 num_cpus=cpus,
@@ -86,6 +81,11 @@ def loopback_only() -> Iterator[ModuleType]:
         raise Unreachable(
             "Ray was imported with its network defaults, so it would listen beyond this machine: "
             "import it after azero has started it, call ray.init yourself, or use workers=0"
+        )
+    if "self.start_api_server(" not in inspect.getsource(node.Node.start_head_processes):
+        raise Unreachable(
+            f"azero cannot keep Ray {ray.__version__} from probing cloud metadata addresses: "
+            "install the Ray that azero asks for, call ray.init yourself, or use workers=0"
         )
     earlier = set(psutil.Process().children())
     try:

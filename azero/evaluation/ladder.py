@@ -12,6 +12,7 @@ from azero.base.settings import Settings
 from azero.evaluation.arena import Pairing, play_games
 from azero.evaluation.results import ResultStore
 from azero.networks.model import Model
+from azero.networks.runtime import compilations
 from azero.players.names import PlayerSpec, parse_player
 from azero.players.network import NetworkPlayer
 from azero.rules.game import Game
@@ -82,7 +83,7 @@ class LadderEvaluator:
 
     def work(self) -> Evaluation | None:
         """Plays one batch of moves. Returns a rating once it has one."""
-        started = time.monotonic()
+        started, compiled = time.monotonic(), compilations()
         self._work = self._work or self._rate(*self._waiting.pop())
         try:
             return next(self._work)
@@ -90,7 +91,8 @@ class LadderEvaluator:
             self._work = None
             return None
         finally:
-            self.seconds += time.monotonic() - started
+            if compilations() == compiled:  # or a short run would get no rating
+                self.seconds += time.monotonic() - started
 
     def _thin(self) -> None:
         """Earlier checkpoints only link the rungs, and a fit over a week's would take minutes."""

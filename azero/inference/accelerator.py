@@ -17,7 +17,7 @@ from azero.networks.settings import NetworkSettings, Precision, PrecisionSetting
 from azero.rules.encoder import Encoder
 from azero.rules.game import Game
 
-BUCKETS = (16, 128, 512, 1024, 2048)  # the batch sizes that are compiled, unless a larger one comes
+BUCKETS = (16, 128, 256, 512, 1024, 2048)  # the sizes that are compiled, unless a larger comes
 _ALL_SLOTS, _SOME_SLOTS = 512, 128  # a row has room for a whole policy up to the first size
 
 

@@ -12,8 +12,9 @@ import mmap
 import os
 import socket
 import struct
+import tempfile
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 
@@ -54,6 +55,13 @@ def new_socket() -> socket.socket:
     return socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
 
 
+def _nameless_memory() -> IO[bytes]:
+    """Some builds of Python, such as conda's, lack the first way. A container limits the second."""
+    if hasattr(os, "memfd_create"):
+        return os.fdopen(os.memfd_create("azero"), "r+b")
+    return tempfile.TemporaryFile(dir="/dev/shm")
+
+
 class Channel:
     """A backend whose network is the server's. It has one request under way at a time."""
 
@@ -90,7 +98,7 @@ class Channel:
     def _connect(self, position_bytes: int) -> Buffers:
         # Pages that are never touched take no memory, so the worst case costs nothing.
         room = Room(self._most, position_bytes, self._most * (self._encoder.layout.slots + 1))
-        with open(os.memfd_create("azero"), "r+b") as memory:  # noqa: PTH123
+        with _nameless_memory() as memory:
             memory.truncate(room.size)
             self._socket.connect(self._address)
             socket.send_fds(self._socket, [GREETING.pack(*room)], [memory.fileno()])

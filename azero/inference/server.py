@@ -61,15 +61,15 @@ class InferenceServer:
 
     def set_weights(self, weights: Weights, version: int) -> None:
         if version > self._version:
-            self.accelerator.set_weights(weights)
+            self._guarded(lambda: self.accelerator.set_weights(weights))
             self._version = version
 
     def close(self) -> None:
         self._announce.close()
 
-    def _guarded(self, loop: Callable[[], None]) -> None:
+    def _guarded(self, work: Callable[[], None]) -> None:
         try:
-            loop()
+            work()
         except Exception as error:
             self.error = self.error or error
             self.close()

@@ -38,9 +38,9 @@ class LearnerSettings(Settings):
     warmup_steps: int = Field(50, ge=0)
     """The rate rises linearly over these steps."""
     decay_steps: int = Field(2000, ge=0)
-    """The rate falls as 1 / sqrt(1 + step / decay_steps), with no end in view. 0 is off."""
+    """The rate falls as 1 / sqrt(1 + step / decay_steps). 0 is off."""
     final_step: int = Field(0, ge=0)
-    """Over the last third of the steps up to this one, the rate also falls to a tenth. 0 is off."""
+    """The rate falls to a tenth over the last third of these steps; with 0, of the time limit."""
     weight_decay: float = Field(0.02, ge=0, le=1)
     """Decoupled as in AdamW, except for SGD. Biases are exempt, and for Muon the last layers."""
     gradient_clip: float = Field(5.0, gt=0)

@@ -36,6 +36,10 @@ class Range(NamedTuple):
     low: np.float32
     high: np.float32
 
+    @classmethod
+    def of(cls, arrays: Sequence[np.ndarray]) -> "Range":
+        return cls(min(x.min(initial=0) for x in arrays), max(x.max(initial=0) for x in arrays))
+
     @property
     def scale(self) -> np.float32:
         return np.maximum(self.high - self.low, _SMALLEST_RANGE) / 255

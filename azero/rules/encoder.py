@@ -113,6 +113,12 @@ class Encoder(ABC):
     """[S, O] if the layout is scored: the cell to which each symmetry takes each of the places of
     `Game.ownership`. Where there is no board, the node."""
 
+    def __init_subclass__(cls) -> None:
+        """A way of packing holds only for the `inputs` that it was written for."""
+        owners = (base for base in cls.__mro__ if {"inputs", "pack"} & vars(base).keys())
+        if "pack" not in vars(next(owners)):
+            cls.pack, cls.unpack = Encoder.pack, Encoder.unpack  # type: ignore[method-assign]
+
     def __init__(self, spiel: pyspiel.Game) -> None:
         self.spiel = spiel
 
@@ -144,7 +150,7 @@ class Encoder(ABC):
         """[B, C] uint8, for a fixed C: the inputs as they travel to an accelerator.
 
         By default they are the inputs' own bytes. An encoder may send far fewer, if it overrides
-        `unpack` to match. A subclass of that one must do so again if it changes `inputs`.
+        `unpack` to match.
         """
         parts = (np.ascontiguousarray(part) for part in arrays_of(self.inputs(positions)))
         return np.hstack([part.reshape(len(positions), -1).view(np.uint8) for part in parts])

@@ -154,7 +154,8 @@ class GameBatch:
         started = time.monotonic()
         self._evaluator.backend.set_weights(assignment.model.weights)
         self._note_version(assignment.version)
-        self._next_loading = started + (time.monotonic() - started) / _LOADING_SHARE
+        share = _LOADING_SHARE / len(assignment.boards)
+        self._next_loading = started + (time.monotonic() - started) / share
 
     def _note_version(self, version: int) -> None:
         if self.actor.version < version:

@@ -1,9 +1,12 @@
 """Work that would hold up the learner."""
 
+import logging
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
+
+log = logging.getLogger(__name__)
 
 
 class Chores:
@@ -28,5 +31,7 @@ class Chores:
         return results
 
     def close(self) -> None:
-        """Waits for the rest."""
+        """Waits for the rest. Their errors are only logged: another may be on its way up."""
         self._thread.shutdown()
+        for error in filter(None, (future.exception() for future in self._futures)):
+            log.warning("%s", error)

@@ -14,8 +14,9 @@ _STEADY_STEPS = 100  # before these, compilation would spoil an estimate of the 
 
 
 class Clock:
-    def __init__(self, counters: Counters, started: float) -> None:
-        """`started` is when the call began, on `time.monotonic`'s clock."""
+    def __init__(self, counters: Counters, started: float, used: float = 0.0) -> None:
+        """The call began at `started`, by `time.monotonic`. A restart has `used` some time."""
+        self._used_before = used
         self.before = dataclasses.replace(counters)
         self._counters, self._started, self._cpu_started = counters, started, time.process_time()
         self._due: dict[str, float] = {}
@@ -30,7 +31,7 @@ class Clock:
     @property
     def used(self) -> float:
         """The seconds that count towards a time limit."""
-        return 0.0 if self._excused is None else self.elapsed - self._excused
+        return self._used_before + (0 if self._excused is None else self.elapsed - self._excused)
 
     def start(self) -> None:
         """Start-up is over. Later calls do nothing."""

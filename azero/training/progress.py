@@ -26,6 +26,7 @@ class Progress:
     elapsed: float  # seconds of this call
     done: float | None  # the share of this call that is behind it, if it has a limit
     left: float | None  # seconds, if they can be told yet
+    used: float = 0.0  # seconds of its time limit
     setup: str = ""  # the hardware and the main settings, in words
 
     @classmethod
@@ -40,7 +41,7 @@ class Progress:
         """A copy, as of now."""
         left = clock.left(stop, recent.get("steps_per_second"))
         counters, done = dataclasses.replace(counters), clock.done(stop)
-        return cls(counters, dict(recent), evaluation, clock.elapsed, done, left)
+        return cls(counters, dict(recent), evaluation, clock.elapsed, done, left, clock.used)
 
     def facts(self) -> dict[str, str]:
         """In words, by topic."""

@@ -60,6 +60,7 @@ class Call:
     mirror: str | None
     started: float  # on time.monotonic's clock
     restarted: bool = False  # then a store or a GPU that is away is waited for
+    used: float = 0.0  # seconds of the time limit, before that restart
 
     def train(self, interrupt: threading.Event, report: Report) -> TrainResult:
         run, config, recovery = self.run, self.config, self.config.recovery
@@ -69,7 +70,7 @@ class Call:
             hardware = self.workers, self.address, self.gpus
             pool = stack.enter_context(open_pool(*hardware, recovery.job_timeout, self.restarted))
             try:
-                trainer = Trainer(run, config, self.model, pool, self.started)
+                trainer = Trainer(run, config, self.model, pool, self.started, self.used)
                 if self.mirror:
                     mirror = Mirror(self.mirror)
                     stack.enter_context(
@@ -98,8 +99,14 @@ class Call:
     def supervise(self, restarts: int, interrupt: threading.Event, report: Report) -> TrainResult:
         """An error that the trainer itself reports, such as a NaN, ends the run all the same."""
         call, first_step = self, self.run.saved_steps()
+        used = [0.0]
+
+        def follow(progress: Progress) -> None:
+            used[0] = progress.used
+            report(progress)
+
         for left in reversed(range(restarts + 1)):
-            status, outcome = call._in_child(interrupt, report)
+            status, outcome = call._in_child(interrupt, follow)
             if isinstance(outcome, TrainResult):
                 return outcome
             if outcome is not None:
@@ -109,10 +116,10 @@ class Call:
             log.warning("the learner died with status %d: resuming its last checkpoint", status)
             now, stop = time.monotonic(), self.stop
             rest = StopSettings(
-                time=stop.time and max(1e-3, stop.time - (now - self.started)),
+                time=stop.time,
                 steps=stop.steps and max(1, stop.steps - (self.run.saved_steps() - first_step)),
             )
-            call = dataclasses.replace(self, stop=rest, started=now, restarted=True)
+            call = dataclasses.replace(self, stop=rest, started=now, restarted=True, used=used[0])
         raise RunError(f"the learner died with status {status}, after {restarts - left} restarts")
 
     def _in_child(self, interrupt: threading.Event, report: Report) -> tuple[int, Any]:

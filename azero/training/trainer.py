@@ -41,9 +41,15 @@ class Trainer:
     """One call's training of a run, from its newest checkpoint or else from `model`."""
 
     def __init__(
-        self, run: RunFolder, config: Config, model: Model, pool: Pool, started: float
+        self,
+        run: RunFolder,
+        config: Config,
+        model: Model,
+        pool: Pool,
+        started: float,
+        used: float = 0.0,
     ) -> None:
-        """`started` is when the call began, on `time.monotonic`'s clock."""
+        """`started` and `used` are for its `Clock`."""
         self._run, self._config, self._pool = run, config, pool
         self._game = game = load_game(config.game)
         self._disk, self._matches = Chores("disk"), Chores("matches")
@@ -52,7 +58,7 @@ class Trainer:
         checkpoint = newest_checkpoint(run)
         self.counters = checkpoint.counters if checkpoint else Counters()
         self._count_games()  # a crash may have left games that are newer than the checkpoint
-        self._clock = Clock(self.counters, started)
+        self._clock = Clock(self.counters, started, used)
         self._clock.hasten("stale")
         self._compilations = -compilations()  # the workers' are added as they come
 

@@ -14,6 +14,8 @@ from typing import Any
 from azero.cluster.pool import cores
 from experiments.studies import Config, run_studies
 
+_OPENING = 60  # games start after up to so many random moves, so that all stages are timed
+
 
 def _azero(*arguments: object) -> dict[str, Any]:
     """In a process of its own, since Ray must start before JAX does."""
@@ -24,12 +26,13 @@ def _azero(*arguments: object) -> dict[str, Any]:
 def selfplay(config: Config, folder: Path, seed: int) -> dict[str, Any]:
     sizes = "--net", config["net"], "--sims", config["simulations"], "--games", config["games"]
     hardware = "--gpus", config.get("gpus", 1)
-    return _azero("bench", config["game"], *sizes, *hardware, "--time", config["seconds"])
+    opening = "--set", f"selfplay.opening_moves={_OPENING}"
+    return _azero("bench", config["game"], *sizes, *hardware, *opening, "--time", config["seconds"])
 
 
 def connect_four(config: Config, folder: Path, seed: int) -> dict[str, Any]:
     options = "--time", config["time"], "--seed", seed, "--out", folder / "run"
-    run = _azero("train", "connect_four", *options)
+    run = _azero("train", "connect_four", "--gpus", config.get("gpus", 1), *options)
     found = {key: run[key] for key in ("games", "positions", "steps", "seconds")}
     for search in config["searches"]:
         suite = _azero("suite", "pons", f"{run['model']}:{search}")
@@ -48,7 +51,7 @@ def mctx(config: Config, folder: Path, seed: int) -> dict[str, Any]:
     game, simulations, rates = load_game(config["game"]), config["simulations"], {}
     model = bench_model(game, config["net"], np.random.default_rng(seed))
     for batch in config["batches"]:
-        move = mctx_pgx(config["pgx"], game, model, simulations, 4, batch, "bfloat16")
+        move = mctx_pgx(config["pgx"], game, model, simulations, _OPENING, batch, "bfloat16")
         rates[batch] = round(batch * simulations * rate(move, config["seconds"]))
     return {"device": jax.devices()[0].device_kind, "cores": cores(), "sims_per_second": rates}
 

@@ -22,3 +22,16 @@ def test_unpacking_gives_the_inputs_back(case):
     for found, wanted in zip(unpacked, arrays_of(encoder.inputs(positions)), strict=True):
         assert found.dtype == wanted.dtype
         np.testing.assert_allclose(found, wanted, rtol=1e-6, atol=1e-7)
+
+
+def test_a_subclass_with_other_inputs_does_not_inherit_the_packing():
+    game = load_game("connect_four")
+
+    class Doubled(game.encoder_class()):
+        def inputs(self, positions):
+            return 2 * game.encoder().inputs(positions)
+
+    encoder = Doubled(game.spiel)
+    positions = encoder.observe([game.replay([3, 3, 4])])
+    unpacked = jax.jit(encoder.unpack)(encoder.pack(positions))
+    np.testing.assert_array_equal(unpacked, encoder.inputs(positions))

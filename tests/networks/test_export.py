@@ -76,9 +76,23 @@ def test_a_shipped_model_keeps_its_policy_and_values_in_8_bits(name):
         exact, near = (each - np.logaddexp.reduce(each) for each in logits)
         return np.exp(exact) @ (exact - near)
 
+    assert not rough.is_exact
     assert 0 < np.mean([divergence(row) for row in range(len(states))]) < 0.02
     assert np.abs(outputs[0] - outputs[1])[:, -1].mean() < 0.05
     np.testing.assert_array_equal(rough(inputs[:3]), outputs[1][:3])  # whatever its batch
+
+
+def test_a_network_for_which_8_bits_are_too_coarse_runs_in_float32(monkeypatch):
+    game = load_game("connect_four")
+    model, encoder = load_model("pretrained", game), game.encoder()
+    planes = encoder.inputs(encoder.observe(random_states(game, 8)))
+    wanted = XlaPredictor(model.network, encoder.layout, model.weights)(planes)
+    # The same function, of an input whose first plane is 600 times as large.
+    scales, inputs = np.float32([600] + [1] * 11), type(encoder).inputs
+    monkeypatch.setattr(type(encoder), "inputs", lambda *given: inputs(*given) * scales)
+    weights = model.weights | {"stem.kernel": model.weights["stem.kernel"] / scales[:, None]}
+    found = Int8Predictor(game, model.with_weights(weights))(planes * scales)
+    np.testing.assert_allclose(found, wanted, atol=2e-3)
 
 
 def test_telemetry_is_off_before_onnx_runtime_is_loaded():

@@ -71,7 +71,7 @@ def test_feeding():
 def test_the_gpu_study_with_cpus_in_its_place():
     config = """
         seed = 0
-        connect_four = { time = "1s", searches = ["sims=0"] }
+        connect_four = { time = "1s", gpus = 0, searches = ["sims=0"] }
         [selfplay]
         game = "tic_tac_toe"
         net = "4x1"
