@@ -38,9 +38,9 @@ class LearnerSettings(Settings):
     warmup_steps: int = Field(50, ge=0)
     """The rate rises linearly over these steps."""
     decay_steps: int = Field(2000, ge=0)
-    """The rate falls as 1 / sqrt(1 + step / decay_steps). 0 is off."""
+    """The rate falls as 1 / sqrt(1 + step / decay_steps), with no end in view. 0 is off."""
     final_step: int = Field(0, ge=0)
-    """The rate falls to a tenth over the last third of these steps; with 0, of the time limit."""
+    """Over the last third of the steps up to this one, the rate also falls to a tenth. 0 is off."""
     weight_decay: float = Field(0.02, ge=0, le=1)
     """Decoupled as in AdamW, except for SGD. Biases are exempt, and for Muon the last layers."""
     gradient_clip: float = Field(5.0, gt=0)
@@ -92,10 +92,10 @@ class Learner:
         self._running: deque[tuple[int, dict[str, jax.Array]]] = deque()  # steps, and their metrics
         self._metrics: list[dict[str, float]] = []
 
-    def step(self, batch: Batch, done: float = 0.0) -> None:
-        """Launches an update. `done` is the share of the time allowed that has passed."""
-        batch, schedule = jax.device_put(batch, self._split), np.array([self.steps, done], "f4")
-        self._state, metrics = self._update(self._state, batch, schedule)
+    def step(self, batch: Batch) -> None:
+        """Launches an update."""
+        batch = jax.device_put(batch, self._split)
+        self._state, metrics = self._update(self._state, batch, np.float32(self.steps))
         self.steps += 1
         for value in metrics.values():
             value.copy_to_host_async()
@@ -158,14 +158,13 @@ class Learner:
         return jax.lax.pmean((total, losses), "batch")
 
     def _updated(
-        self, state: TrainingState, batch: Batch, schedule: jax.Array
+        self, state: TrainingState, batch: Batch, step: jax.Array
     ) -> tuple[TrainingState, dict[str, jax.Array]]:
-        step, done = schedule
         whole, split = self._whole.spec, self._split.spec
         loss = jax.shard_map(self._loss, mesh=self._mesh, in_specs=(whole, split), out_specs=whole)
         gradients, metrics = jax.grad(loss, has_aux=True)(state.weights, batch)
         updates, optimizer = self._optimizer.update(gradients, state.optimizer, state.weights)
-        rate = learning_rate(self._settings, step, done)
+        rate = learning_rate(self._settings, step)
         weights = jax.tree.map(
             lambda weight, update: weight + rate * update, state.weights, updates
         )
@@ -177,11 +176,11 @@ class Learner:
         return TrainingState(weights, average, optimizer), metrics
 
 
-def learning_rate(settings: LearnerSettings, step: Any, done: Any = 0.0) -> jax.Array:
+def learning_rate(settings: LearnerSettings, step: jax.Array) -> jax.Array:
     warmup = jnp.minimum(1.0, (step + 1) / (settings.warmup_steps + 1))
     decay = jax.lax.rsqrt(1 + step / settings.decay_steps) if settings.decay_steps else 1.0
-    done = step / settings.final_step if settings.final_step else done
-    decay *= jnp.clip(0.1 + 2.7 * (1 - done), 0.1, 1.0)
+    if settings.final_step:
+        decay *= jnp.clip(0.1 + 2.7 * (1 - step / settings.final_step), 0.1, 1.0)
     return settings.learning_rate * warmup * decay
 
 

@@ -57,10 +57,6 @@ class Clock:
         limits = zip(used, (stop.time, stop.steps), strict=True)
         return max((min(1.0, amount / limit) for amount, limit in limits if limit), default=None)
 
-    def time_done(self, stop: StopSettings) -> float:
-        """The same for its time alone. With a limit of steps it is 0, so that the run repeats."""
-        return self.used / stop.time if stop.time and not stop.steps else 0.0
-
     def left(self, stop: StopSettings, steps_per_second: float | None) -> float | None:
         """Seconds, if they can be told yet."""
         left, steps = [stop.time - self.used] * bool(stop.time), self._counters.steps

@@ -104,7 +104,7 @@ class Trainer:
                 if self._clock.is_due("report", REPORT_SECONDS):
                     report(self._progress(stop))
                 if self._steps_owed() >= 1:
-                    self._learn(stop)
+                    self._learn()
                     self._publish()
                 self._evaluate()
                 self._keep_records()
@@ -150,9 +150,9 @@ class Trainer:
         self._meter.add_games(records, self.counters.version)
         self._count_games()
 
-    def _learn(self, stop: StopSettings) -> None:
+    def _learn(self) -> None:
         with self._clock.compiling():
-            self._learner.step(next(self._batches), self._clock.time_done(stop))
+            self._learner.step(next(self._batches))
         self.counters.steps = self._learner.steps
         self.counters.samples_owed -= self._config.learner.batch_size
 
