@@ -4,12 +4,16 @@ A network's output is [B, P + 1]: every logit, and then the value. The search ne
 so it asks for them by their flat indices, its `picks`.
 """
 
+import functools
+import platform
 from typing import Any, Literal, Protocol
 
+import llvmlite.binding
 import numpy as np
 
 from azero.inference.accelerator import Accelerator
 from azero.inference.predictor import Predictor, XlaPredictor
+from azero.networks.convolution import MAX_TILE
 from azero.networks.model import Model
 from azero.networks.network import Network, Weights
 from azero.networks.runtime import on_accelerator
@@ -71,7 +75,22 @@ def local_backend(
 def chosen_precision(
     asked: PrecisionSetting, network: Network, gpu: bool
 ) -> Precision | Literal["int8"]:
-    """Integers speed up only convolutions, and only on a CPU."""
+    """Integers speed up only convolutions, and only on a CPU.
+
+    Without instructions for them, they do not beat Winograd's transform of a board of one tile.
+    """
     if asked != "auto":
         return asked
-    return "bfloat16" if gpu else "int8" if network.is_convolutional else "float32"
+    if gpu:
+        return "bfloat16"
+    faster = network.is_convolutional and (has_int8_products() or max(network.board) > MAX_TILE)
+    return "int8" if faster else "float32"
+
+
+@functools.cache
+def has_int8_products() -> bool:
+    """On x86 that is VNNI. The ARM processors that JAX supports are taken to have them."""
+    if platform.machine() not in ("x86_64", "AMD64"):
+        return True
+    features = llvmlite.binding.get_host_cpu_features()
+    return bool(features.get("avx512vnni") or features.get("avxvnni"))

@@ -16,7 +16,7 @@ import jax.numpy as jnp
 import numpy as np
 
 MAX_SIDE = 19  # past this, the dense transforms cost more than they save
-_MAX_TILE = 8  # rounding errors grow quickly with the number of points
+MAX_TILE = 8  # rounding errors grow quickly with the number of points
 _POINTS = np.array([0, 1, -1, 1 / 2, -1 / 2, 2, -2, 3 / 4, -4 / 3])
 
 
@@ -32,7 +32,7 @@ class _Transforms(NamedTuple):
 def _transforms(length: int) -> _Transforms:
     """The Toom-Cook matrices of each tile, side by side, with the zero padding folded in."""
     boards, kernels, backs = [], [], []
-    for tile in np.array_split(np.arange(length), -(-length // _MAX_TILE)):
+    for tile in np.array_split(np.arange(length), -(-length // MAX_TILE)):
         points = len(tile) + 2
         board, back = np.zeros((points, length + 2)), np.zeros((length, points))
         board[:, tile[0] : tile[0] + points] = np.linalg.inv(_powers(points, points)).T

@@ -67,7 +67,7 @@ class Network:
     """An architecture as a pure function of its weights."""
 
     def __init__(self, settings: NetworkSettings, layout: Layout) -> None:
-        self._settings, self._layout, self._board = settings, layout, layout.shape[:-1]
+        self._settings, self._layout, self.board = settings, layout, layout.shape[:-1]
         module = nnx.eval_shape(_architecture(settings, layout))
         branched = isinstance(module, DCNN) and module.graph is not None
         self.reads_graph = branched or isinstance(module, GraphNetwork | MoveNetwork)
@@ -88,12 +88,12 @@ class Network:
         """The weights in the form that runs fastest here. It changes no output beyond rounding."""
         if precision != "float32":  # too coarse for Winograd's transform
             return jax.tree.map(lambda w: w.astype(precision), weights)
-        if on_accelerator() or max(self._board, default=0) > MAX_SIDE:
+        if on_accelerator() or max(self.board, default=0) > MAX_SIDE:
             return weights
         if self._settings.stride > 1:
             return weights
         return jax.tree.map(
-            lambda w: transform_kernel(w, *self._board) if w.shape[:-2] == (3, 3) else w, weights
+            lambda w: transform_kernel(w, *self.board) if w.shape[:-2] == (3, 3) else w, weights
         )
 
     def __call__(self, weights: Weights, inputs: Any) -> Outputs:

@@ -21,6 +21,7 @@ from azero.players.names import load_model
 from azero.plugins.registry import load_game
 from support import promises
 from support.models import legal_of, random_model, random_states
+from support.runs import train_tiny
 
 SMALL = {"channels": 4, "blocks": 2, "heads": 2, "layers": [[2, 4, 3]]}
 
@@ -44,7 +45,7 @@ def test_every_architecture_exports(case):
     wanted = np.asarray(jax.jit(network.predict)(weights, inputs))
     np.testing.assert_allclose(found, wanted, atol=1e-4 * max(1, np.abs(wanted).max()))
 
-    if chosen_precision("auto", network, gpu=False) == "int8":
+    if network.is_convolutional:
         rough = Int8Predictor(game, model.with_weights(weights))(inputs)
         wanted = XlaPredictor(model.network, model.bind(game)[0].layout, weights)(inputs)
         assert np.abs(rough - wanted).mean() < 0.05 * np.abs(wanted).mean()
@@ -93,6 +94,31 @@ def test_a_network_for_which_8_bits_are_too_coarse_runs_in_float32(monkeypatch):
     weights = model.weights | {"stem.kernel": model.weights["stem.kernel"] / scales[:, None]}
     found = Int8Predictor(game, model.with_weights(weights))(planes * scales)
     np.testing.assert_allclose(found, wanted, atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "with_vnni", "without"),
+    [
+        ("connect_four", "int8", "float32"),
+        ("go(board_size=9)", "int8", "int8"),
+        ("dots_and_boxes", "float32", "float32"),
+        ("nim", "float32", "float32"),
+    ],
+)
+def test_integers_are_chosen_where_they_are_faster(monkeypatch, name, with_vnni, without):
+    network = random_model(game := load_game(name)).bind(game)[1]
+    for vnni, wanted in ((True, with_vnni), (False, without)):
+        monkeypatch.setattr("azero.inference.backends.has_int8_products", lambda v=vnni: v)
+        assert chosen_precision("auto", network, gpu=False) == wanted
+    assert chosen_precision("auto", network, gpu=True) == "bfloat16"
+    assert chosen_precision("float32", network, gpu=True) == "float32"
+
+
+def test_a_run_in_int8_repeats_exactly(monkeypatch):
+    monkeypatch.setattr("azero.inference.backends.has_int8_products", lambda: True)
+    first, second = (Model.load(train_tiny(out, steps=12).model) for out in "ab")
+    exact = Model.load(train_tiny("c", steps=12, settings={"selfplay.precision": "float32"}).model)
+    assert first.digest == second.digest != exact.digest
 
 
 def test_telemetry_is_off_before_onnx_runtime_is_loaded():

@@ -90,7 +90,8 @@ def test_a_gpu_gets_a_larger_network_and_larger_batches(name):
     assert resolve({"game": name, "network.channels": 8}, gpu=True).network.channels == 8
 
 
-def test_the_first_line_says_what_the_run_chose(cli):
+def test_the_first_line_says_what_the_run_chose(cli, monkeypatch):
+    monkeypatch.setattr("azero.inference.backends.has_int8_products", lambda: True)
     reply = cli("train", "tic_tac_toe", "--workers=0", "--steps=1", "--out=run", *TINY_FLAGS)
     assert reply.err.startswith("tic_tac_toe: one process on CPUs. Self-play: 8x1 in int8")
     assert tomllib.loads(Path("run/config.toml").read_text())["selfplay"]["precision"] == "auto"
