@@ -40,7 +40,7 @@ class Accelerator:
         return self._encoder.pack(positions)
 
     def run(self, batch: np.ndarray, picks: np.ndarray) -> np.ndarray:
-        packed, padded = self.blank(self.rows_for(len(batch), len(picks)))
+        packed, padded = self.blank(self.rows_for(len(batch), len(picks)), len(batch))
         packed[: len(batch)], padded[: len(picks)] = batch, picks
         return np.asarray(self.launch(packed, padded))[: len(picks)]
 
@@ -48,10 +48,14 @@ class Accelerator:
         """The rows that a batch needs, to have room for both."""
         return max(positions, -(-picks // self._picks_a_row))
 
-    def blank(self, rows: int) -> tuple[np.ndarray, np.ndarray]:
-        """Inputs [B, C] and picks [T] to fill in, of the smallest bucket with that many rows."""
-        size = bucket_for(rows)
-        return self._filler.repeat(size, 0), np.zeros(size * self._picks_a_row, np.int32)
+    def blank(self, rows: int, positions: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        """Inputs [B, C] and picks [T], of the smallest bucket with that many rows.
+
+        The caller fills in the first `positions` inputs. The rest are padding.
+        """
+        packed = np.empty((bucket_for(rows), self._filler.shape[1]), np.uint8)
+        packed[positions:] = self._filler
+        return packed, np.zeros(len(packed) * self._picks_a_row, np.int32)
 
     def launch(self, packed: np.ndarray, picks: np.ndarray) -> jax.Array:
         """Returns at once. The arrays must not change until the result has been read."""

@@ -136,7 +136,8 @@ class InferenceServer:
                 room -= request.rows
                 requests.append(request)
                 self._waiting.remove(request)
-        packed, picks = self.accelerator.blank(sum(request.rows for request in requests))
+        rows, filled = sum(r.rows for r in requests), sum(r.positions for r in requests)
+        packed, picks = self.accelerator.blank(rows, filled)
         row = start = 0
         for _, buffers, positions, count, _ in requests:
             packed[row : row + positions] = buffers.packed[:positions]
