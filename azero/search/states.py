@@ -61,8 +61,15 @@ class StateTable:
         return states + self._children(moves).tolist()
 
     def _children(self, moves: _Moves) -> np.ndarray:
-        parents = self._states.take(moves.places).tolist()
-        return np.fromiter(map(State.child, parents, moves.actions.tolist()), object, len(parents))
+        parents, actions = self._states.take(moves.places).tolist(), moves.actions.tolist()
+        try:
+            return np.fromiter(map(State.child, parents, actions), object, len(parents))
+        except Exception:
+            # OpenSpiel has freed the state at fault. Fail again with one that can be reported.
+            for parent, action in zip(parents, actions, strict=True):
+                child = parent.clone()
+                child.apply_action(action)
+            raise
 
 
 @kernel
