@@ -1,5 +1,6 @@
 """The command line. Heavy imports wait until a command runs, so that `--help` is quick."""
 
+import gc
 import logging
 import os
 import signal
@@ -46,6 +47,7 @@ def _azero(
 
 def main() -> NoReturn:
     """Exits with 2 for a user's mistake, 1 for a failed run, and 130 if it was interrupted."""
+    gc.set_threshold(100_000)  # or it would spend a second searching new modules for garbage
     warnings = logging.StreamHandler()
     warnings.setFormatter(logging.Formatter("warning: %(message)s"))
     logging.getLogger("azero").addHandler(warnings)

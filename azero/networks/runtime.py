@@ -11,10 +11,10 @@ import subprocess
 import sys
 import warnings
 from importlib.metadata import entry_points
-from pathlib import Path
 from typing import Any
 
 import jax
+import platformdirs
 
 from azero.base.errors import UserError
 
@@ -43,7 +43,7 @@ def cache_compilations() -> None:
     """Keeps compiled functions on disk, unless the user has configured JAX's cache already."""
     if jax.config.values["jax_compilation_cache_dir"] is not None:
         return
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "azero" / "xla"
+    folder = platformdirs.user_cache_path("azero") / "xla"
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError:

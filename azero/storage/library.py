@@ -5,6 +5,8 @@ import os
 import re
 from pathlib import Path
 
+from platformdirs.unix import Unix
+
 from azero.base.errors import UserError
 from azero.base.files import locked, make_folder
 from azero.networks.model import Model
@@ -36,8 +38,8 @@ def pretrained(game: Game) -> Path | None:
 
 
 def folder() -> Path:
-    data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
-    return Path(os.environ.get("AZERO_MODELS") or data / "azero" / "models").expanduser().absolute()
+    data = Unix("azero").user_data_path  # the same place on macOS, as the manual says
+    return Path(os.environ.get("AZERO_MODELS") or data / "models").expanduser().absolute()
 
 
 def listed() -> dict[str, Path]:

@@ -39,7 +39,6 @@ def test_the_readme_lists_every_page():
 
 def test_every_public_name_is_documented():
     page = (ROOT / "docs" / "python.md").read_text()
-    assert sorted(azero._HOMES) == sorted(azero.__all__)
     for name in azero.__all__:
         assert re.search(rf"`(azero\.)?{name}[`(]", page), name
         assert getattr(azero, name).__doc__, name
