@@ -65,16 +65,9 @@ def encode(
 
 def taught_states(record: GameRecord, game: Game) -> tuple[list[State], State]:
     """The states whose moves have a policy target, and the last state."""
-    states, state = [], game.initial_state(record.start)
-    for action, taught in zip(
-        record.actions.tolist(), record.targets.lengths.tolist(), strict=True
-    ):
-        if state.is_terminal():
-            state = game.reopen(state)
-        if taught:
-            states.append(state.clone())
-        state.apply_action(action)
-    return states, state
+    walk, lengths = record.states(game), record.targets.lengths.tolist()
+    taught = [state.clone() for length, state in zip(lengths, walk, strict=False) if length]
+    return taught, next(walk)
 
 
 def _samples_of(

@@ -33,7 +33,7 @@ def load_game(text: str) -> Game:
 def open_game(text: str) -> Game:
     """Like `load_game`, but a plug-in's game is taken on trust."""
     compact = "".join(text.split())
-    return _open(compact, game_class(compact.partition("(")[0]))  # type: ignore[arg-type]
+    return _open(compact, game_class(compact.partition("(")[0]))
 
 
 @functools.cache

@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, ClassVar, TypeAlias
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 import pyspiel
@@ -15,12 +15,10 @@ import pyspiel
 from azero.base.errors import UserError, unknown
 from azero.base.ragged import Ragged
 from azero.rules.encoder import Encoder
+from azero.rules.formats import Formats
 from azero.rules.generic_encoder import GenericEncoder
-from azero.rules.picture import Picture
-
-if TYPE_CHECKING:
-    from azero.rules.player import Player
-    from azero.rules.records import GameRecord, Imported, Problem
+from azero.rules.menus import Menus
+from azero.rules.notation import Notation
 
 State: TypeAlias = pyspiel.State
 Heuristic: TypeAlias = Callable[[State], float]  # an unfinished state's worth to player 0
@@ -29,9 +27,10 @@ MAX_MOVES = 2000  # in a match or a random game, chance's included; a longer one
 _STDERR = threading.RLock()  # two threads that hid it in turns could leave it hidden
 
 
-class Game:
+class Game(Notation, Formats, Menus):
     """Serves any suitable OpenSpiel game as it is. A subclass adds what it knows about one game.
 
+    The rules are here, and each base class holds one other concern.
     If the subclass is in a package, its folder may hold `recipe.toml`, its default training
     settings, and `pretrained*.safetensors`, its shipped models.
     """
@@ -46,24 +45,6 @@ class Game:
     """The least and greatest value of OpenSpiel parameters."""
     cheap_moves: ClassVar[bool] = False
     """Whether the search does better to make some states twice than to keep all in memory."""
-    players: ClassVar[Mapping[str, type["Player"]]] = {}
-    """The game's own opponents, by name."""
-    ladder: ClassVar[Sequence[str]] = ("random", "mcts:sims=20", "mcts:sims=100", "mcts:sims=1000")
-    """Fixed opponents, weakest first. The first is the zero of the Elo scale."""
-    extra_opponents: ClassVar[Sequence[str]] = ()
-    """Those that the web page offers beside the ladder, where they are installed."""
-    boards: ClassVar[Mapping[str, str]] = {}
-    """The game strings that the web page offers, by their labels."""
-    opening_moves: ClassVar[int] = 4
-    """The length of a match's openings."""
-    suites: ClassVar[Mapping[str, Callable[[], Iterable["Problem"]]]] = {}
-    """Named sets of test positions."""
-    problem_readers: ClassVar[Mapping[str, Callable[[str], "Problem"]]] = {}
-    """Readers of one line of a suite file, by the file's suffix."""
-    record_suffix: ClassVar[str] = ".jsonl"
-    """The suffix of the format that `write_record` writes."""
-    record_readers: ClassVar[Mapping[str, Callable[[IO[bytes]], Iterator["Imported | str"]]]] = {}
-    """By a file's suffix. A reader gives each game in the file, or else why it cannot."""
     stage_moves = 0
     """The length of a stage in `validate`; 0 for a tenth of the data's typical game."""
 
@@ -172,14 +153,29 @@ class Game:
         before = self.replay(actions[: turns[-1] - state.move_number()], start)
         return len(self.legal_actions(before)) > 1
 
-    def replay(self, actions: Iterable[int], start: str = "") -> State:
-        """The state after actions that come from outside, and so may be illegal."""
-        state = self.initial_state(start)
+    def walk(
+        self, actions: Iterable[int], start: str = "", recorded: int = 0, check: bool = True
+    ) -> Iterator[State]:
+        """The state before each action, and after the last. Clone those that you keep.
+
+        A file has a move at the first `recorded` positions. People play by other rules than ours,
+        so there any move that OpenSpiel allows is legal, and a game may go on after its end.
+        """
+        state, number = self.initial_state(start), 0
         for number, action in enumerate(actions, 1):
-            if state.is_terminal() or action not in self.legal_actions(state):
+            if number <= recorded and state.is_terminal():
+                state = self.reopen(state)
+            legal = type(state).legal_actions if number <= recorded else self.legal_actions
+            if check and (state.is_terminal() or action not in legal(state)):
                 raise UserError(f"move {number} (action {action}) is illegal in {self.name}")
+            yield state
             state.apply_action(action)
-        return state
+        yield self.reopen(state) if number < recorded and state.is_terminal() else state
+
+    def replay(self, actions: Iterable[int], start: str = "", recorded: int = 0) -> State:
+        """The last state of `walk`."""
+        *_, last = self.walk(actions, start, recorded)
+        return last
 
     def retrace(self, state: State) -> tuple[str, list[int]]:
         """The start and the actions that `replay` needs. A game with set-ups overrides this."""
@@ -235,41 +231,6 @@ class Game:
     def heuristics(self) -> Mapping[str, Heuristic]:
         """Evaluation functions for alpha-beta search, the default first."""
         return {}
-
-    # Notation
-
-    def draw(self, state: State) -> str:
-        """The board as text."""
-        return str(state).rstrip()
-
-    def picture(self, state: State, viewer: int) -> Picture | None:
-        """The board as shapes, from that player's side. Without one, `draw` serves."""
-        return None
-
-    def side_name(self, player: int) -> str:
-        """To go with `draw`. A picture has names of its own."""
-        return f"player {player}"
-
-    def format_action(self, state: State, action: int) -> str:
-        """A move's name, which no other legal move may share."""
-        return state.action_to_string(action)
-
-    def parse_action(self, state: State, text: str) -> int:
-        """The legal action that a person or an engine means by `text`."""
-        names = {self.format_action(state, a): a for a in self.legal_actions(state)}
-        wanted = "".join(text.split())
-        for spelling in (str, str.casefold):
-            matches = [
-                a for n, a in names.items() if spelling("".join(n.split())) == spelling(wanted)
-            ]
-            if len(matches) == 1:
-                return matches[0]
-        shown = ", ".join(list(names)[:12]) + (", ..." if len(names) > 12 else "")
-        raise UserError(f"{text!r} is not a legal move here; the legal moves are {shown}")
-
-    def write_record(self, record: "GameRecord", names: Sequence[str]) -> str:
-        """One game as text. `names` are those of players 0 and 1."""
-        return record.to_json(names) + "\n"
 
 
 def draw_outcomes(

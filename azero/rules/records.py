@@ -5,7 +5,7 @@ import io
 import json
 import zipfile
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +14,7 @@ import numpy as np
 
 from azero.base.files import check_version, write_atomically
 from azero.base.ragged import Ragged
+from azero.rules.game import Game, State
 
 GAMES_FORMAT = 1
 _SMALLEST_TARGET = 1e-4  # smaller probabilities are not stored
@@ -87,6 +88,10 @@ class GameRecord:
         offsets = np.cumulative_sum(self.targets.lengths * moves, include_initial=True)
         targets = Ragged(self.targets.items[kept], offsets)
         return dataclasses.replace(self, targets=targets, policy=self.policy[kept])
+
+    def states(self, game: Game) -> Iterator[State]:
+        """As `Game.walk` gives them. Its moves were checked when it was made."""
+        return game.walk(self.actions.tolist(), self.start, len(self.actions), check=False)
 
     def target(self, move: int) -> dict[int, float]:
         """That move's policy target, by action. It is empty if the move is not trained on."""

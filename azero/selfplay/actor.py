@@ -143,9 +143,7 @@ class Actor:
         self, actions: list[int], rng: np.random.Generator, stray: bool = False
     ) -> State | None:
         """The state after them, and after one random move if `stray`; None if the game is over."""
-        state = self._game.initial_state()
-        for action in actions:
-            state.apply_action(action)
+        *_, state = self._game.walk(actions, check=False)
         if stray:
             state.apply_action(self._game.random_action(state, rng))
         self._game.roll(state, rng)

@@ -120,10 +120,8 @@ def wrong_resignation(game: Game, record: GameRecord, threshold: float) -> bool 
     None if nobody would have. As in self-play, a move that ends the game is never a resignation.
     """
     assert record.returns
-    state = game.initial_state(record.start)
-    for action, value in zip(record.actions[:-1].tolist(), record.values.tolist(), strict=False):
+    for value, state in zip(record.values[:-1].tolist(), record.states(game), strict=False):
         player = state.current_player()
         if player >= 0 and side(player) * value < threshold:
             return record.returns[player] >= 0
-        state.apply_action(action)
     return None

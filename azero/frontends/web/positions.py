@@ -35,23 +35,10 @@ class Line(Settings):
 
     def states(self, game: Game) -> Iterator[State]:
         """Before each action, and after the last. Each is good only until the next is asked for."""
-        state = game.initial_state(self.start)
-        for number, action in enumerate(self.actions, 1):
-            if number <= self.recorded:
-                state = game.reopen(state) if state.is_terminal() else state
-                legal = state.legal_actions()
-            else:
-                legal = [] if state.is_terminal() else game.legal_actions(state)
-            if action not in legal:
-                raise UserError(f"move {number} (action {action}) is illegal in {game.name}")
-            yield state
-            state.apply_action(action)
-        goes_on = self.recorded > len(self.actions)
-        yield game.reopen(state) if goes_on and state.is_terminal() else state
+        return game.walk(self.actions, self.start, self.recorded)
 
     def state(self, game: Game) -> State:
-        *_, last = self.states(game)
-        return last
+        return game.replay(self.actions, self.start, self.recorded)
 
 
 def describe(game: Game, line: Line, ply: int | None, viewer: int | None) -> Json:
