@@ -16,10 +16,10 @@ from azero.data.accuracy import Accuracy, measure
 from azero.data.store import Dataset
 from azero.networks.model import Model
 from azero.networks.runtime import prepare_to_learn
-from azero.players.names import model_path
 from azero.plugins.registry import load_game
 from azero.rules.game import Game
 from azero.storage.folder import RunFolder
+from azero.storage.library import model_path
 from azero.training.config import StopSettings, Values, game_of, read_values
 from azero.training.fitter import Fitter
 from azero.training.hardware import learner_threads

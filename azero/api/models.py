@@ -10,10 +10,11 @@ from typing import Any
 from azero.base.errors import UserError
 from azero.base.settings import flatten
 from azero.networks.model import Model
-from azero.players.names import FIXED, load_model, model_path
+from azero.players.names import FIXED
 from azero.plugins.catalogue import of_all_games
 from azero.plugins.registry import load_game
 from azero.storage import library
+from azero.storage.library import load_model, model_path
 from azero.training.preparation import prepare
 
 log = logging.getLogger(__name__)

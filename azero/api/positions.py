@@ -10,11 +10,11 @@ from azero.base.arguments import check_range
 from azero.base.errors import UserError, unknown
 from azero.evaluation import suites
 from azero.frontends.views import marks, names
-from azero.frontends.views.analysis import Opinion, opinion_of, think
+from azero.frontends.views.analysis import Opinion, opinion_of
 from azero.frontends.views.drawing import Drawing, Panel
 from azero.frontends.views.graph import graph_of
 from azero.frontends.views.ownership import has_ownership, ownership
-from azero.inference.evaluator import Loaded, NetworkEvaluator
+from azero.inference.evaluator import Loaded
 from azero.networks.model import Model
 from azero.players.names import parse_player
 from azero.players.network import NetworkPlayer
@@ -113,8 +113,9 @@ class Position:
         rules, spec = self._rules, parse_player(str(model), self._rules)
         if not spec.model or not isinstance(spec.options, NetworkPlayer.Options):
             raise UserError(f"only a model can analyse, and {model} is none: try reply")
-        evaluator, settings = NetworkEvaluator(rules, spec.model), spec.options.search(spec.model)
-        opinion = opinion_of(think(rules, evaluator, settings, [self.state]))
+        opinion = opinion_of(
+            NetworkPlayer(rules, spec.options, spec.model).driver.think(self.state)
+        )
         return Analysis(**vars(opinion), position=self, _model=spec.model)
 
     def inputs(self, encoder: str = "") -> Inputs:

@@ -103,7 +103,10 @@ def parse_player(text: str, game: Game) -> PlayerSpec:
         cls(game, options).close()
         identity = _spell(name, options.model_dump(exclude={"timeout"}, exclude_none=True))
         return PlayerSpec(text, identity, cls, options)
-    model = load_model(name, game)
+    try:
+        model = library.load_model(name, game)
+    except library.NoSuchModel:
+        raise _unknown_player(name, game) from None
     return PlayerSpec.of_model(text, model, NetworkPlayer.Options.parse(given, "model option"))
 
 
@@ -124,61 +127,11 @@ def parse_entrants(text: str, game: Game) -> list[PlayerSpec]:
     ]
 
 
-def load_model(name: str, game: Game) -> Model:
-    return checked(Model.load(model_path(name, game)), name, game)
-
-
-def checked(model: Model, name: str, game: Game) -> Model:
-    """If it can play the game."""
-    try:
-        model.bind(game)
-    except UserError as error:
-        raise UserError(f"{name}: {error}") from None
-    return model
-
-
-def model_path(name: str, game: Game | None) -> Path:
-    """Of `pretrained`, a listed model, a file, a run's newest model, or a checkpoint RUN@STEP."""
-    if name == "pretrained":
-        return _pretrained(game)
-    path, listed = user_path(name), library.listed()
-    if any(len(part.encode(errors="replace")) > 255 for part in path.parts):
-        raise UserError(f"{name[:40]!r}... is too long for the name of a model or a file")
-    if name in listed:
-        if RunFolder(path).model.exists():
-            raise UserError(
-                f"{name!r} is both a listed model and a run: write {listed[name]} or ./{name}"
-            )
-        return listed[name]
-    if not path.exists() and re.fullmatch(r"\w+/pretrained[\w-]*", name):
-        if name not in (shipped := library.shipped()):
-            raise unknown("model", name, shipped)
-        return shipped[name]
-    if not path.exists() and re.search(r":\w+=", name):
-        raise UserError(f"{name}: a model takes no options here, so drop them")
-    run, _, step = str(path).rpartition("@")
-    if not path.exists() and step.isdecimal() and Path(run).is_dir():
-        path = RunFolder(Path(run)).checkpoint(int(step))
-    if name and path.is_dir():
-        if not RunFolder(path).model.exists():
-            raise UserError(f"{name} holds no model: name a run's folder or a model file")
-        return RunFolder(path).model
-    if name and (path.exists() or path.suffix or len(path.parts) > 1):
-        return path
-    if game is None or name in FIXED or name in game.players:
-        raise unknown("model", name, ["pretrained", *listed])
+def _unknown_player(name: str, game: Game) -> UserError:
     for family, cls in game_classes().items():
         if name in cls.players:
-            raise UserError(f"the player {name!r} plays {family}, not {game.name}")
-    raise unknown("player", name, {*FIXED, *game.players, "pretrained", *listed})
-
-
-def _pretrained(game: Game | None) -> Path:
-    if game is None:
-        raise UserError("each game has its own pretrained model: name the GAME as well")
-    if not (path := library.pretrained(game)):
-        raise UserError(f"no pretrained model ships for {game.family}: train one with azero train")
-    return path
+            return UserError(f"the player {name!r} plays {family}, not {game.name}")
+    return unknown("player", name, {*FIXED, *game.players, "pretrained", *library.listed()})
 
 
 def _split(text: str) -> tuple[str, dict[str, str]]:

@@ -42,7 +42,7 @@ class Line(NamedTuple):
 class Search:
     """A batch of independent trees, each at its own stage of its own search.
 
-    For one search of many states, call `run`. To follow games, `set_root` once, and then for each
+    A `Driver` runs it for a move to play. To follow games, `set_root` once, and then for each
     move: `start`, `step` until the tree is returned, read its `result`, and `advance`.
     """
 
@@ -57,6 +57,7 @@ class Search:
         self._states = StateTable(trees)
         self._kept_share = 0.2 if game.cheap_moves else 1.0
         self._rngs: list[np.random.Generator | None] = [None] * trees
+        self._allowed: dict[int, list[int]] = {}  # by tree, where only some root moves are
         self.simulations = 0  # finished descents, in all trees
 
     def run(
@@ -80,13 +81,20 @@ class Search:
     def root(self, tree: int) -> State:
         return self._states.root(tree)
 
-    def set_root(self, tree: int, state: State) -> None:
-        """Empties a tree. The state must not change while it is the root."""
+    def set_root(self, tree: int, state: State, moves: Sequence[int] = ()) -> None:
+        """Empties a tree. The state must not change while it is the root.
+
+        If any `moves` are given, the root has only those.
+        """
+        self._allowed.pop(tree, None)
+        if len(moves):
+            self._allowed[tree] = sorted(set(moves))
         self._states.set_root(tree, state)
         self._forest.trees[tree] = (0, 0, 0, 0, False, False)
 
     def advance(self, tree: int, action: int) -> None:
         """Moves the root on by a player's or chance's action, and keeps the subtree below it."""
+        self._allowed.pop(tree, None)
         self._states.advance(tree, action, keep_subtree(*self._tables()[:3], tree, action))
 
     def confidence(self, tree: int) -> float:
@@ -104,7 +112,7 @@ class Search:
             raise ValueError("only a state with a player to move can be searched")
         nodes, edges, *_ = forest.trees[tree].item()
         count = int(forest.nodes["count"][tree, 0]) if nodes else 0
-        count = count or len(self.game.searched_actions([root]).items)
+        count = count or len(self._allowed.get(tree) or self.game.searched_actions([root]).items)
         budget = settings.simulations if simulations is None else simulations
         forest.reserve_search(budget, count)
         root_edges = forest.root_edges[tree, :count]
@@ -130,6 +138,19 @@ class Search:
         if len(new):
             self._grow(new)
         return over.tolist()
+
+    def halt(self, tree: int) -> None:
+        """Ends a search early. Its result so far can still be read."""
+        self._forest.trees["searching"][tree] = False
+
+    def unspent(self, tree: int) -> int:
+        """The simulations that are left of those that `start` was given."""
+        return int(self._forest.trees["budget"][tree] - self._forest.trees["simulations"][tree])
+
+    def is_settled(self, tree: int) -> bool:
+        """Whether the evaluated root is proven or has one move, so that no search can change it."""
+        root = self._forest.nodes[tree, 0]
+        return bool(root["proof"] != NONE or root["count"] == 1)
 
     def result(self, tree: int) -> SearchResult:
         best, policy, value = conclude(*self._tables(), self._rule, tree)
@@ -182,10 +203,18 @@ class Search:
         if self.game.has_chance and (dice := players == CHANCE).any():
             self._attach(leaves[dice], players[dice], _where(states, dice), self._chances)
             leaves, players, states = leaves[~dice], players[~dice], _where(states, ~dice)
-        self._attach(leaves, players, states, self._decisions)
+        roots = leaves["tree"][leaves["parent"] == NONE].tolist() if self._allowed else []
+        self._attach(leaves, players, states, lambda states: self._decisions(states, roots))
 
-    def _decisions(self, states: list[State]) -> tuple[Ragged, np.ndarray, np.ndarray]:
+    def _decisions(
+        self, states: list[State], roots: list[int]
+    ) -> tuple[Ragged, np.ndarray, np.ndarray]:
+        """The first states are the roots of those trees."""
         legal = self.game.searched_actions(states)
+        if roots:
+            rows = [legal.items[legal.span(row)].tolist() for row in range(len(states))]
+            rows[: len(roots)] = map(self._allowed.get, roots, rows)
+            legal = Ragged.of(rows)
         if not states:
             return legal, np.zeros(0, np.float32), np.zeros(0, np.float32)
         if self.game.origin and not 0 < legal.lengths.min() <= legal.lengths.max() <= len(

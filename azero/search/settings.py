@@ -1,11 +1,10 @@
-from typing import Literal, Self
+from typing import Literal
 
 from pydantic import Field
 
 from azero.base.settings import Settings
 
 MAX_SIMULATIONS = 1_000_000
-_LEAVES_ALONE = 4
 
 
 class SearchSettings(Settings):
@@ -47,7 +46,3 @@ class SearchSettings(Settings):
     """PUCT self-play: after this many moves, the most visited one is played."""
     forced_playouts: float = Field(0.0, ge=0)
     """PUCT self-play: KataGo's k (2 there); forced visits are pruned from the target. 0 is off."""
-
-    def alone(self) -> Self:
-        """For a single position, whose own leaves must fill a batch."""
-        return self.model_copy(update={"leaves": max(self.leaves, _LEAVES_ALONE)})

@@ -1,4 +1,4 @@
-"""Models that have names: the shipped ones, and a folder with a file for each of the user's."""
+"""From a name to a model: a shipped one, one that the user has named, a file or a run."""
 
 import functools
 import os
@@ -7,15 +7,72 @@ from pathlib import Path
 
 from platformdirs.unix import Unix
 
-from azero.base.errors import UserError
-from azero.base.files import locked, make_folder
+from azero.base.errors import UserError, unknown
+from azero.base.files import locked, make_folder, user_path
 from azero.networks.model import Model
 from azero.plugins.catalogue import game_classes
 from azero.plugins.registry import load_game
 from azero.rules.game import Game
+from azero.storage.folder import RunFolder
 
 _SUFFIX = ".safetensors"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
+
+
+class NoSuchModel(UserError):
+    """The name is neither a model's nor like a path. It may be a misspelt player's."""
+
+
+def load_model(name: str, game: Game) -> Model:
+    return checked(Model.load(model_path(name, game)), name, game)
+
+
+def checked(model: Model, name: str, game: Game) -> Model:
+    """If it can play the game."""
+    try:
+        model.bind(game)
+    except UserError as error:
+        raise UserError(f"{name}: {error}") from None
+    return model
+
+
+def model_path(name: str, game: Game | None) -> Path:
+    """Of `pretrained`, a listed model, a file, a run's newest model, or a checkpoint RUN@STEP."""
+    if name == "pretrained":
+        return _pretrained(game)
+    path, named = user_path(name), listed()
+    if any(len(part.encode(errors="replace")) > 255 for part in path.parts):
+        raise UserError(f"{name[:40]!r}... is too long for the name of a model or a file")
+    if name in named:
+        if RunFolder(path).model.exists():
+            raise UserError(
+                f"{name!r} is both a listed model and a run: write {named[name]} or ./{name}"
+            )
+        return named[name]
+    if not path.exists() and re.fullmatch(r"\w+/pretrained[\w-]*", name):
+        if name not in (known := shipped()):
+            raise unknown("model", name, known)
+        return known[name]
+    if not path.exists() and re.search(r":\w+=", name):
+        raise UserError(f"{name}: a model takes no options here, so drop them")
+    run, _, step = str(path).rpartition("@")
+    if not path.exists() and step.isdecimal() and Path(run).is_dir():
+        path = RunFolder(Path(run)).checkpoint(int(step))
+    if name and path.is_dir():
+        if not RunFolder(path).model.exists():
+            raise UserError(f"{name} holds no model: name a run's folder or a model file")
+        return RunFolder(path).model
+    if name and (path.exists() or path.suffix or len(path.parts) > 1):
+        return path
+    raise NoSuchModel(str(unknown("model", name, ["pretrained", *named])))
+
+
+def _pretrained(game: Game | None) -> Path:
+    if game is None:
+        raise UserError("each game has its own pretrained model: name the game as well")
+    if not (path := pretrained(game)):
+        raise UserError(f"no pretrained model ships for {game.family}: train one with azero train")
+    return path
 
 
 def shipped() -> dict[str, Path]:

@@ -21,13 +21,13 @@ from azero.learning.replay import ReplayBuffer
 from azero.networks.model import Model
 from azero.networks.runtime import prepare_to_learn
 from azero.networks.settings import NetworkSettings
-from azero.players.names import load_model
 from azero.plugins.registry import load_game
 from azero.rules.game import Game
 from azero.search import SearchSettings, UniformEvaluator
 from azero.selfplay.actor import Actor, SelfPlaySettings, warm_up
 from azero.selfplay.actors import Actors
 from azero.selfplay.assignment import Assignment, Harvest
+from azero.storage.library import load_model
 from azero.training.config import Config, assign
 from azero.training.hardware import learner_threads
 

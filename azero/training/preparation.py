@@ -18,11 +18,11 @@ from azero.base.errors import UserError
 from azero.base.settings import flatten
 from azero.networks.model import Model
 from azero.networks.network import Network
-from azero.players.names import checked, model_path
 from azero.plugins.registry import load_game
 from azero.plugins.rule_changes import PluginMark
 from azero.rules.game import Game
 from azero.storage.folder import RunFolder
+from azero.storage.library import checked, model_path
 from azero.training.config import Config, StopSettings, Values, game_of, recipe, resolve
 from azero.training.defaults import going_on
 

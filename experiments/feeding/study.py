@@ -19,9 +19,9 @@ import numpy as np
 from azero.cluster.pool import Memory
 from azero.inference.accelerator import Accelerator
 from azero.inference.server import InferenceServer
-from azero.players.names import load_model
 from azero.plugins.registry import load_game
 from azero.selfplay import jobs
+from azero.storage.library import load_model
 from azero.training.config import assign, resolve
 from experiments.studies import Config
 

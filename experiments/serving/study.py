@@ -54,7 +54,8 @@ def differences(game: Game, load: Load, states: list[State], answers: list[v1.An
     from scipy.special import softmax
 
     from azero.inference.evaluator import NetworkEvaluator
-    from azero.players.names import load_model, parse_player
+    from azero.players.names import parse_player
+    from azero.storage.library import load_model
 
     if "simulations" in load:
         player = parse_player(f"pretrained:sims={load['simulations']}", game).build(game)

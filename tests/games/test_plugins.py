@@ -16,10 +16,10 @@ import azero
 from azero.frontends.serving.shelf import Shelf
 from azero.frontends.web.catalogue import games as page_games
 from azero.frontends.web.suite_pages import Suites
-from azero.players.names import load_model
 from azero.plugins import blame, catalogue, contract, parcels
 from azero.plugins.contract.trial import Trial
 from azero.plugins.registry import load_game, open_game
+from azero.storage.library import load_model
 from azero.training.config import resolve
 from support import ROOT
 from support.models import random_model

@@ -128,14 +128,14 @@ def test_a_large_body_is_refused_before_it_is_sent(api, header, status):
 
 
 def test_searches_are_limited_and_end_with_their_clients(api, monkeypatch):
-    stops, think, release = [], turns.think, threading.Event()
+    stops, run, release = [], turns.Driver.run, threading.Event()
 
-    def slow(*arguments):
-        stops.append(arguments[-2])
+    def slow(driver, states, limits):
+        stops.append(limits.stop)
         release.wait()
-        return think(*arguments)
+        return run(driver, states, limits)
 
-    monkeypatch.setattr(turns, "think", slow)
+    monkeypatch.setattr(turns.Driver, "run", slow)
     senders = [connection(api) for _ in range(turns.MAX_SEARCHES)]
     try:
         for sender in senders:
@@ -148,7 +148,7 @@ def test_searches_are_limited_and_end_with_their_clients(api, monkeypatch):
         assert api.call("move", {"game": "tic_tac_toe", "opponent": "random"})[0] == 429
         for sender in senders:
             sender.close()
-        wait_until(lambda: stops and stops[0].is_set())
+        wait_until(lambda: stops and stops[0]())
     finally:
         release.set()
     wait_until(lambda: api.call("move", {"game": "tic_tac_toe", "opponent": "random"})[0] == 200)

@@ -17,8 +17,8 @@ from azero.inference.onnx_session import Session
 from azero.inference.predictor import XlaPredictor
 from azero.networks.export import export, named_inputs, with_constants
 from azero.networks.model import Model
-from azero.players.names import load_model
 from azero.plugins.registry import load_game
+from azero.storage.library import load_model
 from support import promises
 from support.models import legal_of, random_model, random_states
 from support.runs import train_tiny

@@ -10,7 +10,7 @@ import numpy as np
 from azero.frontends.serving.access import MAX_FIRST_MOVES
 from azero.inference.evaluator import Loaded
 from azero.rules.game import State
-from azero.search import Search, SearchResult
+from azero.search import Driver, Limits, SearchResult
 
 MAX_SEARCHES = 32  # positions that are searched at once, over all models; others wait their turn
 _BATCH = 256  # once a call has that many positions, it takes no further request
@@ -35,27 +35,23 @@ class _Lane:
     """The trees of searches that advance together."""
 
     def __init__(self, loaded: Loaded, trees: int) -> None:
-        self._search = Search(loaded.game, loaded.evaluator, loaded.model.play, trees)
-        self.idle = list(range(trees))
+        self.driver = Driver(loaded.game, loaded.evaluator, loaded.model.play, trees)
         self.busy: dict[int, tuple[Job, int]] = {}  # by tree: a job, and the index of its state
 
     def begin(self, job: Job) -> None:
-        tree = self.idle.pop()
+        tree = self.driver.begin(job.states[job.begun], Limits(job.simulations))
         self.busy[tree] = job, job.begun
         job.begun += 1
-        self._search.set_root(tree, job.states[job.begun - 1])
-        self._search.start(tree, simulations=job.simulations)
 
     def step(self) -> None:
-        for tree in self._search.step():
-            job, index = self.busy[tree]
-            job.results[index] = self._search.result(tree)
-            self.free(tree)
+        for tree in self.driver.step():
+            job, index = self.busy.pop(tree)
+            job.results[index] = self.driver.search.result(tree)
 
-    def free(self, tree: int) -> None:
-        self._search.set_root(tree, self._search.root(tree))  # which also stops its search
-        del self.busy[tree]
-        self.idle.append(tree)
+    def cancel(self, job: Job) -> None:
+        for tree in [tree for tree, (owner, _) in self.busy.items() if owner is job]:
+            self.driver.cancel(tree)
+            del self.busy[tree]
 
 
 class Batcher:
@@ -66,8 +62,7 @@ class Batcher:
     def cancel(self, job: Job) -> None:
         self.jobs.remove(job)
         for lane in self._lanes.values():
-            for tree in [tree for tree, (owner, _) in lane.busy.items() if owner is job]:
-                lane.free(tree)
+            lane.cancel(job)
 
     def step(self) -> list[Job]:
         """Makes a call for each model and each lane. Returns the jobs that this has ended."""
@@ -94,9 +89,9 @@ class Batcher:
             job = min(waiting, key=trees.__getitem__)
             if (key := (job.loaded, _width(job))) not in self._lanes:
                 self._lanes[key] = _Lane(*key)
-            if (lane := self._lanes[key]).idle and _attempt([job], lane.begin, job):
+            if (lane := self._lanes[key]).driver.idle and _attempt([job], lane.begin, job):
                 trees[job] += 1
-            if job.error or job.begun == len(job.states) or not lane.idle:
+            if job.error or job.begun == len(job.states) or not lane.driver.idle:
                 waiting.remove(job)
 
 

@@ -82,12 +82,8 @@ class Shelf:
 
     def _find(self, name: str, game: str) -> Entry:
         if name == "pretrained":
-            if not game:
-                raise UserError("each game has its own pretrained model: name the game as well")
-            rules = self.game(game)
-            if shipped := [e for e in self.models_for(rules) if e.kind == "shipped"]:
-                return shipped[0]
-            raise UserError(f"no pretrained model ships for {rules.family}")
+            path = library.model_path(name, self.game(game) if game else None)
+            name = next((e.name for e in self.entries.values() if e.path == path), name)
         if name not in self.entries:
             self.refresh()
         if name not in self.entries:

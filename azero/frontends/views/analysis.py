@@ -1,17 +1,13 @@
 """A search for a person: all that a model thinks of a position."""
 
-import math
-import threading
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from scipy.special import softmax
 
-from azero.base.errors import UserError
 from azero.frontends.views.names import name_of
 from azero.rules.game import Game, State
-from azero.search import Evaluator, Search, SearchSettings
+from azero.search import Search
 
 _LINE_MOVES = 12  # that are shown
 
@@ -38,28 +34,6 @@ class Opinion:
     candidates: list[Candidate]  # the move to play, and then the others by visits and by policy
 
 
-def think(
-    game: Game,
-    evaluator: Evaluator,
-    settings: SearchSettings,
-    states: Sequence[State],
-    stop: threading.Event | None = None,
-    seconds: float = math.inf,
-) -> Search:
-    """Searches state n in tree n, until it is done, the time is up, or `stop` is set."""
-    if any(state.is_terminal() or state.is_chance_node() for state in states):
-        raise UserError("no player is to move in this position")
-    search = Search(game, evaluator, settings, len(states))
-    for tree, state in enumerate(states):
-        search.set_root(tree, state)
-        search.start(tree)
-    left = len(states) - len(search.step())  # this one may compile, so it is not timed
-    deadline = time.monotonic() + seconds
-    while left and time.monotonic() < deadline and not (stop and stop.is_set()):
-        left -= len(search.step())
-    return search
-
-
 def opinion_of(search: Search) -> Opinion:
     """Of tree 0."""
     game, state, result = search.game, search.root(0), search.result(0)
@@ -79,7 +53,7 @@ def opinion_of(search: Search) -> Opinion:
             Candidate(moves[0], action, priors[action], visits, value, moves, actions)
         )
     return Opinion(
-        float(result.value), float(values[0]), result.proven, search.simulations, candidates
+        float(result.value), float(values[0]), result.proven, int(result.visits.sum()), candidates
     )
 
 

@@ -7,11 +7,10 @@ from typing import TypeVar
 
 from fastapi import HTTPException, Request
 
-from azero.frontends.views.analysis import think
 from azero.frontends.web.guesswork import Guesswork
 from azero.inference.evaluator import Loaded
 from azero.rules.game import Game, State
-from azero.search import Search, SearchSettings
+from azero.search import Driver, Limits, Search, SearchSettings
 
 MAX_SEARCHES = 4  # running or waiting
 MAX_SECONDS = 15.0  # of one search, after which it answers with what it has
@@ -23,11 +22,11 @@ R = TypeVar("R")
 def search(
     game: Game, loaded: Loaded | None, states: list[State], simulations: int, stop: threading.Event
 ) -> Search:
+    """State n is searched in tree n."""
     settings = loaded.model.play if loaded else SearchSettings(algorithm="puct")
-    settings = settings.alone() if len(states) == 1 else settings
-    settings = settings.model_copy(update={"simulations": simulations})
-    evaluator = loaded.evaluator if loaded else Guesswork(game)
-    return think(game, evaluator, settings, states, stop, MAX_SECONDS)
+    driver = Driver(game, loaded.evaluator if loaded else Guesswork(game), settings, len(states))
+    driver.run(states, Limits(simulations, MAX_SECONDS, stop=stop.is_set))
+    return driver.search
 
 
 class Turns:

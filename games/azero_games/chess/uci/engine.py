@@ -13,14 +13,13 @@ from typing import IO, Self
 import numpy as np
 
 from azero.base.errors import RunError, UserError
-from azero.base.ragged import Ragged
 from azero.players.names import parse_player
 from azero.players.network import NetworkPlayer
 from azero.plugins.registry import load_game
 from azero.rules.game import State
 from azero.rules.player import Forfeit
+from azero.search import Limits
 from azero.search.search import Line, Search
-from azero_games.chess import Chess
 from azero_games.chess.notation import playable, uci
 from azero_games.chess.scores import centipawns_of
 from azero_games.chess.uci.mates import MateSearch, Unsettled
@@ -40,20 +39,10 @@ _SPINS = {  # the default, least and greatest
 Command = tuple[float, list[str]]  # when it arrived, and its words
 
 
-class _Narrowed(Chess):
-    """For `searchmoves`, and for the lines after a mate."""
-
-    root, root_moves = 0, list[int]()  # its move number, and its moves if not all
-
-    def searched_actions(self, states: Sequence[State]) -> Ragged:
-        own = {self.root: sorted(set(self.root_moves))}
-        return Ragged.of([own.get(s.move_number()) or s.legal_actions() for s in states])
-
-
 class Engine:
     def __init__(self, player: str, seed: int | None, out: IO[str]) -> None:
-        chess = load_game("chess")
-        spec, self._game = parse_player(player, chess), _Narrowed(chess.spiel, chess.name)
+        self._game = load_game("chess")
+        spec = parse_player(player, self._game)
         self._player, self._rng, self._out = (
             spec.build(self._game),
             np.random.default_rng(seed),
@@ -173,8 +162,14 @@ class Engine:
             moves = [move for move in go.moves or state.legal_actions() if move not in won]
             if not moves or (wins and self._is_over(state, go)):
                 break
-            self._game.root, self._game.root_moves = state.move_number(), moves
-            search = self._think(player, state, go, nodes, wins)
+            limits = Limits(
+                nodes,
+                math.inf if go.ponder or go.infinite else self._seconds(state, go),
+                moves,
+                lambda: self._is_over(state, go),
+                open_ended=nodes == MAX_NODES and (go.ponder or go.infinite),
+            )
+            search = self._think(player, state, go, limits, wins)
             spent += (visits := int(search.result(0).visits.sum()))
             nodes = nodes and max(1, nodes - visits)
             lines = _ranked(wins, search)
@@ -185,12 +180,12 @@ class Engine:
         return lines[0].actions
 
     def _think(
-        self, player: NetworkPlayer, state: State, go: Go, nodes: int | None, wins: list[Line]
+        self, player: NetworkPlayer, state: State, go: Go, limits: Limits, wins: list[Line]
     ) -> Search:
         due, depth = monotonic() + _INFO_SECONDS, go.numbers.get("depth", math.inf)
-        for search in player.ponder(state, nodes):
+        for search in player.driver.ponder(state, limits):
             deep = depth < math.inf and any(len(n.actions) >= depth for n in search.lines(0, 1))
-            if self._is_over(state, go) or deep:
+            if deep:
                 break
             if monotonic() >= due:
                 due = monotonic() + _INFO_SECONDS

@@ -19,6 +19,7 @@ from azero.players.network import NetworkPlayer
 from azero.plugins.registry import load_game
 from azero.rules.game import Game, State
 from azero.rules.player import Forfeit, Player, Resignation
+from azero.search import Limits
 from azero.search.search import Line
 from azero_games.go.board import action_at, board_of, fixed_handicap, most_fixed_stones, vertex
 from azero_games.go.groups import groups_of
@@ -175,7 +176,8 @@ class Engine:
         if isinstance(player, NetworkPlayer):
             empty = int((board_of(state) == 0).sum())
             seconds = self._clocks.allowance(state.current_player(), empty)
-            return vertex(player.think(state, seconds).action, self._size)
+            search = player.driver.think(state, Limits(seconds=seconds))
+            return vertex(search.result(0).action, self._size)
         try:
             return vertex(player.choose([state], [self._rng])[0], self._size)
         except Resignation:
@@ -194,7 +196,8 @@ class Engine:
     def _reports(self, state: State, interval: float) -> Iterator[str]:
         assert isinstance(self._player, NetworkPlayer)
         due = time.monotonic() + interval
-        for search in self._player.ponder(state, _ANALYSIS_SIMULATIONS):
+        limits = Limits(_ANALYSIS_SIMULATIONS, open_ended=True)
+        for search in self._player.driver.ponder(state, limits):
             if time.monotonic() >= due and (lines := search.lines(0, _SHOWN_LINES)):
                 due = time.monotonic() + max(interval, 0.01)
                 yield self._info(lines)
