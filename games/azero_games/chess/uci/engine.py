@@ -18,7 +18,7 @@ from azero.players.network import NetworkPlayer
 from azero.plugins.registry import load_game
 from azero.rules.game import State
 from azero.rules.player import Forfeit
-from azero.search import Limits
+from azero.search import Driver, Limits
 from azero.search.search import Line, Search
 from azero_games.chess.notation import playable, uci
 from azero_games.chess.scores import centipawns_of
@@ -183,7 +183,11 @@ class Engine:
         self, player: NetworkPlayer, state: State, go: Go, limits: Limits, wins: list[Line]
     ) -> Search:
         due, depth = monotonic() + _INFO_SECONDS, go.numbers.get("depth", math.inf)
-        for search in player.driver.ponder(state, limits):
+        driver = player.driver
+        if self._options["MultiPV"] > 1:  # Gumbel search would pass over the unlikely moves
+            settings = driver.search.settings.model_copy(update={"considered": len(limits.moves)})
+            driver = Driver(self._game, player.evaluator, settings)
+        for search in driver.ponder(state, limits):
             deep = depth < math.inf and any(len(n.actions) >= depth for n in search.lines(0, 1))
             if deep:
                 break
