@@ -12,7 +12,8 @@ from azero.plugins.registry import load_game
 from azero.search import Search, SearchSettings, UniformEvaluator
 from azero_games.go.board import board_of
 from azero_games.go.groups import groups_of
-from azero_games.go.scoring import area_of, black_lead, dead_stones
+from azero_games.go.judge import judge
+from azero_games.go.scoring import area_of, black_lead
 from azero_games.go.setup import Setup
 from azero_games.go.tactics import tactics_of
 from support.boards import go, go_position
@@ -222,8 +223,8 @@ def test_area_counts_dead_stones_until_they_are_taken_off():
     assert area_of(state).reshape(5, 5)[0].tolist() == [0, 1, -1, -1, -1]
     assert black_lead(state) == 5 - 16 - 0.5
     _, state = go_position(". . X O .\nX . X O O\nO . X O .\n. X X O O\n. X O O .", komi=0.5)
-    assert dead_stones(state).nonzero()[0].tolist() == [10]
-    assert black_lead(state, dead_stones(state)) == 14 - 11 - 0.5
+    assert judge(state).dead.nonzero()[0].tolist() == [10]
+    assert black_lead(state, judge(state).dead) == 14 - 11 - 0.5
 
 
 def test_no_search_passes_while_dead_stones_would_cost_the_game():

@@ -11,7 +11,7 @@ from azero.rules.game import Game, State
 from azero.rules.player import Forfeit, Resignation
 from azero_games.go.board import board_of, vertex
 from azero_games.go.capturing import capturing_move
-from azero_games.go.scoring import dead_stones
+from azero_games.go.judge import judge
 from azero_games.go.setup import terms_of
 
 
@@ -93,7 +93,7 @@ class Gtp(_GtpPlayer):
     def _dead_stones(self, process: EngineProcess, state: State) -> np.ndarray:
         """[P] bool, in the engine's own opinion if it gives one."""
         if (first := _optional(process, "final_status_list dead")) is None:
-            return dead_stones(state)
+            return judge(state).dead
         named = " ".join([first, *iter(process.receive, "")]).upper().split()
         size = self.game.parameters["board_size"]
         return np.array([vertex(point, size) in named for point in range(size**2)])

@@ -133,8 +133,8 @@ def _other_liberty(board: Board, stone: int, at: int) -> int:
 
 
 @kernel
-def _liberties_after(board: Board, at: int, colour: int) -> int:
-    """0, 1, or 2 for more. A move that captures has 2."""
+def _liberty_after(board: Board, at: int, colour: int) -> int:
+    """The one liberty that a move would have; 0 for suicide; or `_SEVERAL`, as for any capture."""
     found = 0
     for step in _SIDES:
         near = at + step
@@ -142,11 +142,11 @@ def _liberties_after(board: Board, at: int, colour: int) -> int:
         if board.colours[near] == colour:
             liberty = _other_liberty(board, near, at)
         elif board.colours[near] == 3 - colour and _only_liberty(board, board.head[near]):
-            return 2
+            return _SEVERAL
         if liberty == _SEVERAL or (liberty and found and liberty != found):
-            return 2
+            return _SEVERAL
         found = liberty or found
-    return 1 if found else 0
+    return found
 
 
 @kernel
@@ -210,7 +210,7 @@ def _is_eye(board: Board, at: int, colour: int) -> bool:
 
 
 @kernel
-def _is_sacrifice(board: Board, at: int, colour: int) -> bool:
+def _is_sacrifice(board: Board, at: int, colour: int, liberty: int) -> bool:
     """Whether a move into atari has a purpose: a throw-in, or a shape that kills from inside."""
     size = _gather(board, at, colour)[0]
     if size <= 1 or not _centre(board, size)[1]:
@@ -218,7 +218,7 @@ def _is_sacrifice(board: Board, at: int, colour: int) -> bool:
     for i in range(size):
         for step in _SIDES:
             near = board.shape[i] + step
-            if board.colours[near] == 3 - colour and _other_liberty(board, near, at) != _SEVERAL:
+            if board.colours[near] == 3 - colour and _other_liberty(board, near, at) == liberty:
                 return True
     return False
 
@@ -226,7 +226,7 @@ def _is_sacrifice(board: Board, at: int, colour: int) -> bool:
 @kernel
 def _is_safe(board: Board, at: int, colour: int) -> bool:
     free = at != 0 and at != board.ko and board.colours[at] == _EMPTY
-    return free and _liberties_after(board, at, colour) > 1
+    return free and _liberty_after(board, at, colour) == _SEVERAL
 
 
 @kernel
@@ -285,8 +285,8 @@ def _random_move(board: Board, places: np.ndarray, colour: int, rng: np.random.G
         vital = _vital_point(board, at)
         if _is_safe(board, vital, colour):
             return vital
-        liberties = _liberties_after(board, at, colour)
-        if liberties > 1 or (liberties and _is_sacrifice(board, at, colour)):
+        liberty = _liberty_after(board, at, colour)
+        if liberty == _SEVERAL or (liberty and _is_sacrifice(board, at, colour, liberty)):
             return at
     return 0
 

@@ -1,7 +1,7 @@
 """The 3x3 shapes in which a move at the centre is a natural reply, for either colour.
 
-They are MoGo's hanes, cuts and edge moves: Gelly, Wang, Munos and Teytaud, "Modification of UCT with
-Patterns in Monte-Carlo Go", 2006.
+They are MoGo's hanes, cuts and edge moves: Gelly, Wang, Munos and Teytaud, "Modification of UCT
+with Patterns in Monte-Carlo Go", 2006.
 """
 
 import functools

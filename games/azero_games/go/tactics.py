@@ -1,4 +1,4 @@
-"""What a move would leave, ladders, and which stones are dead: all found by playing moves out.
+"""What a move would leave, ladders and eyes: found by playing moves out.
 
 Axes: B boards, P points. The colours are 1 and 2, and 1 is to move. Inside, a board of any size
 lies in a corner of the largest one, within a frame.
@@ -66,11 +66,6 @@ def tactics_of(boards: np.ndarray, size: int) -> np.ndarray:
 def eyes_of(board: np.ndarray, size: int, colour: int) -> np.ndarray:
     """[P] bool: the colour's real one-point eyes."""
     return _eyes(_new_board(), board, size, colour)
-
-
-def survival_of(board: np.ndarray, size: int, games: int, rng: np.random.Generator) -> np.ndarray:
-    """[P] the share of casual games from here in which a stone's point is not lost."""
-    return _survival(_new_board(), board, size, games, rng)
 
 
 def _new_board() -> Board:
@@ -303,54 +298,3 @@ def _eyes(board: Board, colours: np.ndarray, size: int, colour: int) -> np.ndarr
     for point, at in enumerate(places):
         eyes[point] = colours[point] == 0 and _is_eye(board, at, colour)
     return eyes
-
-
-@kernel
-def _play_casually(
-    board: Board, places: np.ndarray, colour: int, last: int, rng: np.random.Generator
-) -> int:
-    """A random move, after any capture or escape beside the last. Returns its point, or 0 to pass.
-
-    It fills no eye, and puts no large group of its own in atari, so that a seki stays one.
-    """
-    points, count, urgent = np.empty_like(places), 0, 0
-    for at in places:
-        points[count], count = at, count + (board.colours[at] == 0)
-    for near in (last - _WIDTH, last + _WIDTH, last - 1, last + 1, last):
-        stone = last and 0 < board.colours[near] < _EDGE
-        if stone and _flood(board, near, signed(2))[0] == 1:
-            urgent = signed(board.free[0])
-    board.taken = 0
-    for tried in range(-1 if urgent and rng.random() < 0.9 else 0, count):
-        at = urgent
-        if tried >= 0:
-            other = tried + int(rng.random() * (count - tried))
-            at, points[other] = points[other], points[tried]
-        captures = -1 if _is_eye(board, at, colour) else _play(board, at, colour)
-        if captures >= 0:
-            free, stones = _flood(board, at, signed(2))
-            if free > 1 or stones < 4:
-                return at
-            _take_back(board, at, captures)
-    return 0
-
-
-@kernel
-def _survival(
-    board: Board, colours: np.ndarray, size: int, games: int, rng: np.random.Generator
-) -> np.ndarray:
-    places, lost, now = _places(size), np.zeros(size * size), board.colours
-    for game in range(games):
-        _lay(board, colours, places)
-        last, passes = signed(0), 0
-        for turn in range(game, game + 3 * size * size):
-            last = _play_casually(board, places, 1 + turn % 2, last, rng)
-            passes = 0 if last else passes + 1
-            if passes == 2:
-                break
-        for point, at in enumerate(places):
-            colour = colours[point]
-            if colour:
-                around = now[at - 1], now[at + 1], now[at - _WIDTH], now[at + _WIDTH]
-                lost[point] += now[at] == 3 - colour or (now[at] == 0 and colour not in around)
-    return 1 - lost / games

@@ -26,7 +26,8 @@ from azero_games.go.groups import groups_of
 from azero_games.go.gtp.position import Position
 from azero_games.go.gtp.protocol import UNTIL_INPUT, Command
 from azero_games.go.gtp.timing import Clocks
-from azero_games.go.scoring import black_lead, dead_stones
+from azero_games.go.judge import judge
+from azero_games.go.scoring import result_text
 from azero_games.go.setup import MAX_KOMI, Setup
 from azero_games.go.sgf_import import main_line
 from azero_games.go.sgf_syntax import main_lines
@@ -238,16 +239,16 @@ class Engine:
     # The end
 
     def final_score(self) -> str:
-        lead = black_lead(state := self._position.state(), dead_stones(state))
-        return f"{'B' if lead > 0 else 'W'}+{abs(lead):g}" if lead else "0"
+        return result_text(judge(self._position.state()).lead)
 
     def final_status_list(self, status: str) -> str:
-        """A group to a line. Stones in seki count as alive, as they do under area scoring."""
+        """A group to a line."""
         if status not in ("alive", "dead", "seki"):
             raise UserError("syntax error: the status must be alive, dead or seki")
         state = self._position.state()
         labels = groups_of(board_of(state).reshape(1, -1), self._size)[0][0]
-        chosen = (labels >= 0) & (dead_stones(state) == (status == "dead")) & (status != "seki")
+        dead, seki, *_ = judge(state)
+        chosen = {"dead": dead, "seki": seki, "alive": (labels >= 0) & ~dead & ~seki}[status]
         groups = (np.flatnonzero(labels == label).tolist() for label in np.unique(labels[chosen]))
         return "\n".join(map(self._names, groups))
 
