@@ -35,5 +35,5 @@ def open_pool(
     with ray_session(address or job_address(), workers or 1, gpus or 0) as ray:
         if gpus and not await_gpus and not ray.cluster_resources().get("GPU"):
             raise UserError("this Ray cluster has no GPU: wait for a node with one, or drop --gpus")
-        with contextlib.closing(RayPool(ray, workers, gpus, timeout)) as pool:
+        with contextlib.closing(RayPool(ray, workers, gpus, timeout, await_gpus)) as pool:
             yield pool

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import psutil
 
@@ -15,6 +15,15 @@ from azero.cluster.ordering import in_order
 R = TypeVar("R")
 
 _WORKER_BYTES = 750 * 2**20
+
+
+class Node(NamedTuple):
+    """A machine of the cluster, with what is running on it."""
+
+    name: str
+    workers: int
+    devices: int
+    busy_seconds: float  # of its devices, so far
 
 
 class Memory:
@@ -34,11 +43,18 @@ class Memory:
             return self._kept[kind]
 
 
+class Promise(Future[R]):
+    """A job's result, and where it was made."""
+
+    node = ""
+
+
 class Pool:
     """Runs each job at once, in this process. `azero.cluster` has pools with workers instead."""
 
     workers = devices = 0  # asked for so far, whether or not they have started
     cpu_seconds = 0.0  # spent by workers
+    idle_seconds = 0.0  # for which `wait` has blocked
     restarts = 0  # of workers
 
     def __init__(self) -> None:
@@ -53,13 +69,17 @@ class Pool:
         """The workers and devices that are running, and the nodes that they are on."""
         return {"workers": 0, "devices": 0, "nodes": 1}
 
+    def nodes(self) -> dict[str, Node]:
+        """Those that have a CPU or a GPU to offer, by their ids."""
+        return {}
+
     def share(self, value: Any) -> Any:
         """A stand-in for a large argument of many jobs. A job receives the value itself."""
         return value
 
-    def submit(self, job: Callable[..., R], *arguments: Any) -> Future[R]:
+    def submit(self, job: Callable[..., R], *arguments: Any) -> Promise[R]:
         """Calls `job(memory, *arguments)`. The future is completed by `wait`, or sooner."""
-        future: Future[R] = Future()
+        future: Promise[R] = Promise()
         future.set_result(job(self._memory, *arguments))
         return future
 
@@ -67,8 +87,11 @@ class Pool:
         """The job's result for each set of arguments, with every worker kept busy."""
         return in_order(self, job, arguments)
 
-    def prepare_devices(self, job: Callable[..., object], *arguments: Any) -> None:
-        """Runs a job on every device, and on any that starts before the next such call."""
+    def prepare_devices(self, job: Callable[..., float], *arguments: Any) -> None:
+        """Runs a job on every device, now and every few seconds until the next such call.
+
+        The job returns the seconds for which its device has been busy so far.
+        """
 
     def wait(self, timeout: float) -> None:
         """Completes the futures of finished jobs, waiting up to `timeout` seconds for one."""

@@ -3,136 +3,186 @@
 import contextlib
 import logging
 import time
-from collections import deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass, field
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 from azero.base.errors import DeviceLost, RunError, UserError
-from azero.cluster.pool import Pool, R
-from azero.cluster.remote import Device, Worker
+from azero.cluster.members import Call, Inbox, Job, Member, live_machines, off_nodes, on_node
+from azero.cluster.pool import Node, Pool, Promise, R
+from azero.cluster.remote import Device, Place, Worker, end_stopped
 from azero.plugins.parcels import pack
 
 log = logging.getLogger(__name__)
 
-_MAX_DEATHS = 3  # in one slot, with no finished job between them
+_MAX_DEATHS = 3  # of an actor and its replacements, with no finished job between them
 _SURVEY_SECONDS = 2.0
+_SILENCE_SECONDS = 20.0  # after which an actor's node is asked whether it has been stopped
 _PATIENCE_SECONDS = 120.0  # for an actor to start, before anything is said or done about it
 _DEVICE_THREADS = 8
-
-
-class _Job(NamedTuple):
-    future: Future[Any]
-    arguments: tuple[Any, ...]  # the function first
-
-
-@dataclass(eq=False)
-class _Slot:
-    """An actor, and those that replace it. Ray holds an actor back until a node has room for it."""
-
-    number: int
-    is_device: bool
-    actor: Any = None
-    node: str = ""  # empty until it has started
-    since: float = 0.0  # its creation, or its last sign of life
-    deaths: int = 0
-    calls: dict[Any, "_Call"] = field(default_factory=dict)  # by object reference
-
-
-class _Call(NamedTuple):
-    slot: _Slot
-    job: _Job | None  # None for a greeting
-    device: _Slot | None = None
-    device_actor: Any = None
 
 
 class RayPool(Pool):
     """Jobs go only to actors that have started. The jobs of a lost actor run again on another."""
 
-    platform = "gpu"  # a device on which JAX finds anything else is given up
-
     def __init__(
-        self, ray: ModuleType, workers: int | None, gpus: int | None, timeout: float | None
+        self,
+        ray: ModuleType,
+        workers: int | None,
+        gpus: int | None,
+        timeout: float | None,
+        patient: bool = False,
     ) -> None:
+        """If `patient`, it goes on even when none of the present GPUs can be used."""
         self._ray, self._wanted, self._timeout = ray, (workers, gpus), timeout
         self._worker_class = ray.remote(num_cpus=1)(Worker)
         self._device_class = ray.remote(num_cpus=0, num_gpus=1, max_concurrency=_DEVICE_THREADS)(
             Device
         )
-        self._plugins = ray.put(pack())
-        self._workers: list[_Slot] = []
-        self._devices: list[_Slot] = []
-        self._queue: deque[_Job] = deque()
+        self._end_stopped = ray.remote(num_cpus=0, max_retries=0)(end_stopped)
+        self._plugins, self._inbox = ray.put(pack()), Inbox()
+        self._workers: list[Member] = []
+        self._devices: list[Member] = []
+        self._running = 0  # workers that are ready
+        self._free: deque[Member] = deque()  # a worker is here once for each job that it can take
+        self._held: list[Member] = []  # the same, while the GPU of its node is getting ready
+        self._queue: deque[Job] = deque()
         self._order: tuple[Any, ...] = ()  # what every device must have run
-        self._served = self._surveyed = time.monotonic()
+        self._busy_seconds: dict[str, float] = defaultdict(float)  # by node
+        self._unusable: set[str] = set()  # nodes whose GPUs are left out
+        self._served = self._surveyed = self._probed = time.monotonic()
         self._survey()
+        self._first_nodes = set() if patient else set(self._machines)
 
     @property
     def capacity(self) -> int:
-        return max(1, 2 * sum(bool(slot.node) for slot in self._workers))
+        return max(1, 2 * self._running)
 
     def census(self) -> dict[str, int]:
-        workers, devices = ([s for s in each if s.node] for each in (self._workers, self._devices))
-        nodes = {slot.node for slot in workers}
-        return {"workers": len(workers), "devices": len(devices), "nodes": len(nodes)}
+        nodes = {worker.node for worker in self._workers if worker.ready}
+        devices = sum(device.ready for device in self._devices)
+        return {"workers": self._running, "devices": devices, "nodes": len(nodes)}
+
+    def nodes(self) -> dict[str, Node]:
+        workers, devices = _by_node(self._workers), _by_node(self._devices)
+        return {
+            node: Node(machine.name, workers[node], devices[node], self._busy_seconds[node])
+            for node, machine in self._machines.items()
+            if machine.cpus or machine.gpus
+        }
 
     def share(self, value: Any) -> Any:
         return self._ray.put(value)  # each node fetches it once
 
-    def submit(self, job: Callable[..., R], *arguments: Any) -> Future[R]:
-        future: Future[R] = Future()
-        self._queue.append(_Job(future, (job, *arguments)))
+    def submit(self, job: Callable[..., R], *arguments: Any) -> Promise[R]:
+        promise: Promise[R] = Promise()
+        self._queue.append(Job(promise, (job, *arguments)))
         self._dispatch()
-        return future
+        return promise
 
-    def prepare_devices(self, job: Callable[..., object], *arguments: Any) -> None:
+    def prepare_devices(self, job: Callable[..., float], *arguments: Any) -> None:
         first, self._order = not self._order, (job, *arguments)
         if first:
             self._survey()
-        for slot in self._devices:
-            if slot.node:
-                slot.actor.run.remote(*self._order)
+        self._send_order()
 
     def wait(self, timeout: float) -> None:
-        ray, now = self._ray, time.monotonic()
-        calls = {r: c for slot in self._workers + self._devices for r, c in slot.calls.items()}
-        references = list(calls)
-        if not calls:
-            time.sleep(timeout)
-        elif not timeout or ray.wait(references, timeout=timeout)[0]:
-            for reference in ray.wait(references, num_returns=len(calls), timeout=0)[0]:
-                if reference in calls[reference].slot.calls:  # not replaced in this very loop
-                    self._receive(reference, calls[reference])
+        now = time.monotonic()
+        replies = self._inbox.take(timeout)
+        self.idle_seconds += time.monotonic() - now
+        for member, reply in replies:
+            if not member.gone:
+                self._receive(member, reply)
         if now > self._surveyed + _SURVEY_SECONDS:
             self._survey()
-            self._replace_hung(now)
+            self._replace_lost(now)
+            self._send_order()  # its reply shows that a device is alive, and how busy
+            self._draw_workers_to_devices()
+            self._warn_of_idleness()
         self._dispatch()
 
     def close(self) -> None:
-        for slot in self._workers + self._devices:
-            if slot.actor:
-                with contextlib.suppress(self._ray.exceptions.RayError):
-                    self._ray.kill(slot.actor)
+        for member in self._workers + self._devices:
+            with contextlib.suppress(self._ray.exceptions.RayError):
+                self._ray.kill(member.actor)
+
+    # Starting actors
 
     def _survey(self) -> None:
         """Takes up new nodes. Actors for which there is no room tell an autoscaler to add some."""
-        self._surveyed = time.monotonic()
-        self._nodes = {n["NodeID"]: n["Resources"] for n in self._ray.nodes() if n["Alive"]}
-        cpus, gpus = (int(sum(r.get(k, 0) for r in self._nodes.values())) for k in ("CPU", "GPU"))
+        self._surveyed, self._machines = time.monotonic(), live_machines(self._ray)
+        cpus = sum(machine.cpus for machine in self._machines.values())
+        gpus = sum(self._machines[node].gpus for node in self._gpu_nodes())
         workers, devices = self._wanted
-        devices = 0 if not self._order else gpus if devices is None else devices
-        for slots, count in ((self._workers, workers or max(1, cpus)), (self._devices, devices)):
-            while len(slots) < count:
-                slots.append(_Slot(len(slots), slots is self._devices))
-                self._start(slots[-1])
-        self.workers, self.devices = len(self._workers), len(self._devices)
-        self._warn_of_idleness()
+        self.workers = max(self.workers, workers or cpus, 1)
+        if self._order:
+            self.devices = max(self.devices, gpus if devices is None else devices)
+        while len(self._workers) < self.workers:
+            self._start(len(self._workers), is_device=False)
+        while len(self._devices) < self.devices:
+            self._start(len(self._devices), is_device=True)
+        self._release_held()
+
+    def _gpu_nodes(self) -> set[str]:
+        return {node for node, machine in self._machines.items() if machine.gpus} - self._unusable
+
+    def _start(self, number: int, is_device: bool, deaths: int = 0, node: str = "") -> None:
+        if is_device:
+            actor = self._device_class.options(**off_nodes(self._unusable)).remote()
+        else:
+            actor = self._worker_class.options(**on_node(node) if node else {}).remote()
+        member = Member(actor, number, is_device, deaths)
+        (self._devices if is_device else self._workers).append(member)
+        then = self._open_device if is_device else self._welcome_worker
+        self._inbox.expect(member, Call(actor.greet.remote(self._plugins), then))
+
+    def _welcome_worker(self, worker: Member, place: Place) -> None:
+        worker.place, worker.ready = place, True
+        self._running += 1
+        self._free.appendleft(worker)
+        if self._timeout:  # jobs with a time limit are short, so a worker gets its next one early
+            self._free.append(worker)
+        if len(self._workers) > self.workers:  # it was drawn to a device
+            self._dismiss(next(iter(self._far_from_devices()), worker))
+
+    def _open_device(self, device: Member, place: Place) -> None:
+        device.place = place
+        if place.node not in self._machines:
+            self._survey()
+        machine = self._machines.get(place.node)
+        opening = device.actor.open.remote(machine.platforms if machine else [], *self._order)
+        self._inbox.expect(device, Call(opening, self._welcome_device))
+
+    def _welcome_device(self, device: Member, usable: bool) -> None:
+        if usable:
+            device.ready = True
+            self._send_order()  # it may have changed meanwhile
+            self._release_held()
+            return
+        problem = f'JAX cannot use the GPU of {self._name(device)}: install "azero[cuda]" there'
+        if self._wanted[1] and self._is_last_hope(device):
+            raise UserError(f"{problem}, or drop --gpus")
+        self._leave_out(device, problem)
+
+    def _draw_workers_to_devices(self) -> None:
+        """A GPU may come when every worker has found a place elsewhere. Then some move to it."""
+        if self._running < len(self._workers):
+            return  # those that wait take any free CPU
+        present = _by_node(self._workers)
+        served = _by_node(self._devices).keys() & self._machines.keys()
+        places = [n for n in served for _ in range(self._machines[n].cpus - present[n])]
+        for node, worker in zip(places, self._far_from_devices(), strict=False):
+            self._start(worker.number, is_device=False, node=node)
+
+    def _far_from_devices(self) -> list[Member]:
+        served = _by_node(self._devices)
+        return [worker for worker in self._workers if worker.ready and worker.node not in served]
 
     def _warn_of_idleness(self) -> None:
-        busy = {slot.node for slot in self._workers if slot.node}
-        if busy and all(device.node in busy for device in self._devices if device.node):
+        busy = _by_node(self._workers)
+        if busy and _by_node(self._devices).keys() <= busy.keys():
             self._served = self._surveyed
         elif self._surveyed > self._served + _PATIENCE_SECONDS:
             self._served = self._surveyed
@@ -142,105 +192,147 @@ class RayPool(Pool):
                 else "no worker is running: waiting for a free CPU on the Ray cluster"
             )
 
-    def _start(self, slot: _Slot) -> None:
-        slot.actor = (self._device_class if slot.is_device else self._worker_class).remote()
-        slot.node, slot.since = "", time.monotonic()
-        greeting = slot.actor.greet.remote(self._plugins, *(self._order if slot.is_device else ()))
-        slot.calls = {greeting: _Call(slot, None)}
+    # Jobs
 
     def _dispatch(self) -> None:
-        # Jobs with a time limit are short, so a worker gets its next one early.
-        depth, now = 2 if self._timeout else 1, time.monotonic()
-        free = [slot for slot in self._workers if slot.node and len(slot.calls) < depth]
-        if any(d.calls and now < d.since + _PATIENCE_SECONDS for d in self._devices):
-            free = [s for s in free if self._device_of(s) or not self._has_gpu(s.node)]
-        while self._queue and free:
-            slot, job = min(free, key=lambda slot: len(slot.calls)), self._queue.popleft()
-            device = self._device_of(slot)
-            actor = device.actor if device else None
-            slot.since = slot.since if slot.calls else now
-            slot.calls[slot.actor.run.remote(actor, *job.arguments)] = _Call(
-                slot, job, device, actor
-            )
-            if len(slot.calls) == depth:
-                free.remove(slot)
+        while self._queue and self._free:
+            worker = self._free.popleft()
+            if worker.gone:
+                continue
+            near = [d for d in self._devices if d.ready and d.node == worker.node]
+            if not near and self._awaits_device(worker.node):
+                self._held.append(worker)
+                continue
+            job, device = self._queue.popleft(), near[worker.number % len(near)] if near else None
+            reference = worker.actor.run.remote(device and device.actor, *job.arguments)
+            self._inbox.expect(worker, Call(reference, None, job, device))
 
-    def _has_gpu(self, node: str) -> bool:
-        return bool(self._nodes.get(node, {}).get("GPU"))
+    def _awaits_device(self, node: str) -> bool:
+        """Its workers would only compile a network for their CPUs, and then drop it."""
+        recently = time.monotonic() - _PATIENCE_SECONDS
+        coming = (d for d in self._devices if not d.ready and d.since > recently)
+        return any(d.node in ("", node) for d in coming) and node in self._gpu_nodes()
 
-    def _device_of(self, worker: _Slot) -> _Slot | None:
-        near = [device for device in self._devices if device.node == worker.node]
-        return near[worker.number % len(near)] if near else None
+    def _release_held(self) -> None:
+        self._free += self._held
+        self._held.clear()
 
-    def _receive(self, reference: Any, call: _Call) -> None:
-        slot, job, errors = call.slot, call.job, self._ray.exceptions
-        try:
-            reply = self._ray.get(reference)
-        except errors.RayTaskError as error:
-            self._fail(reference, call, error)
+    def _send_order(self) -> None:
+        for device in self._devices:
+            if device.ready and len(device.calls) < 2:  # one that lags gets a newer order later
+                reference = device.actor.run.remote(*self._order)
+                self._inbox.expect(device, Call(reference, self._note_busy))
+
+    def _note_busy(self, device: Member, seconds: float) -> None:
+        self._busy_seconds[device.node] += max(0.0, seconds - device.busy_seconds)
+        device.busy_seconds = max(seconds, device.busy_seconds)
+
+    def _receive(self, member: Member, reply: Future[Any]) -> None:
+        error: Any = reply.exception()
+        if error and not isinstance(error, self._ray.exceptions.RayTaskError):
+            self._replace(member, f"died: {error}")
             return
-        except errors.RayError as error:
-            self._replace(slot, f"died: {error}")
-            return
-        del slot.calls[reference]
-        slot.since = time.monotonic()
-        if job is None:
-            self._welcome(slot, *reply)
-            return
-        slot.deaths = (call.device or slot).deaths = 0
-        self.cpu_seconds += reply[1]
-        job.future.set_result(reply[0])
+        call, member.since = member.calls.pop(reply), time.monotonic()
+        if call.job:
+            self._free.append(member) if member.calls else self._free.appendleft(member)
+        if error:
+            self._fail(member, call, error)
+        elif call.then:
+            call.then(member, reply.result())
+        elif call.job:
+            result, cpu_seconds = reply.result()
+            member.deaths = (call.device or member).deaths = 0
+            self.cpu_seconds += cpu_seconds
+            call.job.promise.node = member.node
+            call.job.promise.set_result(result)
 
-    def _fail(self, reference: Any, call: _Call, error: Any) -> None:
+    # Failures
+
+    def _fail(self, member: Member, call: Call, error: Any) -> None:
         """The call raised an exception, which Ray has wrapped in `error`."""
         ours = isinstance(error.cause, UserError | RunError)
-        del call.slot.calls[reference]
         if call.job is None and ours:
             raise error.cause from None
         if call.job is None:
-            self._replace(call.slot, f"could not start: {error.cause!r}")
+            verb = "raised" if member.ready else "could not start:"
+            self._replace(member, f"{verb} {error.cause!r}")
         elif isinstance(error.cause, DeviceLost):
             self._queue.appendleft(call.job)
-            self._replace_device(call, f"died: {error.cause}")
+            self._replace(call.device, f"died: {error.cause}")
         else:
-            call.job.future.set_exception(error.cause if ours else error)
+            call.job.promise.set_exception(error.cause if ours else error)
 
-    def _welcome(self, slot: _Slot, node: str, platform: str) -> None:
-        if slot.is_device and platform != self.platform:
-            problem = 'JAX cannot use the GPU of a node: install "azero[cuda]" there'
-            if self._wanted[1]:
-                raise UserError(f"{problem}, or drop --gpus")
-            log.warning("%s. Its workers use their CPUs.", problem)
-            self._ray.kill(slot.actor)
-            slot.actor = None
-            return
-        slot.node = node
-        if slot.is_device:
-            slot.actor.run.remote(*self._order)  # it may have changed meanwhile
-
-    def _replace_hung(self, now: float) -> None:
+    def _replace_lost(self, now: float) -> None:
         """`now` precedes the last look at the replies, so a busy driver blames nobody."""
-        for slot in self._workers:
-            if self._timeout and slot.node and slot.calls and now > slot.since + self._timeout:
+        silent = defaultdict(list)
+        for member in [member for member in self._workers + self._devices if member.place]:
+            silence = now - member.since if member.calls else 0.0
+            if member.node not in self._machines:
+                self._replace(member, "was lost with its node")
+            elif self._timeout and member.ready and silence > self._timeout:
                 cause = f"gave no answer for {self._timeout:g} s (recovery.job_timeout)"
-                self._replace_device(next(iter(slot.calls.values())), cause)
-                self._replace(slot, cause)
+                self._replace(next(iter(member.calls.values())).device, cause)
+                self._replace(member, cause)
+            elif silence > _SILENCE_SECONDS:
+                silent[member.node].append(member.place)
+        if silent and now > self._probed + _SILENCE_SECONDS:
+            self._probed = now
+            for node, places in silent.items():  # Ray then reports their deaths
+                probe = self._end_stopped.options(**on_node(node)).remote(places)
+                probe.future().add_done_callback(_warn_of_stopped)
 
-    def _replace_device(self, call: _Call, cause: str) -> None:
-        if call.device and call.device.actor is call.device_actor:
-            self._replace(call.device, cause)
-
-    def _replace(self, slot: _Slot, cause: str) -> None:
-        self._survey()
+    def _replace(self, member: Member | None, cause: str) -> None:
+        if member is None or member.gone:
+            return
+        if member.node in self._machines and time.monotonic() > self._surveyed + 0.1:
+            self._survey()
         # Losing a node, as when it is pre-empted, is no sign of a crash loop.
-        slot.deaths += not slot.node or slot.node in self._nodes
-        kind = "an inference actor" if slot.is_device else "a worker"
+        deaths = member.deaths + (not member.place or member.node in self._machines)
+        kind = "an inference actor" if member.is_device else "a worker"
         cause = " ".join(cause.split())
         cause = cause if len(cause) < 400 else f"{cause[:100]} ... {cause[-300:]}"
-        if slot.deaths >= _MAX_DEATHS:
-            raise RunError(f"{kind} failed {_MAX_DEATHS} times in a row. The last time it {cause}")
-        log.info("%s %s", kind, cause)
-        self._ray.kill(slot.actor)
-        self._queue.extendleft(call.job for call in slot.calls.values() if call.job)
-        self._start(slot)
         self.restarts += 1
+        if deaths < _MAX_DEATHS:
+            log.info("%s %s", kind, cause)
+            self._dismiss(member)
+            if member.is_device or len(self._workers) < self.workers:
+                self._start(member.number, member.is_device, deaths)
+            return
+        problem = f"failed {_MAX_DEATHS} times in a row. The last time it {cause}"
+        if not member.is_device or not member.place or self._is_last_hope(member):
+            raise RunError(f"{kind} {problem}")
+        self._leave_out(member, f"{kind} on {self._name(member)} {problem}")
+
+    def _is_last_hope(self, device: Member) -> bool:
+        """Whether it is on the last of the GPU nodes that the run began with, and no other came."""
+        return device.node in self._first_nodes and self._gpu_nodes() <= {device.node}
+
+    def _leave_out(self, device: Member, problem: str) -> None:
+        if device.node not in self._unusable:
+            log.warning("%s. That node's GPUs are left out.", problem)
+        self._unusable.add(device.node)
+        # Those that still wait for a place might be sent to that node.
+        for each in [d for d in self._devices if d is device or not d.place]:
+            self._dismiss(each)
+            self._start(each.number, is_device=True)
+        self._release_held()
+
+    def _dismiss(self, member: Member) -> None:
+        member.gone = True
+        (self._devices if member.is_device else self._workers).remove(member)
+        self._running -= member.ready and not member.is_device
+        self._ray.kill(member.actor)
+        self._queue.extendleft(call.job for call in member.calls.values() if call.job)
+
+    def _name(self, member: Member) -> str:
+        machine = self._machines.get(member.node)
+        return f"the node {machine.name}" if machine else "a lost node"
+
+
+def _by_node(members: list[Member]) -> Counter[str]:
+    return Counter(member.node for member in members if member.ready)
+
+
+def _warn_of_stopped(probe: Future[int]) -> None:
+    if not probe.exception() and probe.result():
+        log.warning("a signal has stopped a worker: another takes its place")

@@ -1,17 +1,28 @@
 """The two kinds of Ray actor. Both run whatever jobs they are sent."""
 
+import contextlib
 import functools
 import gc
 import importlib
 import os
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
+
+import psutil
 
 from azero.base.errors import DeviceLost, RunError, UserError
 from azero.cluster.pool import Memory, R
 from azero.plugins.blame import blaming
 from azero.plugins.parcels import Parcel, unpack
+
+
+class Place(NamedTuple):
+    """Where an actor runs."""
+
+    node: str
+    pid: int
+    born: float  # tells it from a later process with that number
 
 
 class Worker:
@@ -24,10 +35,10 @@ class Worker:
         self._device = None
         self._reported = 0.0
 
-    def greet(self, plugins: list[Parcel]) -> tuple[str, str]:
+    def greet(self, plugins: list[Parcel]) -> Place:
         unpack(plugins)
         importlib.import_module("azero.inference.evaluator")  # while the driver is getting ready
-        return _node(), "cpu"
+        return _place()
 
     def run(self, device: Any, job: Callable[..., R], *arguments: Any) -> tuple[R, float]:
         """The job's result, and the CPU time since the last one."""
@@ -50,24 +61,39 @@ class Device:
     def __init__(self) -> None:
         self._memory = Memory()
 
-    def greet(
-        self, plugins: list[Parcel], job: Callable[..., object], *arguments: Any
-    ) -> tuple[str, str]:
-        """Runs a first job. Returns its node, and the platform that JAX has found there."""
+    def greet(self, plugins: list[Parcel]) -> Place:
+        unpack(plugins)
+        return _place()
+
+    def open(self, platforms: list[str], job: Callable[..., object], *arguments: Any) -> bool:
+        """Runs a first job, unless JAX finds none of those platforms."""
         import jax
 
-        unpack(plugins)
-        self.run(job, *arguments)
-        return _node(), jax.default_backend()
+        if usable := jax.default_backend() in platforms:
+            self.run(job, *arguments)
+        return usable
 
     def run(self, job: Callable[..., R], *arguments: Any) -> R:
         return job(self._memory, *arguments)
 
 
-def _node() -> str:
+def end_stopped(places: list[Place]) -> int:
+    """On their node: kills the actors that a signal has stopped, and counts them."""
+    ended = 0
+    for place in places:
+        with contextlib.suppress(psutil.Error):
+            process = psutil.Process(place.pid)
+            if process.create_time() == place.born and process.status() == psutil.STATUS_STOPPED:
+                process.kill()
+                ended += 1
+    return ended
+
+
+def _place() -> Place:
     import ray
 
-    return ray.get_runtime_context().get_node_id()
+    node = ray.get_runtime_context().get_node_id()
+    return Place(node, os.getpid(), psutil.Process().create_time())
 
 
 def _ask(device: Any, job: Callable[..., R], *arguments: Any) -> R:

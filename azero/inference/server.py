@@ -11,6 +11,7 @@ import selectors
 import socket
 import struct
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -56,6 +57,8 @@ class InferenceServer:
         self._waiting: deque[_Request] = deque()
         self._launched: queue.SimpleQueue[_Launched | None] = queue.SimpleQueue()
         self._in_flight = 0
+        self.busy_seconds = 0.0  # with a batch on the device
+        self._counted = 0.0
         for loop in (self._gather, self._answer):
             threading.Thread(target=self._guarded, args=[loop], daemon=True).start()
 
@@ -93,6 +96,7 @@ class InferenceServer:
                 if not (finished := len(source.recv(_MOST_LAUNCHED))):
                     return False
                 self._in_flight -= finished
+                self._count_time(busy=True)
             elif source is self._listener:
                 self._accept()
             else:
@@ -145,8 +149,13 @@ class InferenceServer:
             np.add(buffers.picks[:count], shift, out=picks[start : start + count])
             row, start = row + positions, start + count
         version = self._version  # read first: the weights are at least this new
+        self._count_time(busy=self._in_flight > 0)
         self._in_flight += 1
         self._launched.put(_Launched(requests, self.accelerator.launch(packed, picks), version))
+
+    def _count_time(self, busy: bool) -> None:
+        earlier, self._counted = self._counted, time.monotonic()
+        self.busy_seconds += self._counted - earlier if busy else 0.0
 
     def _answer(self) -> None:
         while batch := self._launched.get():

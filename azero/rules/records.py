@@ -142,51 +142,89 @@ def zero_sum(value: float | None) -> tuple[float, float] | None:
     return None if value is None else (0.0 + value, 0.0 - value)
 
 
+class GameColumns(NamedTuple):
+    """G games as flat arrays, which are sent and stored with no work for each game.
+
+    The games have M moves between them, and those have T actions in their policy targets.
+    """
+
+    game: np.ndarray  # [G] str
+    start: np.ndarray  # [G] str
+    ending: np.ndarray  # [G] str
+    version: np.ndarray  # [G] int64
+    returns: np.ndarray  # [G, 2] float32; NaN without a result
+    length: np.ndarray  # [G] int32
+    action: np.ndarray  # [M] int32
+    value: np.ndarray  # [M] float16
+    policy_length: np.ndarray  # [M] int32
+    policy_action: np.ndarray  # [T] int32
+    policy_probability: np.ndarray  # [T] float16
+
+    @classmethod
+    def of(cls, records: Sequence[GameRecord]) -> "GameColumns":
+        """Of one or more games."""
+        return cls(
+            game=np.array([r.game for r in records]),
+            start=np.array([r.start for r in records]),
+            ending=np.array([r.ending for r in records]),
+            version=np.array([r.version for r in records], np.int64),
+            returns=np.array([r.returns or (np.nan, np.nan) for r in records], np.float32),
+            length=np.array([len(r.actions) for r in records], np.int32),
+            action=np.concatenate([r.actions for r in records]),
+            value=np.concatenate([r.values for r in records]),
+            policy_length=np.concatenate([r.targets.lengths for r in records]).astype(np.int32),
+            policy_action=np.concatenate([r.targets.items for r in records]),
+            policy_probability=np.concatenate([r.policy for r in records]),
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence["GameColumns"]) -> "GameColumns":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    @property
+    def positions(self) -> int:
+        return int(np.count_nonzero(self.policy_length))
+
+    def records(self) -> list[GameRecord]:
+        move_offsets = np.cumulative_sum(self.length, include_initial=True)
+        policy_offsets = np.cumulative_sum(self.policy_length, dtype=np.int64, include_initial=True)
+        records = []
+        for index, (first, second) in enumerate(self.returns.tolist()):
+            moves = slice(move_offsets[index], move_offsets[index + 1])
+            offsets = policy_offsets[moves.start : moves.stop + 1]
+            entries = slice(offsets[0], offsets[-1])
+            records.append(
+                GameRecord(
+                    str(self.game[index]),
+                    self.action[moves],
+                    Ragged(self.policy_action[entries], offsets - offsets[0]),
+                    self.policy_probability[entries],
+                    self.value[moves],
+                    None if np.isnan(first) else (first, second),
+                    str(self.ending[index]),
+                    str(self.start[index]),
+                    int(self.version[index]),
+                )
+            )
+        return records
+
+    def save(self, path: Path, quickly: bool = False) -> None:
+        """As a compressed `.npz`, which is a little larger if written `quickly`."""
+        buffer, level = io.BytesIO(), 1 if quickly else None
+        with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=level) as archive:
+            for name, column in {"format": np.array(GAMES_FORMAT), **self._asdict()}.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                    np.save(file, column)
+        write_atomically(path, buffer.getvalue())
+
+
 def save_games(path: Path, records: Sequence[GameRecord]) -> None:
-    """Writes one or more games as flat columns in a compressed `.npz`."""
-    buffer = io.BytesIO()
-    np.savez_compressed(
-        buffer,
-        format=GAMES_FORMAT,
-        game=[r.game for r in records],
-        start=[r.start for r in records],
-        ending=[r.ending for r in records],
-        version=np.array([r.version for r in records], np.int64),
-        returns=np.array([r.returns or (np.nan, np.nan) for r in records], np.float32),
-        length=np.array([len(r.actions) for r in records], np.int32),
-        action=np.concatenate([r.actions for r in records]),
-        value=np.concatenate([r.values for r in records]),
-        policy_length=np.concatenate([r.targets.lengths for r in records]).astype(np.int32),
-        policy_action=np.concatenate([r.targets.items for r in records]),
-        policy_probability=np.concatenate([r.policy for r in records]),
-    )
-    write_atomically(path, buffer.getvalue())
+    """Writes one or more games."""
+    GameColumns.of(records).save(path)
 
 
 def read_games(path: Path) -> list[GameRecord]:
     with path.open("rb") as file:
         columns = dict(np.load(file))
     check_version(path, int(columns["format"]), GAMES_FORMAT)
-    move_offsets = np.cumulative_sum(columns["length"], include_initial=True)
-    policy_offsets = np.cumulative_sum(
-        columns["policy_length"], dtype=np.int64, include_initial=True
-    )
-    records = []
-    for index, (first, second) in enumerate(columns["returns"].tolist()):
-        moves = slice(move_offsets[index], move_offsets[index + 1])
-        offsets = policy_offsets[moves.start : moves.stop + 1]
-        entries = slice(offsets[0], offsets[-1])
-        records.append(
-            GameRecord(
-                str(columns["game"][index]),
-                columns["action"][moves],
-                Ragged(columns["policy_action"][entries], offsets - offsets[0]),
-                columns["policy_probability"][entries],
-                columns["value"][moves],
-                None if np.isnan(first) else (first, second),
-                str(columns["ending"][index]),
-                str(columns["start"][index]),
-                int(columns["version"][index]),
-            )
-        )
-    return records
+    return GameColumns(*(columns[name] for name in GameColumns._fields)).records()

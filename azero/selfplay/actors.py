@@ -3,7 +3,8 @@
 import itertools
 import math
 import time
-from concurrent.futures import Future
+from collections import Counter
+from typing import Any
 
 from azero.base.errors import RunError
 from azero.cluster.pool import Pool
@@ -24,7 +25,9 @@ class Actors:
         """It is an error if no job finishes for `stall` seconds."""
         self._pool, self._assignment, self._stall = pool, assignment, stall
         self._seeds = ([*seed, job] for job in itertools.count())
-        self._jobs: list[Future[Harvest]] = []
+        self._jobs = 0  # that have not been collected
+        self._finished: list[Any] = []  # their futures
+        self.simulations = Counter[str]()  # so far, by node
         self._heard = time.monotonic()
         self.publish(assignment.model, assignment.version)
 
@@ -44,15 +47,20 @@ class Actors:
             self._heard = time.monotonic()
         # In one process, a job is one step: so that nothing depends on the clock.
         seconds = max(_JOB_SECONDS, pool.workers / _JOBS_PER_SECOND) if pool.workers else 0.0
-        for _ in range(pool.capacity - len(self._jobs)):
-            self._jobs.append(pool.submit(play, self._shared, next(self._seeds), seconds))
+        for _ in range(pool.capacity - self._jobs):
+            job = pool.submit(play, self._shared, next(self._seeds), seconds)
+            job.add_done_callback(self._finished.append)
+            self._jobs += 1
 
     def collect(self, wait: bool) -> Harvest:
         now = time.monotonic()
         self._pool.wait(_JOB_SECONDS if wait else 0)
-        harvests = [job.result() for job in self._jobs if job.done()]
+        harvests = [job.result() for job in self._finished]
+        for job, harvest in zip(self._finished, harvests, strict=True):
+            self.simulations[job.node] += harvest.simulations
+        self._finished.clear()
         if harvests:
-            self._jobs, self._heard = [job for job in self._jobs if not job.done()], now
+            self._jobs, self._heard = self._jobs - len(harvests), now
         elif self._jobs and now > self._heard + self._stall:
             raise RunError(
                 f"self-play has stopped: no actor has answered for {self._stall:g} s "

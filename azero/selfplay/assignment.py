@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from azero.learning.samples import Samples
 from azero.networks.model import Model
-from azero.rules.records import GameRecord
+from azero.rules.records import GameColumns
 from azero.search import SearchSettings
 from azero.selfplay.actor import SelfPlaySettings
 
@@ -31,12 +31,13 @@ class Assignment(NamedTuple):
 
 @dataclass
 class Harvest:
-    records: list[GameRecord] = field(default_factory=list)
+    games: list[GameColumns] = field(default_factory=list)
     samples: list[tuple[Samples, str]] = field(default_factory=list)  # each with its board
     simulations: int = 0
     evaluations: int = 0  # positions that reached the network
     stale_positions: int = 0  # left out of the records for their age
     compilations: int = 0  # by XLA, in the worker's own process
+    wrong_resignations: list[bool] = field(default_factory=list)  # of games that were played out
 
     @classmethod
     def total(cls, harvests: Sequence["Harvest"]) -> "Harvest":

@@ -19,9 +19,10 @@ from azero.learning.samples import encode
 from azero.networks.runtime import compilations
 from azero.plugins.failures import locating
 from azero.plugins.registry import load_game
-from azero.rules.records import GameRecord
+from azero.rules.records import GameColumns, GameRecord
 from azero.selfplay.actor import Actor, warm_up
 from azero.selfplay.assignment import Assignment, Harvest
+from azero.selfplay.resignation import wrong_resignation
 
 LANES_BESIDE_A_GPU = 2
 _LOADING_SHARE = 0.04  # of a worker's time, at most, goes on taking up new weights
@@ -38,9 +39,11 @@ def play(memory: Memory, assignment: Assignment, seed: list[int], seconds: float
         raise
 
 
-def load_network(memory: Memory, assignment: Assignment) -> None:
-    """On a device. Calls may overtake one another."""
-    memory.keep(Servers, assignment).set_weights(assignment)
+def load_network(memory: Memory, assignment: Assignment) -> float:
+    """On a device, where calls may overtake one another. Returns its busy seconds so far."""
+    servers = memory.keep(Servers, assignment)
+    servers.set_weights(assignment)
+    return sum(server.busy_seconds for server in servers.by_board.values())
 
 
 def server_addresses(memory: Memory, assignment: Assignment) -> dict[str, bytes]:
@@ -170,4 +173,10 @@ class GameBatch:
         new, self._counted = counts - self._counted, counts
         targets = assignment.td_lambda, assignment.search.margin_weight
         samples = encode(records, self._game, evaluator.encoder, *targets)
-        return Harvest(records, [(part, self.board) for part in samples], *new.tolist())
+        games = [GameColumns.of(records)] if records else []
+        harvest = Harvest(games, [(part, self.board) for part in samples], *new.tolist())
+        if (threshold := assignment.selfplay.resign_below) > -1:
+            played_out = (record for record in records if record.ending == "finished")
+            verdicts = (wrong_resignation(self._game, record, threshold) for record in played_out)
+            harvest.wrong_resignations = [wrong for wrong in verdicts if wrong is not None]
+        return harvest

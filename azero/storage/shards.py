@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from azero.rules.records import DAMAGE, GameRecord, read_games, save_games
+from azero.rules.records import DAMAGE, GameColumns, GameRecord, read_games
 
 log = logging.getLogger(__name__)
 
@@ -35,13 +35,13 @@ class GameStore:
         self._folder, self._do = folder, do
         self._shards = shards_in(folder)
         self.games, self.positions = self._shards[-1][:2] if self._shards else (0, 0)
-        self._unsaved: list[GameRecord] = []
+        self._unsaved: list[GameColumns] = []
         self._saved_positions = self.positions
 
-    def add(self, records: Sequence[GameRecord]) -> None:
-        self._unsaved += records
-        self.games += len(records)
-        self.positions += sum(record.positions for record in records)
+    def add(self, parts: Sequence[GameColumns]) -> None:
+        self._unsaved += parts
+        self.games += sum(len(part.length) for part in parts)
+        self.positions += sum(part.positions for part in parts)
         if self.positions - self._saved_positions >= _POSITIONS_PER_FILE:
             self.flush()
 
@@ -49,7 +49,7 @@ class GameStore:
         if self._unsaved:
             path = self._folder / f"{self.games:010d}-{self.positions:012d}.npz"
             self._folder.mkdir(exist_ok=True)
-            self._do(save_games, path, self._unsaved)
+            self._do(_write, path, self._unsaved)
             self._shards.append(Shard(self.games, self.positions, path))
             self._unsaved, self._saved_positions = [], self.positions
 
@@ -69,6 +69,10 @@ def newest_games(folder: Path, count: int, last: int | None) -> tuple[int, dict[
             numbered = zip(itertools.count(shard.games, -1), reversed(_read(shard)))
             found |= {number: record for number, record in numbered if number <= last}
     return total, dict(itertools.islice(found.items(), count))
+
+
+def _write(path: Path, parts: Sequence[GameColumns]) -> None:
+    GameColumns.joined(parts).save(path, quickly=True)
 
 
 def _read(shard: Shard) -> list[GameRecord]:

@@ -47,7 +47,7 @@ def selfplay_work(actors: Actors, seconds: float) -> tuple[Harvest, float]:
     started, harvests = perf_counter(), []
     actors.request()
     while actors.busy:
-        harvests.append(dataclasses.replace(actors.collect(wait=True), records=[], samples=[]))
+        harvests.append(dataclasses.replace(actors.collect(wait=True), games=[], samples=[]))
         if perf_counter() < started + seconds:
             actors.request()
     return Harvest.total(harvests), perf_counter() - started

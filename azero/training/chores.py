@@ -3,24 +3,29 @@
 import logging
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent import futures
 from typing import Any
 
 log = logging.getLogger(__name__)
+
+_MOST_WAITING = 16
 
 
 class Chores:
     """Does them in order, on a thread of its own. Their errors are raised by `results`."""
 
     def __init__(self, name: str) -> None:
-        self._thread = ThreadPoolExecutor(1, name)
-        self._futures: deque[Future[Any]] = deque()
+        self._thread = futures.ThreadPoolExecutor(1, name)
+        self._futures: deque[futures.Future[Any]] = deque()
 
     @property
     def busy(self) -> bool:
         return bool(self._futures)
 
     def add(self, chore: Callable[..., object], *arguments: Any) -> None:
+        """Waits if many are undone already, so that a slow disk builds up no queue."""
+        if len(self._futures) >= _MOST_WAITING:
+            futures.wait([self._futures[-_MOST_WAITING]])
         self._futures.append(self._thread.submit(chore, *arguments))
 
     def results(self, wait: bool = False) -> list[Any]:

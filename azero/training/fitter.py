@@ -50,7 +50,7 @@ class Fitter:
 
         config.save(run.config)  # only now is it known to work
         write_atomically(run.dataset, dataset.digest.encode())
-        self._metrics, self._meter = MetricsLog(run), Meter(config.selfplay, counters)
+        self._metrics, self._meter = MetricsLog(run), Meter(counters)
         self._recent: dict[str, float] = {}
         self.accuracy: Accuracy | None = None
 

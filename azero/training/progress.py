@@ -9,10 +9,7 @@ import numpy as np
 
 from azero.base import durations
 from azero.evaluation.ladder import Evaluation
-from azero.plugins.registry import load_game
-from azero.rules.game import Game, side
-from azero.rules.records import GameRecord
-from azero.selfplay.actor import SelfPlaySettings
+from azero.selfplay.assignment import Harvest
 from azero.storage.checkpoints import Counters
 from azero.training.clock import Clock
 from azero.training.config import StopSettings
@@ -28,6 +25,7 @@ class Progress:
     left: float | None  # seconds, if they can be told yet
     used: float = 0.0  # seconds of its time limit
     setup: str = ""  # the hardware and the main settings, in words
+    limit: str = ""  # what holds up a run with workers: self-play, inference, intake or the learner
 
     @classmethod
     def of(
@@ -68,6 +66,8 @@ class Progress:
             ).format_map(recent)
         if "policy_loss" in recent:
             facts["loss"] = f"policy {recent['policy_loss']:.3f}, value {recent['value_loss']:.3f}"
+        if self.limit:
+            facts["limit"] = self.limit
         if "top1" in recent:
             facts["validation"] = f"{recent['top1']:.1%} top-1"
         if rated:
@@ -84,8 +84,7 @@ class Progress:
 class Meter:
     """Means and rates over the time since they were last read."""
 
-    def __init__(self, selfplay: SelfPlaySettings, counters: Counters) -> None:
-        self._resign_below = selfplay.resign_below
+    def __init__(self, counters: Counters) -> None:
         self._earlier = dataclasses.replace(counters)
         self._values: dict[str, list[float]] = defaultdict(list)
 
@@ -94,14 +93,12 @@ class Meter:
             for name, value in metrics.items():
                 self._values[name].append(value)
 
-    def add_games(self, records: Sequence[GameRecord], version: int) -> None:
-        for record in records:
-            self._values["game_length"].append(len(record.actions))
-            self._values["cut_off_share"].append(record.returns is None)
-            self._values["weights_age"].append(version - record.version)
-            if self._resign_below > -1 and record.ending == "finished":
-                wrong = wrong_resignation(load_game(record.game), record, self._resign_below)
-                self._values["wrong_resignation_share"] += [] if wrong is None else [wrong]
+    def add_games(self, harvest: Harvest, version: int) -> None:
+        for games in harvest.games:
+            self._values["game_length"] += games.length.tolist()
+            self._values["cut_off_share"] += np.isnan(games.returns[:, 0]).tolist()
+            self._values["weights_age"] += (version - games.version).tolist()
+        self._values["wrong_resignation_share"] += harvest.wrong_resignations
 
     def read(self, counters: Counters, rates: Sequence[str]) -> dict[str, float]:
         means = {name: float(np.mean(values)) for name, values in self._values.items() if values}
@@ -112,16 +109,3 @@ class Meter:
         self._values.clear()
         self._earlier = dataclasses.replace(counters)
         return means
-
-
-def wrong_resignation(game: Game, record: GameRecord, threshold: float) -> bool | None:
-    """In a game that was played out: did whoever would have resigned avoid the loss?
-
-    None if nobody would have. As in self-play, a move that ends the game is never a resignation.
-    """
-    assert record.returns
-    for value, state in zip(record.values[:-1].tolist(), record.states(game), strict=False):
-        player = state.current_player()
-        if player >= 0 and side(player) * value < threshold:
-            return record.returns[player] >= 0
-    return None

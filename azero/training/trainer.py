@@ -28,6 +28,7 @@ from azero.training.chores import Chores
 from azero.training.clock import LOG_SECONDS, REPORT_SECONDS, Clock
 from azero.training.config import Config, StopSettings, assign
 from azero.training.hardware import describe
+from azero.training.overview import Overview
 from azero.training.progress import Meter, Progress
 from azero.training.provenance import provenance, with_history
 
@@ -85,7 +86,8 @@ class Trainer:
         config.save(run.config)  # only now is it known to work
         self._evaluator = LadderEvaluator(game, config.evaluation, run.evaluation)
         self._metrics = MetricsLog(run)
-        self._meter = Meter(config.selfplay, self.counters)
+        self._meter = Meter(self.counters)
+        self._overview = Overview(pool, self._actors)
         self._setup = describe(config, model, pool)
         self._recent: dict[str, float] = {}
         self.evaluation: Evaluation | None = None
@@ -100,7 +102,8 @@ class Trainer:
             self._save(wait=True)
             report(self._progress(stop))
             while (self._clock.done(stop) or 0) < 1 and not interrupt.is_set():
-                self._store(self._play())
+                with self._overview.taking_in():
+                    self._store(self._play())
                 if self._clock.is_due("report", REPORT_SECONDS):
                     report(self._progress(stop))
                 if self._steps_owed() >= 1:
@@ -130,7 +133,6 @@ class Trainer:
         return self._actors.collect(wait=self._steps_owed() < 1)
 
     def _store(self, harvest: Harvest) -> None:
-        records = harvest.records
         if harvest.simulations:
             self._clock.start()
         self.counters.simulations += harvest.simulations
@@ -142,12 +144,12 @@ class Trainer:
                 "selfplay.max_age",
                 self.counters.stale_positions,
             )
-        self._games.add(records)
+        self._games.add(harvest.games)
         for samples, board in harvest.samples:
             self._replay.write(samples, board)
-        if records and self.counters.games == self._clock.before.games:
+        if harvest.games and self.counters.games == self._clock.before.games:
             self._clock.hasten("report")  # show the first games before the first step compiles
-        self._meter.add_games(records, self.counters.version)
+        self._meter.add_games(harvest, self.counters.version)
         self._count_games()
 
     def _learn(self) -> None:
@@ -227,13 +229,15 @@ class Trainer:
         recent |= {"window": self._replay.window, "worker_restarts": self._pool.restarts}
         recent |= self._pool.census() | {"compilations": self._compilations + compilations()}
         self._recent |= recent
+        if cluster := self._overview.read():
+            self._metrics.write("cluster", self.counters.steps, cluster)
         self._metrics.write(
             "train", self.counters.steps, dataclasses.asdict(self.counters) | recent
         )
 
     def _progress(self, stop: StopSettings) -> Progress:
         progress = Progress.of(self.counters, self._recent, self.evaluation, self._clock, stop)
-        return dataclasses.replace(progress, setup=self._setup)
+        return dataclasses.replace(progress, setup=self._setup, limit=self._overview.limit)
 
     def _steps_owed(self) -> float:
         owed = self.counters.samples_owed / self._config.learner.batch_size

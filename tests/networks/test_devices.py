@@ -22,7 +22,7 @@ from azero.networks.model import Model
 from azero.plugins.registry import load_game
 from azero.search import SearchSettings
 from azero.selfplay.actor import SelfPlaySettings
-from azero.selfplay.assignment import Assignment
+from azero.selfplay.assignment import Assignment, Harvest
 from azero.selfplay.jobs import load_network, play
 from support import ROOT
 from support.models import random_model, random_states
@@ -157,7 +157,8 @@ def test_a_worker_beside_a_device_plays_its_own_games_and_as_many_again(monkeypa
 
     def games(memory):
         harvests = [play(memory, assignment, [0], 0) for _ in range(300)]
-        return {(r.version, *r.actions) for harvest in harvests for r in harvest.records}
+        parts = Harvest.total(harvests).games
+        return {(r.version, *r.actions) for part in parts for r in part.records()}
 
     own = games(Memory())
     assert own

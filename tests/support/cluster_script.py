@@ -1,5 +1,6 @@
 """Runs on a real Ray cluster of several nodes, on loopback. test_cluster.py starts it."""
 
+import logging.handlers
 import signal
 import sys
 import time
@@ -7,14 +8,15 @@ import time
 import psutil
 
 import azero
-from azero.cluster.ray_pool import RayPool
+from azero.cluster.members import STAND_IN
 from azero.cluster.session import NO_TPU, loopback_only
+from azero.training import overview
 from support.runs import TINY, metrics_of
 
 
 def train(story, **options):
     """Trains while `story` lasts. It yields what to wait for, as tests of the progress."""
-    deadline, waiting = time.monotonic() + 400, [next(story)]
+    deadline, waiting = time.monotonic() + 900, [next(story)]
 
     def report(progress):
         assert time.monotonic() < deadline, progress
@@ -65,26 +67,48 @@ def nodes(cluster):
 
 
 def devices(cluster):
-    """The node claims a GPU, and the CPU stands in for it."""
-    cluster.add_node(num_cpus=2, num_gpus=1, resources=NO_TPU)
+    """Nodes claim a GPU, and on some of them the CPU stands in for it."""
+
+    def add_node(usable):
+        resources = NO_TPU | ({STAND_IN: 1} if usable else {})
+        return cluster.add_node(num_cpus=1, num_gpus=1, resources=resources)
+
+    unusable = add_node(usable=False)
     try:
         azero.train("tic_tac_toe", "run", gpus=1, address=cluster.address, settings=TINY)
     except azero.UserError as error:
         print(error)
-    RayPool.platform = "cpu"
+    cluster.remove_node(unusable, allow_graceful=False)
+    first, warnings = add_node(usable=True), logging.handlers.BufferingHandler(100)
+    logging.getLogger("azero").addHandler(warnings)
+
+    def beside_a_gpu(node):
+        def test(_):
+            rows = metrics_of("run", "cluster")
+            own = [n for row in rows for n in row["nodes"] if n["name"].endswith(node.node_id[:6])]
+            return any(n["workers"] and n["simulations_per_second"] and n["gpu_busy"] for n in own)
+
+        return test
 
     def story():
-        yield running(workers=2, devices=1)
-        yield learning()
+        yield beside_a_gpu(first)
         family = psutil.Process().children(recursive=True)
         (device,) = [
             p for p in family if p.name().startswith("ray::Device") and p.status() != "zombie"
         ]
         device.kill()
-        yield running(workers=2, devices=1, worker_restarts=1)
+        yield running(workers=1, devices=1, worker_restarts=1)
         yield learning()
+        cluster.remove_node(first, allow_graceful=False)
+        add_node(usable=False)
+        yield lambda _: any("are left out" in each.getMessage() for each in warnings.buffer)
+        yield running(workers=1, devices=0)
+        yield learning()
+        yield beside_a_gpu(add_node(usable=True))  # the one worker has moved there
+        yield running(workers=1, devices=1, nodes=1)
 
-    train(story(), address=cluster.address)
+    overview._LONGEST_SECONDS = 4
+    train(story(), address=cluster.address, workers=1, gpus=1)
     assert azero.load_games("run")[-1].version > metrics_of("run", "train")[-1]["version"] / 2
 
 

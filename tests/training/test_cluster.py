@@ -41,5 +41,5 @@ def test_training_goes_on_while_nodes_come_and_go():
 
 
 @pytest.mark.slow
-def test_workers_share_an_inference_actor_and_outlive_it():
+def test_self_play_returns_to_the_gpus_that_replace_lost_and_unusable_ones():
     assert "JAX cannot use the GPU" in python("-m", "support.cluster_script", "devices")

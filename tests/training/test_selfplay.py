@@ -10,7 +10,7 @@ from azero.plugins.registry import load_game
 from azero.rules.records import read_games, save_games
 from azero.search import SearchSettings
 from azero.selfplay.actor import Actor, SelfPlaySettings
-from azero.training.progress import wrong_resignation
+from azero.selfplay.resignation import wrong_resignation
 from support.models import HashEvaluator
 
 
