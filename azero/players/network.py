@@ -41,7 +41,8 @@ class NetworkPlayer(Player):
         settings = options.search(model)
         trees = int(np.clip(_MAX_NODES // (settings.simulations + 1), 1, self.batch))
         self.evaluator = NetworkEvaluator(game, model)
-        self.driver = Driver(game, self.evaluator, settings, trees)
+        self.driver = Driver(game, self.evaluator, settings)  # one tree, which may grow large
+        self._of_many = Driver(game, self.evaluator, settings, trees)
 
     def warm_up(self, state: State) -> None:
         """Compiles what the search of one position needs."""
@@ -49,8 +50,9 @@ class NetworkPlayer(Player):
         self.driver.think(state, Limits(simulations=2)).result(0)
 
     def analyse(self, states: Sequence[State]) -> list[SearchResult]:
-        results = self.driver.run(states)
-        self.simulations = self.driver.search.simulations
+        driver = self.driver if len(states) == 1 else self._of_many
+        results = driver.run(states)
+        self.simulations = self.driver.search.simulations + self._of_many.search.simulations
         return results
 
     def choose(self, states: Sequence[State], rngs: Sequence[np.random.Generator]) -> list[int]:
