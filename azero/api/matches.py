@@ -13,7 +13,8 @@ from azero.base.files import user_path
 from azero.cluster import open_pool
 from azero.evaluation.arena import Outcome, Pairing, forfeits, pairs_of, play_on, write_games
 from azero.evaluation.ratings.scores import Sprt, elo_of, score_interval
-from azero.players.names import parse_player
+from azero.frontends.views.names import sides
+from azero.players.names import AnyPlayer, parse_player
 from azero.plugins.failures import GameFailed
 from azero.plugins.registry import load_game
 from azero.rules.player import Player
@@ -30,6 +31,19 @@ class SprtResult:
     llr: float
     bound: float
     verdict: str | None  # "H1" for elo1, "H0" for elo0, None if the games ran out first
+
+
+@dataclass(frozen=True)
+class SideResult:
+    """The first player's games on one side of the board."""
+
+    player: int  # OpenSpiel's number for the side
+    side: str
+    games: int
+    wins: int
+    draws: int
+    losses: int
+    score: float | None  # None without games
 
 
 @dataclass(frozen=True)
@@ -53,6 +67,7 @@ class MatchResult:
     seconds: float
     sims_per_second: float  # of network players
     interrupted: bool
+    by_side: list[SideResult]
 
 
 class MatchStopped(UserError):
@@ -63,8 +78,8 @@ class MatchStopped(UserError):
 
 def match(
     game: str,
-    first: str | Path,
-    second: str | Path,
+    first: AnyPlayer,
+    second: AnyPlayer,
     *,
     games: int = 100,
     seed: int = 0,
@@ -85,7 +100,7 @@ def match(
     check_workers(workers, address)
     bounds = pair_of("sprt", sprt, "two Elo differences, such as 0,30")
     test = _sprt(*bounds) if bounds else None
-    players = parse_player(str(first), rules), parse_player(str(second), rules)
+    players = parse_player(first, rules), parse_player(second, rules)
     pairing = Pairing(rules.name, players, seed, opening)
     if save is not None:
         check_new_file("save", save := user_path(save))
@@ -140,11 +155,19 @@ def match(
         seconds=seconds,
         sims_per_second=sum(outcome.simulations for outcome in outcomes) / seconds,
         interrupted=interrupted or bool(failure),
+        by_side=[_on_side(n, name, outcomes) for n, (name, _) in enumerate(sides(rules))],
     )
     if failure:
         failure.result = result
         raise failure
     return result
+
+
+def _on_side(player: int, name: str, outcomes: list[Outcome]) -> SideResult:
+    scores = [outcome.score for outcome in outcomes if outcome.number % 2 == player]
+    mean = sum(scores) / len(scores) if scores else None
+    wins, draws, losses = map(scores.count, (1, 0.5, 0))
+    return SideResult(player, name, len(scores), wins, draws, losses, mean)
 
 
 def _needed(test: Sprt, earlier: list[Outcome], batch: list[Outcome]) -> int | None:

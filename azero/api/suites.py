@@ -9,7 +9,7 @@ import numpy as np
 
 from azero.base.arguments import check_range
 from azero.evaluation.suites import load_suite
-from azero.players.names import parse_player
+from azero.players.names import AnyPlayer, parse_player
 from azero.plugins.registry import load_game
 from azero.rules.game import Game, State
 from azero.rules.player import Forfeit, Player
@@ -49,7 +49,7 @@ class SuiteResult(Tally):
 
 def suite(
     name: str | Path,
-    player: str | Path,
+    player: AnyPlayer,
     *,
     seed: int = 0,
     report: Callable[[int, int], None] = lambda done, total: None,
@@ -60,7 +60,7 @@ def suite(
     by_game: dict[Game, list[int]] = defaultdict(list)
     for index, (problem, _) in enumerate(problems):
         by_game[load_game(problem.game)].append(index)
-    specs = {game: parse_player(str(player), game) for game in by_game}
+    specs = {game: parse_player(player, game) for game in by_game}
 
     answers: dict[int, Answer] = {}
     small = len(problems) <= SMALL_SUITE

@@ -8,7 +8,7 @@ import numpy as np
 
 from azero.base.arguments import check_range
 from azero.base.errors import UserError
-from azero.players.names import parse_player
+from azero.players.names import AnyPlayer, parse_player
 from azero.players.network import NetworkPlayer
 from azero.plugins.registry import load_game
 from azero.rules.game import Game, State, side
@@ -19,7 +19,7 @@ HELP = "Type a move, or: hint, undo, moves, quit."
 
 def play(
     game: str,
-    opponent: str | Path,
+    opponent: AnyPlayer,
     *,
     second: bool = False,
     hints: str | Path | None = None,
@@ -30,8 +30,8 @@ def play(
     """One game against a person. Hints come from `hints`, or else from the opponent."""
     rules = load_game(game)
     check_range("seed", seed or 0, 0)
-    spec = parse_player(str(opponent), rules)
-    helper = parse_player(str(hints or ("mcts" if spec.identity == "random" else opponent)), rules)
+    spec = parse_player(opponent, rules)
+    helper = parse_player(hints or ("mcts" if spec.identity == "random" else opponent), rules)
     rng = np.random.default_rng(seed)
     state = rules.random_opening(0, rng)
     person = state.current_player() ^ second

@@ -20,7 +20,7 @@ from azero.evaluation.ratings.plots import plot_clusters, plot_elo
 from azero.evaluation.ratings.som import SelfOrganisingMap
 from azero.evaluation.ratings.table import Rating, to_csv
 from azero.evaluation.results import ResultStore, totals
-from azero.players.names import PlayerSpec, parse_entrants, parse_player
+from azero.players.names import AnyPlayer, PlayerSpec, parse_entrants, parse_player
 from azero.plugins.registry import load_game
 from azero.rules.game import Game
 from azero.storage.folder import RunFolder
@@ -42,7 +42,7 @@ class RateResult:
 
 def rate(
     game: str,
-    players: Sequence[str | Path] | str | Path,
+    players: Sequence[AnyPlayer] | AnyPlayer,
     *,
     games: int = 20,
     seed: int = 0,
@@ -64,7 +64,7 @@ def rate(
     rules = load_game(game)
     opening = check_games(rules, games, seed, opening)
     check_workers(workers, address)
-    field, zero = _field(rules, list(map(str, several(players))), anchor, ladder)
+    field, zero = _field(rules, several(players), anchor, ladder)
     runs = [RunFolder(player.run).ratings for player in field if player.run]
     folder = user_path(out or next(iter(runs), Path("ratings") / slug(rules.name)))
     files = _files(folder, rules, clusters, save)
@@ -110,7 +110,7 @@ def _files(folder: Path, game: Game, clusters: bool, save: bool) -> dict[str, Pa
 
 
 def _field(
-    game: Game, names: list[str], anchor: str | None, ladder: bool | None
+    game: Game, names: list[AnyPlayer], anchor: str | None, ladder: bool | None
 ) -> tuple[list[PlayerSpec], PlayerSpec]:
     """The players to rate, and the one whose rating is zero.
 

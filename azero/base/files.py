@@ -5,7 +5,7 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
@@ -18,7 +18,7 @@ PARTIAL = ".partial"  # the suffix of anything that is still being written
 MAX_TEXT_BYTES = 64 * 2**20
 _LOCK = ".lock"
 
-Name = TypeVar("Name", bound=str | Path)
+Name = TypeVar("Name", bound=str | Path | Callable)
 
 
 def user_path(text: str | Path) -> Path:
@@ -28,7 +28,7 @@ def user_path(text: str | Path) -> Path:
 
 def several(given: Sequence[Name] | Name) -> list[Name]:
     """A lone name or path stands for a list of one."""
-    return [given] if isinstance(given, str | Path) else list(given)
+    return [given] if isinstance(given, str | Path) or callable(given) else list(given)
 
 
 def user_paths(given: Sequence[str | Path] | str | Path) -> list[Path]:

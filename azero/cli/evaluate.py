@@ -166,6 +166,9 @@ def _print_match(result: "MatchResult") -> None:
     elo, elo_low, elo_high = (_elo(elo, score) for elo, score in elos)
     print(f"{' against '.join(result.players)} at {result.game}")
     print(f"games  {result.games}: {result.wins} won, {result.draws} drawn, {result.losses} lost")
+    for side in result.by_side:
+        counts = f"{side.wins} won, {side.draws} drawn, {side.losses} lost"
+        print(f"       as {printable(side.side)}: {counts}")
     print(f"score  {result.score:.1%} (95% interval {low:.1%} to {high:.1%})")
     print(f"Elo    {elo} ({elo_low} to {elo_high})")
     if test := result.sprt:

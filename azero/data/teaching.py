@@ -1,21 +1,18 @@
 """Games that a teacher labels. Each game's randomness comes from the seed and its own number."""
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
 from azero.cluster.pool import Memory
 from azero.players.names import PlayerSpec
 from azero.plugins.registry import load_game
-from azero.rules.game import MAX_MOVES, Game, State, side
-from azero.rules.player import Advice, Forfeit, Resignation
-from azero.rules.records import FORFEIT, GameRecord
-
-T = TypeVar("T")
-Ask = Callable[[list[State], list[np.random.Generator]], list[T]]
+from azero.rules.game import Game, side
+from azero.rules.player import Advice, Forfeit, Player, Resignation
+from azero.rules.records import GameRecord
+from azero.rules.table import Table, moves_of, play
 
 
 @dataclass(frozen=True)
@@ -51,37 +48,29 @@ def _teach(lesson: Lesson, numbers: Sequence[int]) -> list[GameRecord]:
         teacher = stack.enter_context(lesson.teacher.build(game))
         player = stack.enter_context(lesson.player.build(game)) if lesson.player else teacher
 
-        def play(label: bool, random_share: float, own_move: bool, moves: int = MAX_MOVES) -> None:
-            for _ in range(moves):
-                if not (going := [table for table in tables if not table.ending]):
-                    return
-                if label:
-                    for table, advice in _ask(teacher.advise, going):
-                        table.label(advice)
-                        if own_move:
-                            table.play(advice.action, random_share)
-                if not (label and own_move):
-                    for table, action in _ask(player.choose, [t for t in going if not t.ending]):
-                        table.play(action, random_share)
+        def labelled(waiting: list[_Table], mover: Player = teacher) -> list[int]:
+            advices = teacher.advise([t.state for t in waiting], [t.rng for t in waiting])
+            for table, advice in zip(waiting, advices, strict=True):
+                table.label(advice)
+            return [a.action for a in advices] if mover is teacher else moves_of(mover)(waiting)
 
-        play(not lesson.stage, lesson.random_share, own_move=player is teacher)
         if lesson.stage:
+            list(play(tables, [moves_of(player)]))
             for table in tables:
                 table.rewind(*lesson.stage)
-            play(True, 0, own_move=True, moves=1)
-            play(False, 0, own_move=False)
+            next(play(tables, [labelled]))
+            list(play(tables, [moves_of(player)]))
+        else:
+            list(play(tables, [lambda waiting: labelled(waiting, player)]))
     return [table.record() for table in tables]
 
 
-class _Table:
-    """One game in progress."""
-
+class _Table(Table):
     def __init__(self, game: Game, lesson: Lesson, number: int) -> None:
-        self._game, self._all_moves = game, lesson.all_moves
-        self.rng = np.random.default_rng([lesson.seed, number])
-        self.state = game.random_opening(int(self.rng.integers(lesson.opening_moves + 1)), self.rng)
-        self.ending = ""
-        self._value: float | None = None
+        rng = np.random.default_rng([lesson.seed, number])
+        opening = game.random_opening(int(rng.integers(lesson.opening_moves + 1)), rng)
+        super().__init__(game, opening, rng)
+        self._all_moves, self._random_share = lesson.all_moves, lesson.random_share
         self._targets: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self._values: dict[int, float] = {}
 
@@ -91,46 +80,26 @@ class _Table:
         self._targets[move] = target.actions, target.policy
         self._values[move] = side(self.state.current_player()) * advice.value
 
-    def play(self, action: int, random_share: float) -> None:
-        game, state = self._game, self.state
-        stray = self.rng.random() < random_share
-        state.apply_action(game.random_action(state, self.rng) if stray else action)
-        game.roll(state, self.rng)
-        if state.is_terminal() and not game.is_cut_off(state):
-            self.ending, self._value = "finished", game.value(state)
-        elif state.is_terminal() or state.move_number() >= MAX_MOVES:
-            self.ending = "cut off"
+    def play(self, action: int) -> None:
+        stray = self.rng.random() < self._random_share
+        super().play(self.game.random_action(self.state, self.rng) if stray else action)
 
     def forfeit(self, reason: Forfeit) -> None:
         """An engine's failure says nothing of the position, so only a resignation is a result."""
-        self.ending = f"{FORFEIT}{reason}"
-        if isinstance(reason, Resignation):
-            self.ending, self._value = "resigned", -side(self.state.current_player())
+        super().forfeit(reason)
+        if self.end and not isinstance(reason, Resignation):
+            self.end = self.end._replace(value=None)
 
     def rewind(self, mean: float, deviation: float) -> None:
         """To a move whose share of the way through the game is drawn from a normal distribution."""
         history = self.state.full_history()
-        turns = [number for number, move in enumerate(history) if move.player >= 0] or [
-            len(history)
-        ]
+        turns = [number for number, move in enumerate(history) if move.player >= 0]
         while not 0 <= (share := self.rng.normal(mean, deviation)) <= 1:
             pass
-        kept = history[: turns[min(int(share * len(turns)), len(turns) - 1)]]
-        self.state = self._game.replay(move.action for move in kept)
-        self.ending, self._value = "", None
+        if turns:
+            history = history[: turns[min(int(share * len(turns)), len(turns) - 1)]]
+        self.state = self.game.replay(move.action for move in history)
+        self.end, self._random_share = None, 0
 
     def record(self) -> GameRecord:
-        record = GameRecord.of_moves(
-            self._game.name, self.state.history(), self._value, self.ending
-        )
-        return record.teaching(self._targets, self._values)
-
-
-def _ask(ask: Ask[T], tables: list[_Table]) -> list[tuple[_Table, T]]:
-    try:
-        answers = ask([t.state for t in tables], [t.rng for t in tables]) if tables else []
-    except Forfeit as reason:
-        (table,) = tables
-        table.forfeit(reason)
-        return []
-    return list(zip(tables, answers, strict=True))
+        return super().record().teaching(self._targets, self._values)

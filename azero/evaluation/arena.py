@@ -16,9 +16,10 @@ from azero.cluster.pool import Memory, Pool
 from azero.players.names import PlayerSpec
 from azero.plugins.failures import GameFailed, locating
 from azero.plugins.registry import load_game
-from azero.rules.game import MAX_MOVES, Game, State, side
-from azero.rules.player import Forfeit, Player, Resignation
+from azero.rules.game import Game, side
+from azero.rules.player import Player
 from azero.rules.records import FORFEIT, GameRecord
+from azero.rules.table import Table, moves_of, play
 
 _FIRST_BATCH = 32  # games
 
@@ -79,15 +80,11 @@ def play_games(pairing: Pairing, numbers: Sequence[int]) -> Iterator[list[Outcom
         batch, counted = min(player.batch for player in players), 0
         for start in range(0, len(numbers), batch):
             tables = [_Table(game, pairing, number) for number in numbers[start : start + batch]]
-            while tables:
-                for seat, player in enumerate(players):
-                    _play_moves(player, [table for table in tables if table.to_move() == seat])
-                    ended = [table.outcome for table in tables if table.outcome]
-                    tables = [table for table in tables if not table.outcome]
-                    if ended:
-                        total = sum(player.simulations for player in players)
-                        ended[0], counted = ended[0]._replace(simulations=total - counted), total
-                    yield ended
+            for over in play(tables, list(map(moves_of, players))):
+                if ended := [table.outcome() for table in over]:
+                    total = sum(player.simulations for player in players)
+                    ended[0], counted = ended[0]._replace(simulations=total - counted), total
+                yield ended
 
 
 def play_on(
@@ -143,47 +140,18 @@ def _job(memory: Memory, pairing: Pairing, numbers: Sequence[int]) -> tuple[list
     return sorted(outcomes, key=lambda outcome: outcome.number), failure
 
 
-class _Table:
-    """One game in progress."""
-
+class _Table(Table):
     def __init__(self, game: Game, pairing: Pairing, number: int) -> None:
-        self._game, self._number = game, number
         opening = np.random.default_rng([pairing.seed, 0, number // 2])
-        self.state: State = game.match_opening(pairing.opening_moves, opening)
-        self.rng = np.random.default_rng([pairing.seed, 1, number])
-        self.outcome: Outcome | None = None
+        rng = np.random.default_rng([pairing.seed, 1, number])
+        super().__init__(game, game.match_opening(pairing.opening_moves, opening), rng)
+        self._number = number
 
-    def to_move(self) -> int:
+    def seat_to_move(self) -> int:
         """0 for the pairing's first player, 1 for its second."""
         return (self.state.current_player() + self._number) % 2
 
-    def play(self, action: int) -> None:
-        self.state.apply_action(action)
-        self._game.roll(self.state, self.rng)
-        over = self.state.is_terminal()
-        if over and not self._game.is_cut_off(self.state):
-            self._end(self._game.value(self.state), "finished")
-        elif over or self.state.move_number() >= MAX_MOVES:
-            self._end(None, "cut off")
-
-    def forfeit(self, reason: Forfeit) -> None:
-        ending = "resigned" if isinstance(reason, Resignation) else f"{FORFEIT}{reason}"
-        self._end(-side(self.state.current_player()), ending)
-
-    def _end(self, value: float | None, ending: str) -> None:
-        score = (1 + float(np.sign(value or 0)) * side(self._number % 2)) / 2
-        record = GameRecord.of_moves(self._game.name, self.state.history(), value, ending)
-        self.outcome = Outcome(self._number, score, record)
-
-
-def _play_moves(player: Player, tables: list[_Table]) -> None:
-    if not tables:
-        return
-    try:
-        actions = player.choose([t.state for t in tables], [t.rng for t in tables])
-    except Forfeit as reason:
-        (table,) = tables
-        table.forfeit(reason)
-    else:
-        for table, action in zip(tables, actions, strict=True):
-            table.play(action)
+    def outcome(self) -> Outcome:
+        assert self.end
+        score = (1 + float(np.sign(self.end.value or 0)) * side(self._number % 2)) / 2
+        return Outcome(self._number, score, self.record())

@@ -2,8 +2,10 @@
 
 import hashlib
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from azero.base.files import user_path
 from azero.base.settings import Settings
 from azero.networks.model import Model
 from azero.players.classical import AlphaBetaPlayer, PerfectPlayer, RandomPlayer, RolloutPlayer
+from azero.players.function import FunctionPlayer
 from azero.players.network import NetworkPlayer
 from azero.players.remote import RemotePlayer
 from azero.plugins.catalogue import game_classes
@@ -19,6 +22,8 @@ from azero.rules.game import Game, State
 from azero.rules.player import Player
 from azero.storage import library
 from azero.storage.folder import RunFolder
+
+AnyPlayer: TypeAlias = str | Path | type[Player] | Callable[[State], int]
 
 FIXED: dict[str, type[Player]] = {
     "random": RandomPlayer,
@@ -93,9 +98,11 @@ class PlayerSpec:
             return int(player.choose([state], [rng])[0])
 
 
-def parse_player(text: str, game: Game) -> PlayerSpec:
+def parse_player(player: AnyPlayer, game: Game) -> PlayerSpec:
     """Checks that the player exists, and that it can play the game."""
-    name, given = _split(text)
+    if callable(player):
+        return _own_player(player)
+    name, given = _split(text := str(player))
     players = {**FIXED, **game.players}
     if name in players:
         cls = players[name]
@@ -110,9 +117,17 @@ def parse_player(text: str, game: Game) -> PlayerSpec:
     return PlayerSpec.of_model(text, model, NetworkPlayer.Options.parse(given, "model option"))
 
 
-def parse_entrants(text: str, game: Game) -> list[PlayerSpec]:
+def _own_player(player: type[Player] | Callable[[State], int]) -> PlayerSpec:
+    name = getattr(player, "__name__", type(player).__name__)
+    if isinstance(player, type) and issubclass(player, Player):
+        return PlayerSpec(name, name, player, player.Options.parse({}, f"{name} option"))
+    options = FunctionPlayer.Options(name=name, function=player)
+    return PlayerSpec(name, name, FunctionPlayer, options)
+
+
+def parse_entrants(player: AnyPlayer, game: Game) -> list[PlayerSpec]:
     """Like `parse_player`, but a run stands for all of its checkpoints, oldest first."""
-    newest, (name, _) = parse_player(text, game), _split(text)
+    newest, (name, _) = parse_player(player, game), _split(text := str(player))
     run = RunFolder(user_path(name))
     if not isinstance(newest.options, NetworkPlayer.Options) or not run.checkpoint_folders():
         return [newest]

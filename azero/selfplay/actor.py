@@ -10,6 +10,7 @@ from azero.base.settings import Settings
 from azero.networks.settings import PrecisionSetting
 from azero.rules.game import Game, State, side
 from azero.rules.records import GameRecord
+from azero.rules.table import end_of
 from azero.search import Evaluator, Search, SearchResult, SearchSettings, UniformEvaluator
 from azero.search.settings import MAX_SIMULATIONS
 
@@ -179,10 +180,8 @@ class Actor:
         while (state := search.root(tree)).is_chance_node():
             search.advance(tree, game.random_action(state, episode.rng))
 
-        if state.is_terminal() and not game.is_cut_off(state):
-            return self._finish(episode, state, game.value(state), "finished")
-        if state.is_terminal() or episode.searched >= settings.max_moves:
-            return self._finish(episode, state, None, "cut off")
+        if end := end_of(game, state, episode.searched >= settings.max_moves):
+            return self._finish(episode, state, *end)
         if episode.may_resign and result.value < settings.resign_below:
             return self._finish(episode, state, -sign, "resigned")
         return None

@@ -1,0 +1,87 @@
+"""The loop that plays games between any players, and the rule for how a game has ended."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from azero.base.errors import UserError
+from azero.rules.game import MAX_MOVES, Game, State, side
+from azero.rules.player import Forfeit, Player, Resignation
+from azero.rules.records import FORFEIT, GameRecord
+
+
+class End(NamedTuple):
+    value: float | None  # player 0's return; None if the game has no result
+    ending: str  # as a record has it
+
+
+def end_of(game: Game, state: State, too_long: bool) -> End | None:
+    """None if the game goes on."""
+    over = state.is_terminal()
+    if over and not game.is_cut_off(state):
+        return End(game.value(state), "finished")
+    return End(None, "cut off") if over or too_long else None
+
+
+class Table:
+    """One game in progress. All of its randomness, the players' too, comes from `rng`."""
+
+    def __init__(self, game: Game, state: State, rng: np.random.Generator) -> None:
+        self.game, self.state, self.rng = game, state, rng
+        self.end: End | None = None
+
+    def seat_to_move(self) -> int:
+        """Which of the movers in `play` is to move. Here the first plays all sides."""
+        return 0
+
+    def play(self, action: int) -> None:
+        self.state.apply_action(action)
+        self.game.roll(self.state, self.rng)
+        self.end = end_of(self.game, self.state, self.state.move_number() >= MAX_MOVES)
+
+    def forfeit(self, reason: Forfeit) -> None:
+        ending = "resigned" if isinstance(reason, Resignation) else f"{FORFEIT}{reason}"
+        self.end = End(-side(self.state.current_player()), ending)
+
+    def record(self) -> GameRecord:
+        assert self.end
+        return GameRecord.of_moves(self.game.name, self.state.history(), *self.end)
+
+
+T = TypeVar("T", bound=Table)
+
+
+def play(tables: list[T], movers: Sequence[Callable[[list[T]], list[int]]]) -> Iterator[list[T]]:
+    """Yields after each batch of moves, with the games that it ended: a caller can pause there."""
+    while tables := [table for table in tables if not table.end]:
+        for seat, choose in enumerate(movers):
+            waiting = [table for table in tables if not table.end and table.seat_to_move() == seat]
+            try:
+                actions = choose(waiting) if waiting else []
+            except Forfeit as reason:
+                (table,) = waiting
+                table.forfeit(reason)
+            else:
+                for table, action in zip(waiting, actions, strict=True):
+                    table.play(action)
+            yield [table for table in waiting if table.end]
+
+
+def moves_of(player: Player) -> Callable[[Sequence[Table]], list[int]]:
+    """The player as a mover for `play`. It may be a user's, so its moves are checked."""
+
+    def choose(tables: Sequence[Table]) -> list[int]:
+        actions = player.choose([t.state for t in tables], [t.rng for t in tables])
+        for table, action in zip(tables, actions, strict=True):
+            check_move(type(player).__name__, table.state, action)
+        return actions
+
+    return choose
+
+
+def check_move(player: str, state: State, action: object) -> None:
+    if not isinstance(action, int | np.integer) or action not in state.legal_actions():
+        raise UserError(
+            f"{player} chose {action!r}, which is no legal action after {state.history()}"
+        )
