@@ -4,15 +4,17 @@ Axes: B graphs, N nodes and E edges of each, C channels. Inside a `jraph.GraphsT
 all graphs lie along one axis, and so do the edges.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import jraph
 from flax import nnx
+from pydantic import Field, model_validator
 
-from azero.networks.layers import Dense
-from azero.networks.settings import NetworkSettings
+from azero.base.settings import Settings
+from azero.networks.architecture import Size
+from azero.networks.layers import Dense, Weight
 from azero.rules.graphs import GraphLayout, Graphs
 
 
@@ -114,7 +116,7 @@ class GATv2(nnx.Module):
         self.own = Dense(channels, channels)
         self.sender, self.receiver = Dense(channels, channels), Dense(channels, channels)
         self.edge = Dense(layout.edge_features + layout.relations, channels)
-        self.attention = nnx.Param(jnp.zeros((heads, channels // heads)))
+        self.attention = Weight.of(heads, channels // heads, start="he")
 
     def __call__(self, graph: jraph.GraphsTuple) -> jax.Array:
         def by_head(x: jax.Array) -> jax.Array:
@@ -137,11 +139,26 @@ class GATv2(nnx.Module):
         return self.own(x) + received.reshape(x.shape)
 
 
-def graph_layer(
-    settings: NetworkSettings, layout: GraphLayout
-) -> Convolution | RelationalConvolution | GATv2:
-    if settings.graph_layer == "gatv2":
-        return GATv2(settings.channels, settings.heads, layout)
-    if settings.graph_layer == "gcn":
-        return Convolution(settings.channels)
-    return RelationalConvolution(settings.channels, layout)
+class GraphLayers(Size):
+    graph_layer: Literal["rgcn", "gcn", "gatv2"] = "rgcn"
+    """How messages pass in a graph: by convolution with or without relations, or attention."""
+    heads: int = Field(4, ge=1)
+    """The heads of attention, which share out the channels."""
+
+    @model_validator(mode="after")
+    def _heads_fit(self) -> Self:
+        if self.graph_layer == "gatv2" and self.channels % self.heads:
+            raise ValueError("channels must be a multiple of heads")
+        return self
+
+    def layer(self, layout: GraphLayout) -> Convolution | RelationalConvolution | GATv2:
+        if self.graph_layer == "gatv2":
+            return GATv2(self.channels, self.heads, layout)
+        if self.graph_layer == "gcn":
+            return Convolution(self.channels)
+        return RelationalConvolution(self.channels, layout)
+
+
+class Fusion(Settings):
+    fusion: float = Field(0.7, ge=0, le=1)
+    """μ: the graph's features are scaled by this before they are joined with the board's."""

@@ -3,15 +3,19 @@
 Axes: B positions, N nodes and E edges of each, H rows, W columns, C channels.
 """
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import jraph
 from flax import nnx
 
+from azero.networks.architecture import Architecture, BoardBlocks, Pooling
 from azero.networks.graph_layers import (
+    Fusion,
+    GraphLayers,
     batched,
     describe_edges,
-    graph_layer,
     on_cells,
     pool_nodes,
 )
@@ -21,23 +25,29 @@ from azero.networks.layers import (
     Head,
     Outputs,
     ScoreHeads,
-    board_blocks,
     policy_head,
     pool_board,
 )
-from azero.networks.settings import NetworkSettings
 from azero.rules.encoder import Layout
 from azero.rules.graphs import GraphLayout, Graphs
+
+
+class GraphBlocks(GraphLayers, Pooling):
+    """The options of a stack of `GraphBlock`."""
+
+
+class _HybridOptions(Fusion, GraphBlocks, BoardBlocks):
+    pass
 
 
 class GraphBlock(nnx.Module):
     """A pre-activation residual block, with one round of messages."""
 
-    def __init__(self, settings: NetworkSettings, layout: GraphLayout, pooled: bool) -> None:
-        channels = settings.channels
-        self.layer = graph_layer(settings, layout)
+    def __init__(self, options: GraphBlocks, layout: GraphLayout, pooled: bool) -> None:
+        channels = options.channels
+        self.layer = options.layer(layout)
         self.pool = Dense(2 * channels, channels) if pooled else None
-        self.out = Dense(channels, channels)
+        self.out = Dense(channels, channels, last=True)
 
     def __call__(self, graph: jraph.GraphsTuple, real: jax.Array) -> jraph.GraphsTuple:
         y = self.layer(graph._replace(nodes=nnx.relu(graph.nodes)))
@@ -46,18 +56,23 @@ class GraphBlock(nnx.Module):
         return graph._replace(nodes=graph.nodes + self.out(nnx.relu(y)))
 
 
-class GraphNetwork(nnx.Module):
+class GraphNetwork(Architecture):
     """No weight depends on the size of the graph or of the board."""
 
-    def __init__(self, settings: NetworkSettings, layout: Layout, hybrid: bool) -> None:
+    name = "gnn"
+    Options = GraphBlocks
+    reads_graph = True
+
+    def __init__(self, options: Any, layout: Layout, rngs: nnx.Rngs) -> None:
         assert layout.graph
-        channels, graph = settings.channels, layout.graph
+        hybrid = isinstance(self, Hybrid)
+        channels, graph = options.channels, layout.graph
         self.room, self.relations = (graph.nodes, graph.edges), graph.relations
-        self.fusion = settings.fusion
+        self.fusion = options.fusion if hybrid else 1.0
         self.graph_stem = Dense(graph.node_features, channels)
-        self.graph_blocks = nnx.List([GraphBlock(settings, graph, p) for p in settings.pooling()])
+        self.graph_blocks = nnx.List([GraphBlock(options, graph, p) for p in options.pooling()])
         self.stem = Conv(layout.shape[-1], channels) if hybrid else None
-        self.blocks = board_blocks(settings) if hybrid else None
+        self.blocks = options.board_blocks() if hybrid else None
         fused = 2 * channels if hybrid else channels
         self.value = Head(2 * fused, 2 * channels, 1)
         self.cell_policy = policy_head(fused, channels, layout.cell_slots)
@@ -88,7 +103,7 @@ class GraphNetwork(nnx.Module):
         if self.global_policy is not None:
             parts.append(self.global_policy.policies(pooled))
         scores = () if self.scores is None else self.scores(pooled, own if cells is None else cells)
-        return Outputs.of(parts, self.value(pooled), *scores)
+        return Outputs.of(parts, self.value, pooled, *scores)
 
     def _on_edges(self, layer: Dense, graph: jraph.GraphsTuple, nodes: jax.Array) -> jax.Array:
         """The layer on each edge's sender, receiver and description. Nodes are multiplied once."""
@@ -119,6 +134,17 @@ class GraphNetwork(nnx.Module):
         cells = jnp.moveaxis(x, 2, 0)
         from_cells = jraph.segment_mean(cells.reshape(owners.size, -1), owners.ravel(), len(nodes))
         return fuse(cells, from_nodes), fuse(from_cells, nodes), fuse(pool_board(x), pooled)
+
+
+class Hybrid(GraphNetwork):
+    """The same, with a convolutional trunk beside it."""
+
+    name = "hybrid"
+    Options = _HybridOptions
+
+    @classmethod
+    def suits(cls, layout: Layout) -> bool:
+        return layout.graph is not None and len(layout.shape) == 3
 
 
 def _filled(policies: list[jax.Array], size: int, room: int) -> list[jax.Array]:

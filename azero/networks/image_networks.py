@@ -10,8 +10,9 @@ import jax
 import jax.numpy as jnp
 from flax import nnx
 
+from azero.base.errors import UserError
+from azero.networks.architecture import Architecture, Size, has_board
 from azero.networks.layers import POLICIES, Conv, Outputs
-from azero.networks.settings import NetworkSettings
 from azero.rules.encoder import Layout
 
 _PLAIN_LAYERS = 7  # with the policy's
@@ -19,13 +20,17 @@ _PLAIN_LAYERS = 7  # with the policy's
 
 class _LastLayer(nnx.Module):
     def __init__(self, inputs: int, outputs: int) -> None:
-        self.out = Conv(inputs, outputs)
+        self.out = Conv(inputs, outputs, last=True)
 
 
-class _ImageNetwork(nnx.Module):
-    def __init__(self, settings: NetworkSettings, layout: Layout) -> None:
-        self.policy = _LastLayer(settings.channels, POLICIES * layout.cell_slots)
-        self.value = _LastLayer(settings.channels, 1)
+class _ImageNetwork(Architecture):
+    @classmethod
+    def suits(cls, layout: Layout) -> bool:
+        return has_board(layout) and not layout.global_slots
+
+    def __init__(self, options: Size, layout: Layout, rngs: nnx.Rngs) -> None:
+        self.policy = _LastLayer(options.channels, POLICIES * layout.cell_slots)
+        self.value = _LastLayer(options.channels, 1)
 
     def trunk(self, x: jax.Array) -> jax.Array:
         """[H, W, B, planes] -> [H, W, B, C]."""
@@ -34,16 +39,19 @@ class _ImageNetwork(nnx.Module):
     def __call__(self, planes: jax.Array) -> Outputs:
         x = self.trunk(jnp.moveaxis(planes, 0, 2))
         logits = jnp.moveaxis(self.policy.out(x), 2, 0).reshape(len(planes), -1, POLICIES)
-        return Outputs(logits[..., 0], logits[..., 1], self.value.out(x).mean((0, 1, 3)))
+        value = self.value.out(x).mean((0, 1, 3))
+        return Outputs(logits[..., 0], value, logits[..., 1], features=x.mean((0, 1)))
 
 
 class Plain(_ImageNetwork):
     """Seven convolutions in a row."""
 
-    def __init__(self, settings: NetworkSettings, layout: Layout) -> None:
-        super().__init__(settings, layout)
-        inputs = [layout.shape[-1], *[settings.channels] * (_PLAIN_LAYERS - 2)]
-        self.layers = nnx.List([Conv(width, settings.channels) for width in inputs])
+    name = "plain"
+
+    def __init__(self, options: Size, layout: Layout, rngs: nnx.Rngs) -> None:
+        super().__init__(options, layout, rngs)
+        inputs = [layout.shape[-1], *[options.channels] * (_PLAIN_LAYERS - 2)]
+        self.layers = nnx.List([Conv(width, options.channels) for width in inputs])
 
     def trunk(self, x: jax.Array) -> jax.Array:
         for layer in self.layers:
@@ -53,7 +61,7 @@ class Plain(_ImageNetwork):
 
 class _Residual(nnx.Module):
     def __init__(self, channels: int) -> None:
-        self.hidden, self.out = Conv(channels, channels), Conv(channels, channels)
+        self.hidden, self.out = Conv(channels, channels), Conv(channels, channels, last=True)
 
     def __call__(self, x: jax.Array) -> jax.Array:
         return nnx.relu(x + self.out(nnx.relu(self.hidden(x))))
@@ -62,10 +70,12 @@ class _Residual(nnx.Module):
 class Tower(_ImageNetwork):
     """AlphaZero's residual tower, with no dense layer."""
 
-    def __init__(self, settings: NetworkSettings, layout: Layout) -> None:
-        super().__init__(settings, layout)
-        self.stem = Conv(layout.shape[-1], settings.channels)
-        self.blocks = nnx.List([_Residual(settings.channels) for _ in range(settings.blocks)])
+    name = "tower"
+
+    def __init__(self, options: Size, layout: Layout, rngs: nnx.Rngs) -> None:
+        super().__init__(options, layout, rngs)
+        self.stem = Conv(layout.shape[-1], options.channels)
+        self.blocks = nnx.List([_Residual(options.channels) for _ in range(options.blocks)])
 
     def trunk(self, x: jax.Array) -> jax.Array:
         x = nnx.relu(self.stem(x))
@@ -77,10 +87,18 @@ class Tower(_ImageNetwork):
 class ConvLSTM(_ImageNetwork):
     """Layers of convolutional LSTM (Shi et al., 2015), which read the frames from the oldest on."""
 
-    def __init__(self, settings: NetworkSettings, layout: Layout) -> None:
-        super().__init__(settings, layout)
-        self.frames, self.channels = layout.frames, settings.channels
-        inputs = [layout.shape[-1] // layout.frames, *[self.channels] * (settings.blocks - 1)]
+    name = "convlstm"
+
+    @classmethod
+    def suits(cls, layout: Layout) -> bool:
+        return super().suits(layout) and layout.frames > 1
+
+    def __init__(self, options: Size, layout: Layout, rngs: nnx.Rngs) -> None:
+        super().__init__(options, layout, rngs)
+        if not options.blocks:
+            raise UserError("a convlstm needs at least one block: raise network.blocks")
+        self.frames, self.channels = layout.frames, options.channels
+        inputs = [layout.shape[-1] // layout.frames, *[self.channels] * (options.blocks - 1)]
         self.gates = nnx.List([Conv(width + self.channels, 4 * self.channels) for width in inputs])
 
     def trunk(self, x: jax.Array) -> jax.Array:

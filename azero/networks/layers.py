@@ -2,39 +2,63 @@
 
 Axes: B positions, H rows, W columns, C channels, P policy slots.
 
-There is no normalisation layer. Each residual branch starts at zero instead, as in Fixup (Zhang et
+They have no normalisation. Each residual branch starts at zero instead, as in Fixup (Zhang et
 al., 2019). So inference pays for none, and no position's output depends on its batch.
 """
 
 import functools
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import nnx
 
 from azero.networks.convolution import convolve
-from azero.networks.settings import NetworkSettings
 
 POLICIES = 2  # this move's, and the next move's as an auxiliary target
 
 
 class Outputs(NamedTuple):
+    """What a network gives for a batch. Only the first two are required."""
+
     logits: jax.Array  # [B, P], legal or not
-    next_logits: jax.Array  # [B, P] for the move after this one
     value_logit: jax.Array  # [B]; the mover's value is its tanh
+    next_logits: jax.Array | None = None  # [B, P] for the move after this one
     # If the layout is scored; likewise for the mover, and before a tanh:
     margin_logit: jax.Array | None = None  # [B]
     ownership_logits: jax.Array | None = None  # [B, H * W], or [B, nodes] if there is no board
+    features: jax.Array | None = None  # [B, F] of the whole position, for the head of a `Loss`
+    predictions: dict[str, jax.Array] | None = None  # [B, size] by `Loss`, in place of that head
 
     @classmethod
     def of(
-        cls, parts: Sequence[Sequence[jax.Array]], value_logit: jax.Array, *scores: jax.Array
+        cls,
+        parts: Sequence[Sequence[jax.Array]],
+        value: "Head",
+        features: jax.Array,
+        margin: jax.Array | None = None,
+        ownership: jax.Array | None = None,
     ) -> "Outputs":
-        """From the `Head.policies` of each run of slots, and the value head's [B, 1]."""
+        """From the `Head.policies` of each run of slots, and the value head with its input."""
         logits, next_logits = (jnp.concatenate(policy, 1) for policy in zip(*parts, strict=True))
-        return cls(logits, next_logits, value_logit[:, 0], *scores)
+        return cls(logits, value(features)[:, 0], next_logits, margin, ownership, features)
+
+
+class Weight(nnx.Param):
+    """A parameter of azero's layers. NumPy draws it, which spares a new run a compilation."""
+
+    @classmethod
+    def of(cls, *shape: int, start: Literal["he", "last", "zero"]) -> "Weight":
+        """`last` is for the kernel that ends a branch or a head."""
+        return cls(jnp.zeros(shape), start=start)
+
+    def draw(self, rng: np.random.Generator, last_layers: float = 0.0) -> np.ndarray:
+        """He's initialisation, which `last_layers` scales for those kernels."""
+        scale = {"he": 1.0, "last": last_layers, "zero": 0.0}[self.start]
+        deviation = scale * np.sqrt(2 / np.prod(self.shape[:-1]))
+        return rng.normal(0, deviation, self.shape).astype(np.float32)
 
 
 # Each of these two is one step of a trace, which `export` knows by its name.
@@ -49,9 +73,9 @@ def conv_layer(x: jax.Array, kernel: jax.Array, bias: jax.Array, stride: int) ->
 
 
 class Dense(nnx.Module):
-    def __init__(self, inputs: int, outputs: int) -> None:
-        self.kernel = nnx.Param(jnp.zeros((inputs, outputs)))
-        self.bias = nnx.Param(jnp.zeros(outputs))
+    def __init__(self, inputs: int, outputs: int, last: bool = False) -> None:
+        self.kernel = Weight.of(inputs, outputs, start="last" if last else "he")
+        self.bias = Weight.of(outputs, start="zero")
 
     def __call__(self, x: jax.Array) -> jax.Array:
         return dense_layer(x, self.kernel[...], self.bias[...])
@@ -60,16 +84,19 @@ class Dense(nnx.Module):
 class Conv(nnx.Module):
     """On [H, W, B, C]."""
 
-    def __init__(self, inputs: int, outputs: int, size: int = 3) -> None:
-        self.kernel = nnx.Param(jnp.zeros((size, size, inputs, outputs)))
-        self.bias = nnx.Param(jnp.zeros(outputs))
+    def __init__(
+        self, inputs: int, outputs: int, size: int = 3, stride: int = 1, last: bool = False
+    ) -> None:
+        self.stride = stride
+        self.kernel = Weight.of(size, size, inputs, outputs, start="last" if last else "he")
+        self.bias = Weight.of(outputs, start="zero")
 
-    def __call__(self, x: jax.Array, stride: int = 1) -> jax.Array:
-        return conv_layer(x, self.kernel[...], self.bias[...], stride)
+    def __call__(self, x: jax.Array) -> jax.Array:
+        return conv_layer(x, self.kernel[...], self.bias[...], self.stride)
 
 
-def _conv(inputs: int, outputs: int, size: int) -> Conv | Dense:
-    return Dense(inputs, outputs) if size == 1 else Conv(inputs, outputs)
+def _conv(inputs: int, outputs: int, size: int, last: bool = False) -> Conv | Dense:
+    return Dense(inputs, outputs, last) if size == 1 else Conv(inputs, outputs, last=last)
 
 
 def pool_board(x: jax.Array) -> jax.Array:
@@ -87,7 +114,7 @@ class Block(nnx.Module):
             layers = [(channels, inner, 1), *layers, (inner, channels, 1)]
         self.hidden = nnx.List([_conv(*layer) for layer in layers[:-1]])
         self.pool = Dense(2 * inner, inner) if pooled else None
-        self.out = _conv(*layers[-1])
+        self.out = _conv(*layers[-1], last=True)
 
     def __call__(self, x: jax.Array) -> jax.Array:
         y = x
@@ -103,7 +130,7 @@ class Head(nnx.Module):
 
     def __init__(self, inputs: int, hidden: int, outputs: int) -> None:
         self.hidden = Dense(inputs, hidden)
-        self.out = Dense(hidden, outputs)
+        self.out = Dense(hidden, outputs, last=True)
 
     def __call__(self, x: jax.Array) -> jax.Array:
         return self.out(nnx.relu(self.hidden(x)))
@@ -135,8 +162,3 @@ class ScoreHeads(nnx.Module):
 
 def policy_head(inputs: int, hidden: int, slots: int) -> Head | None:
     return Head(inputs, hidden, POLICIES * slots) if slots else None
-
-
-def board_blocks(settings: NetworkSettings) -> nnx.List:
-    bottleneck = settings.block == "bottleneck"
-    return nnx.List([Block(settings.channels, bottleneck, pooled) for pooled in settings.pooling()])

@@ -15,7 +15,7 @@ import safetensors.numpy
 from azero.base.errors import TooNew, UserError
 from azero.base.files import check_version, write_atomically
 from azero.networks.network import Network, Weights
-from azero.networks.settings import NetworkSettings
+from azero.networks.settings import NetworkSettings, UnknownSetting
 from azero.plugins.rule_changes import PluginMark
 from azero.rules.encoder import Encoder
 from azero.rules.game import Game
@@ -45,37 +45,31 @@ class Model:
         encoder_version: int | None = None,
     ) -> "Model":
         encoder = game.encoder(network.encoder, encoder_version)
-        network = network.model_copy(update={"encoder": encoder.name})
-        weights = Network(network, encoder.layout).initial_weights(rng)
+        made = Network(network.model_copy(update={"encoder": encoder.name}), encoder.layout)
+        network, weights = made.settings, made.initial_weights(rng)
         return cls(game.name, network, encoder.version, weights, play, plugin=PluginMark.of(game))
 
     def with_weights(self, weights: Weights, **provenance: Any) -> "Model":
         return dataclasses.replace(self, weights=weights, provenance=self.provenance | provenance)
-
-    def grown(self, game: Game, network: NetworkSettings, rng: np.random.Generator) -> "Model":
-        """Within a network that has all of its layers and more, and sees at least the same."""
-        version = self.encoder_version if network.encoder == self.network.encoder else None
-        new = Model.untrained(game, network, self.play, rng, version)
-        own, others = ({(k, w.shape) for k, w in m.weights.items()} for m in (self, new))
-        encoder = game.encoder_class(self.network.encoder, self.encoder_version)
-        if not (own < others and issubclass(game.encoder_class(network.encoder, version), encoder)):
-            asked = network.model_dump()
-            fixed = [f"network.{key} = {was!r}" for key, was in self.network if asked[key] != was]
-            raise UserError(
-                f"--init fixes {', '.join(fixed)}, and only layers may be added: drop that setting"
-            )
-        return dataclasses.replace(new, weights=new.weights | self.weights)
 
     def bind(self, game: Game) -> tuple[Encoder, Network]:
         """Its encoder and network for `game`, which may have another board size."""
         if game.family != self.game.partition("(")[0]:
             raise UserError(f"this model plays {self.game}, not {game.name}")
         encoder = self._encoder(game)
-        network = Network(self.network, encoder.layout)
+        try:
+            network = Network(self.network, encoder.layout)
+        except UnknownSetting as error:
+            raise TooNew(f"this model has an {error} Upgrade azero, or its plug-in.") from None
         if network.shapes == {name: array.shape for name, array in self.weights.items()}:
             return encoder, network
         if game.name != self.game:
             raise UserError(f"this model plays {self.game}, and its layers do not fit {game.name}")
+        if not network.is_built_in:
+            raise UserError(
+                f"the architecture {self.network.architecture!r} has changed since this model "
+                "was made: restore it, or start a new run"
+            )
         if not game.origin:
             raise UserError(
                 f"this model's layers do not fit azero's own encoder {encoder.name!r}: "

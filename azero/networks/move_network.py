@@ -6,25 +6,44 @@ moves may attend to one another before each gives its logit. The moves are the e
 Axes: B positions, N nodes, E edges, C channels.
 """
 
+from typing import Literal, Self
+
 import jax
 import jax.numpy as jnp
 from flax import nnx
+from pydantic import Field, model_validator
 
+from azero.base.errors import UserError
+from azero.networks.architecture import Architecture, BoardBlocks
 from azero.networks.graph_layers import batched, pool_nodes
-from azero.networks.graph_network import GraphBlock
-from azero.networks.layers import POLICIES, Conv, Dense, Head, Outputs, board_blocks
-from azero.networks.settings import NetworkSettings
+from azero.networks.graph_network import GraphBlock, GraphBlocks
+from azero.networks.layers import POLICIES, Conv, Dense, Head, Outputs
 from azero.rules.encoder import Layout
 from azero.rules.graphs import Graphs
 
 
+class _Options(GraphBlocks, BoardBlocks):
+    trunk: Literal["graph", "two graphs", "board"] = "graph"
+    """What embeds the nodes. `two graphs` gives the value a stack of its own."""
+    move_attention: int = Field(0, ge=0, le=16)
+    """Layers of self-attention among the legal moves."""
+    value_from_moves: bool = False
+    """The value head reads the moves' embeddings as well as the nodes'."""
+
+    @model_validator(mode="after")
+    def _attention_fits(self) -> Self:
+        if self.move_attention and self.channels % self.heads:
+            raise ValueError("channels must be a multiple of heads")
+        return self
+
+
 class _GraphTrunk(nnx.Module):
-    def __init__(self, settings: NetworkSettings, layout: Layout) -> None:
+    def __init__(self, options: _Options, layout: Layout) -> None:
         graph = layout.graph
         assert graph
         self.relations = graph.relations
-        self.stem = Dense(graph.node_features, settings.channels)
-        self.blocks = nnx.List([GraphBlock(settings, graph, p) for p in settings.pooling()])
+        self.stem = Dense(graph.node_features, options.channels)
+        self.blocks = nnx.List([GraphBlock(options, graph, p) for p in options.pooling()])
 
     def __call__(self, graphs: Graphs) -> jax.Array:
         """[B, N, C], never negative."""
@@ -36,8 +55,8 @@ class _GraphTrunk(nnx.Module):
 
 
 class _BoardTrunk(nnx.Module):
-    def __init__(self, settings: NetworkSettings, layout: Layout) -> None:
-        self.stem, self.blocks = Conv(layout.shape[-1], settings.channels), board_blocks(settings)
+    def __init__(self, options: _Options, layout: Layout) -> None:
+        self.stem, self.blocks = Conv(layout.shape[-1], options.channels), options.board_blocks()
 
     def __call__(self, graphs: Graphs) -> jax.Array:
         assert graphs.planes is not None
@@ -50,7 +69,8 @@ class _BoardTrunk(nnx.Module):
 class _SelfAttention(nnx.Module):
     def __init__(self, channels: int, heads: int) -> None:
         self.heads = heads
-        self.parts, self.out = Dense(channels, 3 * channels), Dense(channels, channels)
+        self.parts = Dense(channels, 3 * channels)
+        self.out = Dense(channels, channels, last=True)
 
     def __call__(self, x: jax.Array, moves: jax.Array) -> jax.Array:
         """[B, E, C], of which only the [B, E] moves are attended to."""
@@ -61,20 +81,32 @@ class _SelfAttention(nnx.Module):
         return x + self.out(jnp.moveaxis(shares @ value, 1, 2).reshape(x.shape))
 
 
-class MoveNetwork(nnx.Module):
-    def __init__(self, settings: NetworkSettings, layout: Layout) -> None:
+class MoveNetwork(Architecture):
+    name = "moves"
+    Options = _Options
+    reads_graph = True
+
+    @classmethod
+    def suits(cls, layout: Layout) -> bool:
+        if not (graph := layout.graph) or layout.scored:
+            return False
+        return graph.fixed_nodes and layout.slots == graph.edges * graph.edge_slots
+
+    def __init__(self, options: _Options, layout: Layout, rngs: nnx.Rngs) -> None:
         graph = layout.graph
         assert graph
-        channels, self.room = settings.channels, graph.edges * graph.edge_slots
-        trunk = _BoardTrunk if settings.trunk == "board" else _GraphTrunk
-        self.trunk = trunk(settings, layout)
-        self.value_trunk = trunk(settings, layout) if settings.trunk == "two graphs" else None
+        if options.trunk == "board" and layout.cells != graph.nodes:
+            raise UserError('network.trunk = "board" needs an encoder whose nodes are its cells')
+        channels, self.room = options.channels, graph.edges * graph.edge_slots
+        trunk = _BoardTrunk if options.trunk == "board" else _GraphTrunk
+        self.trunk = trunk(options, layout)
+        self.value_trunk = trunk(options, layout) if options.trunk == "two graphs" else None
         self.embed = Dense(2 * channels + graph.edge_features, channels)
         self.attention_blocks = nnx.List(
-            [_SelfAttention(channels, settings.heads) for _ in range(settings.move_attention)]
+            [_SelfAttention(channels, options.heads) for _ in range(options.move_attention)]
         )
         self.policy = Head(channels, channels, POLICIES * graph.edge_slots)
-        self.value_from_moves = settings.value_from_moves
+        self.value_from_moves = options.value_from_moves
         self.value = Head((4 if self.value_from_moves else 2) * channels, 2 * channels, 1)
 
     def __call__(self, graphs: Graphs) -> Outputs:
@@ -93,4 +125,4 @@ class MoveNetwork(nnx.Module):
         nodes = nodes if self.value_trunk is None else self.value_trunk(graphs)
         pooled = [pool_nodes(nodes, jnp.ones(nodes.shape[:2], bool))]
         pooled += [pool_nodes(x, moves)] if self.value_from_moves else []
-        return Outputs.of([policies], self.value(jnp.concatenate(pooled, -1)))
+        return Outputs.of([policies], self.value, jnp.concatenate(pooled, -1))

@@ -1,4 +1,4 @@
-"""The architecture that suits an encoder, as a pure function of its weights."""
+"""An architecture as a pure function of its weights."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,13 +9,9 @@ import numpy as np
 from flax import nnx
 
 from azero.base.errors import UserError
+from azero.networks.catalogue import BUILT_IN, architecture_of, completed, options_of
 from azero.networks.convolution import MAX_SIDE, transform_kernel
-from azero.networks.dcnn import DCNN
-from azero.networks.graph_network import GraphNetwork
-from azero.networks.image_networks import ConvLSTM, Plain, Tower
-from azero.networks.layers import Outputs
-from azero.networks.move_network import MoveNetwork
-from azero.networks.resnet import MLP, ResNet
+from azero.networks.layers import Conv, Outputs, Weight
 from azero.networks.runtime import on_accelerator
 from azero.networks.settings import NetworkSettings, Precision
 from azero.rules.encoder import Layout
@@ -23,99 +19,116 @@ from azero.rules.graphs import Graphs
 
 jax.tree_util.register_dataclass(Graphs)
 
-
-def _architecture(settings: NetworkSettings, layout: Layout) -> Callable[[], nnx.Module]:
-    board, graph = len(layout.shape) == 3, layout.graph
-    on_graph = graph is not None and bool(graph.node_slots or graph.edge_slots)
-    picture = board and not on_graph and not layout.global_slots
-    on_edges = graph is not None and layout.slots == graph.edges * graph.edge_slots
-    fits = {  # the best first
-        "moves": on_edges and graph is not None and graph.fixed_nodes and not layout.scored,
-        "convlstm": picture and layout.frames > 1,
-        "hybrid": board and graph is not None,
-        "gnn": graph is not None,
-        "resnet": board and not on_graph,
-        "mlp": bool(layout.shape) and not on_graph,
-        "dcnn": board and not on_graph and bool(layout.cell_slots or settings.head == "pooled"),
-        "tower": picture,
-        "plain": picture,
-    }
-    possible = [name for name in fits if fits[name]]
-    name = possible[0] if settings.architecture == "auto" else settings.architecture
-    if name not in possible:
-        kind = "a graph" if graph else "a board" if board else "flat"
-        if name == "convlstm" and picture:
-            kind += " without past positions"
-        elif name in ("convlstm", "tower", "plain") and board and layout.global_slots:
-            kind += " with moves that have no cell"
-        raise UserError(
-            f"the output of the encoder {settings.encoder!r} is {kind}: use "
-            f"network.architecture = {' or '.join(map(repr, possible))}, not {name!r}"
-        )
-    if name == "moves" and settings.trunk == "board" and graph and layout.cells != graph.nodes:
-        raise UserError('network.trunk = "board" needs an encoder whose nodes are its cells')
-    if name in ("hybrid", "gnn"):
-        return lambda: GraphNetwork(settings, layout, hybrid=name == "hybrid")
-    kinds = {"resnet": ResNet, "mlp": MLP, "tower": Tower, "plain": Plain, "convlstm": ConvLSTM}
-    return lambda: (kinds | {"dcnn": DCNN, "moves": MoveNetwork})[name](settings, layout)
-
-
 Weights = dict[str, np.ndarray]  # by path, such as "blocks.0.out.kernel"
 
 
 class Network:
-    """An architecture as a pure function of its weights."""
+    """Its weights are all of the module's arrays but its random keys. Those that are no
+    `nnx.Param`, such as the running means of a BatchNorm, are its `statistics`."""
 
     def __init__(self, settings: NetworkSettings, layout: Layout) -> None:
-        self._settings, self._layout, self.board = settings, layout, layout.shape[:-1]
-        module = nnx.eval_shape(_architecture(settings, layout))
-        branched = isinstance(module, DCNN) and module.graph is not None
-        self.reads_graph = branched or isinstance(module, GraphNetwork | MoveNetwork)
-        on_board = isinstance(module, MoveNetwork) and settings.trunk == "board"
-        self.is_convolutional = on_board or not (self.reads_graph or isinstance(module, MLP))
-        self._graph, state = nnx.split(module)
-        leaves, self._structure = jax.tree.flatten_with_path(state)
-        self.shapes: dict[str, tuple[int, ...]] = {
-            jax.tree_util.keystr(path[:-1], simple=True, separator="."): leaf.shape
-            for path, leaf in leaves
-        }
+        self.settings = completed(settings, layout)
+        self.layout, self.board = layout, layout.shape[:-1]
+        self.architecture = architecture = architecture_of(settings, layout)
+        options = options_of(settings, architecture)
+        self._build: Callable[[Any], nnx.Module] = lambda seed: architecture.build(
+            options, layout, nnx.Rngs(jax.random.key(seed))
+        )
+        module = nnx.eval_shape(lambda: self._build(0))
+        self.reads_graph: bool = getattr(module, "reads_graph", architecture.reads_graph)
+        convolutions = {_name(p): m for p, m in nnx.iter_modules(module) if isinstance(m, Conv)}
+        self._winograd = {f"{name}.kernel" for name, m in convolutions.items() if m.stride == 1}
+        on_board = not self.reads_graph or getattr(options, "trunk", "") == "board"
+        self.is_built_in = architecture in BUILT_IN
+        self.is_convolutional = self.is_built_in and on_board and bool(convolutions)
+
+        self._graph, self._random, state = nnx.split(module, nnx.RngState, ...)
+        self._structure = jax.tree.structure(state)
+        self._variables = {_name(path): variable for path, variable in nnx.to_flat_state(state)}
+        self.shapes: dict[str, tuple[int, ...]] = {k: v.shape for k, v in _arrays(state).items()}
+        self.statistics = {k for k, v in self._variables.items() if not isinstance(v, nnx.Param)}
+        self._first_parameter = next((k for k in self.shapes if k not in self.statistics), "")
+        if not self._first_parameter:
+            raise UserError(f"the architecture {architecture.name!r} has no nnx.Param to train")
 
     def on(self, layout: Layout) -> "Network":
         """The same architecture for another board."""
-        return self if layout == self._layout else Network(self._settings, layout)
+        return self if layout == self.layout else Network(self.settings, layout)
 
     def prepare(self, weights: Any, precision: Precision = "float32") -> Weights:
         """The weights in the form that runs fastest here. It changes no output beyond rounding."""
         if precision != "float32":  # too coarse for Winograd's transform
-            return jax.tree.map(lambda w: w.astype(precision), weights)
+            return {
+                k: w if k in self.statistics else w.astype(precision) for k, w in weights.items()
+            }
         if on_accelerator() or max(self.board, default=0) > MAX_SIDE:
             return weights
-        if self._settings.stride > 1:
-            return weights
-        return jax.tree.map(
-            lambda w: transform_kernel(w, *self.board) if w.shape[:-2] == (3, 3) else w, weights
-        )
+        small = (k for k in sorted(self._winograd) if weights[k].shape[:-2] == (3, 3))
+        return weights | {name: transform_kernel(weights[name], *self.board) for name in small}
 
     def __call__(self, weights: Weights, inputs: Any) -> Outputs:
         """With plain or prepared weights, and at their precision. The outputs are float32."""
-        leaves = [weights[name] for name in self.shapes]
-        module = nnx.merge(self._graph, jax.tree.unflatten(self._structure, leaves))
-        if isinstance(inputs, Graphs) and not self.reads_graph:
-            inputs = inputs.planes
-        dtype = leaves[0].dtype
-        inputs = jax.tree.map(lambda x: x if x.dtype == np.int32 else x.astype(dtype), inputs)
-        return jax.tree.map(jnp.float32, module(inputs))
+        module = self._module(weights, None)
+        module.eval()
+        return self._apply(module, weights, inputs)
+
+    def train(self, weights: Weights, inputs: Any, key: jax.Array) -> tuple[Outputs, Weights]:
+        """Likewise, with dropout and the batch's own statistics. Also gives the new statistics."""
+        module = self._module(weights, key)
+        outputs = self._apply(module, weights, inputs)
+        return outputs, _arrays(nnx.state(module, nnx.Not(nnx.Any(nnx.Param, nnx.RngState))))
 
     def predict(self, weights: Weights, inputs: Any) -> jax.Array:
         """[B, P + 1] what a search needs: every logit, and then the mover's value."""
         outputs = self(weights, inputs)
         return jnp.column_stack([outputs.logits, jnp.tanh(outputs.value_logit)])
 
+    def output_shapes(self) -> Outputs:
+        """For a batch of two. It raises if they are not what the layout asks for."""
+        weights = {k: jax.ShapeDtypeStruct(v.shape, v.dtype) for k, v in self._variables.items()}
+        return jax.eval_shape(self, weights, self.layout.blank(2))
+
     def initial_weights(self, rng: np.random.Generator, last_layers: float = 0.0) -> Weights:
-        """He initialisation, scaled by `last_layers` at the end of each branch and head."""
-        weights = {}
-        for name, shape in self.shapes.items():
-            scale = last_layers if name.endswith(".out.kernel") else not name.endswith(".bias")
-            deviation = scale * np.sqrt(2 / np.prod(shape[:-1]))
-            weights[name] = rng.normal(0, deviation, shape).astype(np.float32)
+        """By each layer's own initialiser. `last_layers` is for `Weight.draw`."""
+        variables = self._variables
+        weights = {k: v.draw(rng, last_layers) for k, v in variables.items() if type(v) is Weight}
+        if len(weights) < len(variables):
+            made = jax.jit(
+                lambda seed: _arrays(nnx.state(self._build(seed), nnx.Not(nnx.RngState)))
+            )
+            others = made(rng.integers(2**31))
+            weights = {name: np.array(array) for name, array in others.items()} | weights
         return weights
+
+    def _module(self, weights: Weights, key: jax.Array | None) -> Any:
+        state = jax.tree.unflatten(self._structure, [weights[name] for name in self.shapes])
+        leaves, structure = jax.tree.flatten(self._random)
+        for number, leaf in enumerate(leaves):  # a key and a count for each stream
+            if jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key):
+                own = jax.random.fold_in(jax.random.key(0) if key is None else key, number)
+                leaves[number] = jax.random.split(own, leaf.shape)
+            else:
+                leaves[number] = jnp.zeros(leaf.shape, leaf.dtype)
+        return nnx.merge(self._graph, jax.tree.unflatten(structure, leaves), state)
+
+    def _apply(self, module: Any, weights: Weights, inputs: Any) -> Outputs:
+        if isinstance(inputs, Graphs) and not self.reads_graph:
+            inputs = inputs.planes
+        dtype, count = weights[self._first_parameter].dtype, len(inputs)
+        outputs = module(jax.tree.map(lambda x: x if x.dtype == "i4" else x.astype(dtype), inputs))
+        wanted = (count, self.layout.slots), (count,)
+        if not isinstance(outputs, Outputs) or tuple(map(jnp.shape, outputs[:2])) != wanted:
+            raise UserError(
+                f"the architecture {self.architecture.name!r} must return azero.Outputs, with "
+                f"logits of shape (batch, {self.layout.slots}) and a value_logit of shape (batch,)"
+            )
+        return jax.tree.map(jnp.float32, outputs)
+
+
+def _arrays(state: nnx.State) -> Weights:
+    names = (_name(path) for path, _ in nnx.to_flat_state(state))
+    return dict(zip(names, jax.tree.leaves(state), strict=True))
+
+
+def _name(path: tuple[Any, ...]) -> str:
+    return ".".join(map(str, path))

@@ -16,6 +16,7 @@ import pyspiel
 
 from azero.base.errors import UserError
 from azero.plugins.blame import describe, is_installed, is_own, location
+from azero.plugins.parts import Part
 from azero.rules.encoder import Encoder
 from azero.rules.game import Game, quiet_openspiel
 from azero.rules.player import Player
@@ -54,13 +55,15 @@ def import_plugin(source: Source, attribute: str = "", family: str = "") -> Plug
         classes = _classes(found, registered, family, named=bool(attribute))
     except UserError as error:
         raise UserError(f"{source.path}: {error}") from None
+    parts = [each for each in found if _extends(each, Part) and not is_own(each.__module__)]
     if not classes and not family:  # perhaps the user has imported it already
         names = pyspiel.registered_names()
         classes = {name: Game for name in names if _home(name).startswith(source.module)}
-        if not classes:
+        if not classes and not any(part.name for part in parts):
             raise UserError(
                 f"{source.path}: it adds nothing. A plug-in calls pyspiel.register_game, or "
-                "defines a subclass of azero.Game with a `family` and its `encoders`."
+                "defines a subclass of azero.Game with a `family` and its `encoders`, or a "
+                "network, loss, optimiser or rule of search with a `name`."
             )
     used = [encoder for cls in classes.values() for encoder in cls.encoders]
     for each in found:

@@ -15,6 +15,7 @@ from azero.data.stream import FitSettings
 from azero.evaluation.ladder import EvaluationSettings
 from azero.learning.learner import LearnerSettings
 from azero.learning.replay import ReplaySettings
+from azero.networks.catalogue import completed
 from azero.networks.model import Model
 from azero.networks.settings import NetworkSettings
 from azero.plugins.registry import load_game
@@ -127,7 +128,7 @@ def resolve(
     before = _validate(Config(game=game.name).values() | values, game_of(values)).values()
     config = _validate(before | asked, game) if before["game"] == game.name else None
     for key, value in (config.values() if config else {"game": game.name}).items():
-        if key.startswith(_FIXED) and value != before[key]:
+        if key.startswith(_FIXED) and value != before.get(key, value):
             raise UserError(
                 f"{origin or stored.parent} has {key} = {before[key]!r}, and cannot resume with "
                 f"{value!r}: drop that setting, or start a new run"
@@ -139,9 +140,8 @@ def resolve(
 def _validate(values: Values, game: Game) -> Config:
     config = Config.parse(nest(values | {"game": game.name}))
     check_version("the config", config.format, CONFIG_FORMAT)
-    network = config.network.model_copy(
-        update={"encoder": game.encoder_class(config.network.encoder).name}
-    )
+    encoder = game.encoder(config.network.encoder)
+    network = completed(config.network.model_copy(update={"encoder": encoder.name}), encoder.layout)
     boards = other_boards(config.selfplay.boards, game, "selfplay.boards")
     selfplay = config.selfplay.model_copy(update={"boards": boards})
     # The network's values mean what they meant in training, so the endings must too.

@@ -16,6 +16,7 @@ import psutil
 from azero.base.arguments import check_range, seconds_of
 from azero.base.errors import UserError
 from azero.base.settings import flatten
+from azero.networks.growth import grown
 from azero.networks.model import Model
 from azero.networks.network import Network
 from azero.plugins.registry import load_game
@@ -60,6 +61,7 @@ def prepare(
         if game.origin:  # weights from other rules are still a start
             model = dataclasses.replace(model, plugin=PluginMark.of(game))
         model = checked(model, str(init), game)
+        model = dataclasses.replace(model, network=model.bind(game)[1].settings)
         sections = {"network": model.network, **({} if stored else {"play": model.play})}
         inherited = flatten({key: value.model_dump() for key, value in sections.items()})
         if selfplay and not stored and model.provenance.get("steps"):
@@ -68,7 +70,7 @@ def prepare(
         origin = {"sha256": model.digest, "game": model.game, **model.provenance}
         _check_size(config, game)
         if config.network != model.network:
-            model = model.grown(game, config.network, np.random.default_rng(config.seed))
+            model = grown(model, game, config.network, np.random.default_rng(config.seed))
         model = dataclasses.replace(model, provenance={"init": origin}, description="")
         saved = list(run.checkpoint_folders().values()) if run else []
         if saved and Model.load(RunFolder(saved[0]).model).digest != model.digest:

@@ -368,9 +368,7 @@ def test_the_papers_two_stages(cli, refused):
     assert Path("a.png").read_bytes().startswith(b"\x89PNG")
     assert ".png" in refused("validate", "data", "second", "--plot=a.svg")
     assert "exists" in refused("validate", "data", "second", "--plot=a.png")
-    assert "only layers may be added" in refused(
-        "fit", "data", "--init=second", "--set=network.blocks=0"
-    )
+    assert "may only grow" in refused("fit", "data", "--init=second", "--set=network.blocks=0")
     assert "Did you mean 'layers.'" in refused(
         "fit", "data", "--init=first", '--set=learner.frozen=["layer."]'
     )

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import azero
+from azero.networks.growth import grown
 from azero.networks.model import Model
 from azero.plugins import contract
 from azero.plugins.contract.trial import Trial
@@ -227,5 +228,5 @@ def test_a_run_of_the_first_version_goes_on_with_it(monkeypatch):
     model = Model.load(train_tiny("run", game.name, steps=1).model)
     assert type(model.bind(game)[0]) is GenericEncoder
     deeper = model.network.model_copy(update={"blocks": model.network.blocks + 1})
-    assert model.grown(game, deeper, np.random.default_rng(0)).encoder_version == 1
+    assert grown(model, game, deeper, np.random.default_rng(0)).encoder_version == 1
     assert random_model(game).encoder_version == 2

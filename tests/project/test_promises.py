@@ -1,11 +1,10 @@
 """Programs and models that worked with an earlier release still do. Never edit a recorded line."""
 
 import json
-import typing
 
 import pytest
 
-from azero.networks.settings import Architecture
+from azero.networks.catalogue import BUILT_IN
 from support import promises
 
 RECORDED = json.loads(promises.OUTPUTS.read_text())
@@ -33,4 +32,4 @@ def test_encoders_and_networks_compute_what_they_did(case):
 def test_every_encoder_and_architecture_is_recorded():
     assert {*promises.encoders(), *promises.NETWORKS} <= set(RECORDED), promises.__doc__
     named = {case.split()[1].removeprefix("architecture=") for case in promises.NETWORKS}
-    assert named | {"auto"} == set(typing.get_args(Architecture))
+    assert named == {architecture.name for architecture in BUILT_IN}

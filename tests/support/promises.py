@@ -22,6 +22,7 @@ from azero.api.serving import Listening
 from azero.frontends.views.analysis import Candidate
 from azero.frontends.views.drawing import Drawing
 from azero.frontends.web import routes
+from azero.networks.catalogue import built_in_defaults
 from azero.networks.network import Network
 from azero.networks.settings import NetworkSettings
 from azero.plugins.contract import Finding
@@ -49,6 +50,7 @@ GAMES += "hex(num_cols=5,num_rows=3)", "nine_mens_morris", "quoridor", "twixt"
 NETWORKS = [  # a game, and settings: each architecture, and each of its layers
     "connect_four architecture=resnet",
     "connect_four architecture=resnet block=bottleneck",
+    "connect_four architecture=transformer",
     "nim architecture=mlp",
     f"{DOTS} architecture=gnn",
     f"{DOTS} architecture=gnn graph_layer=gcn",
@@ -66,6 +68,7 @@ NETWORKS = [  # a game, and settings: each architecture, and each of its layers
 def interface():
     """Lists of names. Those under a key that ends in "in order" are positional."""
     found = {"azero": azero.__all__, "settings": list(Config(game="nim").values())}
+    found["settings"] += [f"network.{key}" for key in built_in_defaults()]
     for name in azero.__all__:
         found |= _python(name, getattr(azero, name))
     for result in (Analysis, Candidate, Drawing, SuitePosition):  # reached through those
@@ -121,7 +124,9 @@ def outputs(case):
         name: _noise(shape, zlib.crc32(name.encode())) / np.prod(shape[:-1]) ** 0.5
         for name, shape in network.shapes.items()
     }
-    return _summary(jax.jit(network)(weights, encoder.inputs(encoder.observe(states))))
+    found = jax.jit(network)(weights, encoder.inputs(encoder.observe(states)))
+    heads = "logits", "next_logits", "value_logit", "margin_logit", "ownership_logits"
+    return _summary([getattr(found, head) for head in heads])
 
 
 def _python(name, thing):

@@ -1,0 +1,44 @@
+"""The parts of the algorithm that settings choose by name: networks, losses, optimisers and rules
+of search. azero's own are defined in the same way as a plug-in's."""
+
+from collections import defaultdict
+from typing import Any, ClassVar, Self
+
+from azero.base.errors import UserError, unknown
+from azero.base.settings import Settings
+from azero.plugins.blame import is_own
+
+_parts: dict[str, dict[str, Any]] = defaultdict(dict)  # classes, by kind and then by name
+
+
+class Part:
+    """Defining a subclass with a `name` is all that it takes to offer it."""
+
+    kind: ClassVar[str]  # in words, for messages
+    reserved: ClassVar[tuple[str, ...]] = ()  # names that mean something without a class
+    name: ClassVar[str] = ""
+    Options: ClassVar[Any] = Settings  # its own settings
+
+    def __init_subclass__(cls, **arguments: Any) -> None:
+        super().__init_subclass__(**arguments)
+        if not (name := vars(cls).get("name")):
+            return
+        if not isinstance(name, str) or not name.isidentifier():
+            raise UserError(f"{cls.__name__}.name must be letters, digits and underscores")
+        if not (isinstance(cls.Options, type) and issubclass(cls.Options, Settings)):
+            raise UserError(f"{cls.__name__}.Options must be a subclass of azero.Settings")
+        other = _parts[cls.kind].get(name)
+        if name in cls.reserved or (other and is_own(other.__module__)):
+            raise UserError(f"azero has its own {cls.kind} {name!r}: choose another name")
+        _parts[cls.kind][name] = cls
+
+    @classmethod
+    def offered(cls) -> dict[str, type[Self]]:
+        return dict(_parts[cls.kind])
+
+    @classmethod
+    def named(cls, name: str) -> type[Self]:
+        if name not in _parts[cls.kind]:
+            error = unknown(cls.kind, name, [*cls.reserved, *_parts[cls.kind]])
+            raise UserError(f"{error} One of your own needs --plugin FILE.")
+        return _parts[cls.kind][name]
