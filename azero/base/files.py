@@ -1,6 +1,7 @@
 """Writing files so that a crash loses nothing, and reading text as people save it."""
 
 import contextlib
+import fcntl
 import json
 import os
 import re
@@ -16,6 +17,7 @@ from azero.base.errors import TooNew, UserError
 
 PARTIAL = ".partial"  # the suffix of anything that is still being written
 MAX_TEXT_BYTES = 64 * 2**20
+_LOCK_PATIENCE = 0.25  # seconds, since `is_locked` holds the lock for an instant
 _LOCK = ".lock"
 
 Name = TypeVar("Name", bound=str | Path | Callable)
@@ -67,11 +69,30 @@ def locked(
     """The operating system frees the lock when its holder dies, however it dies."""
     make_folder(folder)
     try:
-        lock = filelock.FileLock(folder / _LOCK).acquire(blocking=False)
+        lock = filelock.FileLock(folder / _LOCK).acquire(_LOCK_PATIENCE)
     except filelock.Timeout:
         raise UserError(f"{rival} is using {folder}: {fix}") from None
     with lock:
         yield
+
+
+def is_locked(folder: Path) -> bool:
+    """Whether a process holds `locked(folder)` now. It writes nothing."""
+    try:
+        with (folder / _LOCK).open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def stamp_of(path: Path) -> tuple[int, int, int] | None:
+    """Changes when the file does, and starts with its time. None if it is not there."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_ino, status.st_size
 
 
 def slug(game: str) -> str:

@@ -40,15 +40,18 @@ class RolloutPlayer(SerialPlayer):
         self._options = options
 
     def move(self, state: State, rng: np.random.Generator) -> int:
-        return self._search(state, rng).action
+        seeds = rng.integers(2**31, size=2).tolist()
+        action = self._bot(*seeds).step(state)  # unlike `mcts_search`, it lets other threads run
+        allowed = action in self.game.legal_actions(state)
+        return int(action) if allowed else self._search(state, seeds).action
 
     def advise(self, states: Sequence[State], rngs: Sequence[np.random.Generator]) -> list[Advice]:
-        return list(map(self._search, states, rngs))
+        seeds = (rng.integers(2**31, size=2).tolist() for rng in rngs)
+        return list(map(self._search, states, seeds))
 
-    def _search(self, state: State, rng: np.random.Generator) -> Advice:
+    def _bot(self, rollout_seed: int, tree_seed: int) -> pyspiel.MCTSBot:
         spiel, options = self.game.spiel, self._options
-        rollout_seed, tree_seed = rng.integers(2**31, size=2).tolist()
-        bot = pyspiel.MCTSBot(
+        return pyspiel.MCTSBot(
             spiel,
             pyspiel.RandomRolloutEvaluator(1, rollout_seed),
             uct_c=options.uct * spiel.max_utility(),
@@ -58,7 +61,9 @@ class RolloutPlayer(SerialPlayer):
             seed=tree_seed,
             verbose=False,
         )
-        root, legal = bot.mcts_search(state), self.game.legal_actions(state)
+
+    def _search(self, state: State, seeds: Sequence[int]) -> Advice:
+        root, legal = self._bot(*seeds).mcts_search(state), self.game.legal_actions(state)
         explored = {child.action: child.explore_count for child in root.children}
         best, visits = root.best_child(), np.array([explored.get(a, 0) for a in legal], float)
         # OpenSpiel's choice may be one that this game forbids.

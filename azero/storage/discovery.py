@@ -1,11 +1,13 @@
 """Finding runs in the folders that a user names."""
 
 import contextlib
+import functools
 import itertools
 import tomllib
 from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 
+from azero.base.files import stamp_of
 from azero.storage.folder import RunFolder
 
 _DEPTH = 2  # of the folders below one that is named
@@ -17,10 +19,10 @@ def find_runs(paths: Iterable[Path]) -> dict[str, RunFolder]:
     seen = set[Path]()
     for path in paths:
         for folder in _runs_in(path, _DEPTH):
-            if folder.resolve() in seen:
+            if (place := folder.resolve()) in seen:
                 continue
-            seen.add(folder.resolve())
-            name = folder.resolve().name if folder == path else folder.relative_to(path).as_posix()
+            seen.add(place)
+            name = place.name if folder == path else folder.relative_to(path).as_posix()
             runs[free_name(name, runs)] = RunFolder(folder)
     return runs
 
@@ -32,8 +34,13 @@ def is_run(path: Path) -> bool:
 
 def game_of(run: RunFolder) -> str:
     """Empty if its config cannot be read."""
+    return _game_in(run.config, stamp_of(run.config))
+
+
+@functools.lru_cache(4096)
+def _game_in(config: Path, stamp: object) -> str:
     try:
-        return str(tomllib.loads(run.config.read_text()).get("game", ""))
+        return str(tomllib.loads(config.read_text()).get("game", ""))
     except (OSError, ValueError):
         return ""
 

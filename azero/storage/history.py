@@ -3,18 +3,16 @@
 import array
 import bisect
 import contextlib
-import csv
 import io
 import json
 import math
 from collections import defaultdict
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from azero.base.errors import UserError
-from azero.base.files import check_version, read_text
+from azero.base.files import check_version
 from azero.storage.folder import RunFolder
 from azero.storage.metrics import METRICS_FORMAT
 
@@ -78,18 +76,6 @@ class History:
             table = np.add.reduceat(table, starts, 1) / np.diff(starts, append=table.shape[1])
         rows = [[float(f"{number:.7g}") for number in row] for row in table]
         return Curve(*(rows if len(bounds) == 2 else [*rows[:3], [], []]))
-
-    def tournament(self) -> Curve | None:
-        """Its checkpoints in the table that `azero rate` left, under the first options there."""
-        try:
-            rows = list(csv.DictReader(io.StringIO(read_text(self.run.ratings / "ratings.csv"))))
-            name = self.run.path.resolve().name
-            own = [row for row in rows if Path(row["run"].partition(":")[0]).name == name]
-            keys = "steps", "seconds", "elo", "elo_low", "elo_high"
-            points = sorted([float(r[k]) for k in keys] for r in own if r["run"] == own[0]["run"])
-        except (UserError, csv.Error, ValueError, KeyError, TypeError, AttributeError):
-            return None
-        return Curve(*np.array(points).T.tolist()) if points and np.isfinite(points).all() else None
 
     def _restart(self, first: bytes) -> None:
         self._first, self._read = first, 0

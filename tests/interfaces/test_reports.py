@@ -15,6 +15,7 @@ from azero.frontends.web import charts
 from azero.storage.discovery import find_runs
 from azero.storage.folder import RunFolder
 from azero.storage.history import MAX_POINTS, History
+from azero.storage.tournaments import tournaments_in
 from support import SAMPLES
 from support.runs import made_up_run, metrics_of, row
 
@@ -73,7 +74,9 @@ def test_a_tournaments_ratings_are_a_curve():
     run = RunFolder(shutil.copytree(SAMPLES / "v1/run", Path("run")))
     result = azero.rate("tic_tac_toe", ["run:sims=0", "random"], games=4)
     (own,) = [rating for rating in result.ratings if rating.run]
-    curve = History(run).tournament()
+    (tournament,) = tournaments_in([run])
+    ((options, curve),) = tournament.curves(run)
+    assert (options, tournament.zero) == ("sims=0", "random")
     expected = [own.steps, own.elo, *own.elo_interval]
     assert [*curve.steps, *curve.values, *curve.low, *curve.high] == pytest.approx(
         expected, abs=0.06
@@ -81,9 +84,18 @@ def test_a_tournaments_ratings_are_a_curve():
 
 
 def test_health_is_summed_up():
-    history = history_of(row("start", 0, workers=4), train(1, workers=3, time=time.time() + 600))
+    history = history_of(row("start", 0, workers=4), train(1, workers=3))
     summary = charts.summary("made", history)
-    assert (summary["live"], summary["workers"], summary["workers_wanted"]) == (True, 3, 4)
+    assert (summary["workers"], summary["workers_wanted"]) == (3, 4)
+
+
+def test_a_run_is_live_while_a_trainer_holds_it_however_long_ago_it_wrote():
+    history = history_of(row("start", 0), train(1, time=time.time() - 3600))
+    with history.run.writing():
+        assert charts.summary("made", history)["live"]
+    history.run.metrics.write_text(train(1, time=time.time()))
+    history.update()
+    assert not charts.summary("made", history)["live"]
 
 
 def test_a_newer_format_is_refused(refused):

@@ -58,6 +58,11 @@ class Shelf:
         self.games = {e.game for e in entries.values()} | set(map(game_of, self.runs.values()))
         self._trusted |= self.games
 
+    def find_runs(self) -> dict[str, RunFolder]:
+        """Looks for runs alone, which is much quicker than `refresh`."""
+        self.runs = find_runs(self._paths)
+        return self.runs
+
     def game(self, text: str) -> Game:
         return requested_game(text, self._trusted)
 

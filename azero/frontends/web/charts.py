@@ -1,14 +1,16 @@
 """The charts of runs, for the page and for a report."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from azero.base.files import is_locked
 from azero.storage.discovery import game_of
+from azero.storage.folder import RunFolder
 from azero.storage.history import Curve, History
+from azero.storage.tournaments import tournaments_in
 
 MAX_RUNS = 8  # on one chart: there are as many colours
-LIVE_SECONDS = 30  # a run writes a row every five
 
 
 class Chart(NamedTuple):
@@ -21,7 +23,7 @@ class Chart(NamedTuple):
 GROUPS = {
     "Strength": [
         Chart("elo", "Elo", "above the foot of the ladder, with 95% intervals", "evaluation"),
-        Chart("elo", "Elo in a tournament", "from azero rate, with 95% intervals", "tournament"),
+        Chart("elo", "Elo in a tournament", "with 95% intervals", "tournament"),
         Chart("top1", "Moves predicted", "share of the validation positions", "validation"),
         Chart("score", "Score at the gate", "against the published weights", "gate"),
         Chart("game_length", "Game length", "moves"),
@@ -32,7 +34,18 @@ GROUPS = {
         Chart("ownership_loss", "Ownership loss"),
         Chart("margin_loss", "Margin loss"),
         Chart("policy_loss", "Policy loss in validation", kind="validation"),
+        Chart("fresh_policy_loss", "Policy loss on new games", "before it has trained on them"),
+        Chart("fresh_value_loss", "Value loss on new games", "before it has trained on them"),
+        Chart("value_accuracy", "Winners predicted", "share of the positions"),
         Chart("learning_rate", "Learning rate"),
+    ],
+    "Self-play": [
+        Chart("player0_win_share", "Wins of player 0", "share of the games"),
+        Chart("player1_win_share", "Wins of player 1", "share of the games"),
+        Chart("draw_share", "Draws", "share of the games"),
+        Chart("distinct_game_share", "Distinct games", "share of the games"),
+        Chart("policy_entropy", "Policy entropy"),
+        Chart("policy_kl", "Policy divergence", "of the network from the search"),
     ],
     "Speed": [
         Chart("simulations_per_second", "Simulations", "a second"),
@@ -58,28 +71,43 @@ def summary(name: str, history: History) -> dict[str, Any]:
         "name": name,
         "game": game_of(history.run),
         "fault": history.fault,
+        "warnings": getattr(history, "warnings", []),
         "silence": silence,
-        "live": silence is not None and silence < LIVE_SECONDS,
+        "live": is_locked(history.run.path),
         "workers_wanted": history.workers,
         "elo": [elo.values[-1], *elo.low[-1:], *elo.high[-1:]] if elo else None,
         **{total: history.latest.get(total) for total in _TOTALS},
     }
 
 
-def charts(histories: Mapping[str, History]) -> list[dict[str, Any]]:
-    """Those that one of the runs has numbers for, with a curve for each such run."""
+def charts(histories: Mapping[str, History], hosts: Iterable[RunFolder]) -> list[dict[str, Any]]:
+    """Those that one of the runs has numbers for. `hosts` are searched for their tournaments."""
     found = []
     for group, members in GROUPS.items():
         for chart in members:
-            curves = {name: _curve(history, chart) for name, history in histories.items()}
-            if drawn := [{"run": name, **c._asdict()} for name, c in curves.items() if c]:
-                found.append(
-                    {"group": group, "title": chart.title, "note": chart.note, "curves": drawn}
-                )
+            if chart.kind == "tournament":
+                plots = list(_tournaments(chart, histories, hosts))
+            else:
+                curves = {(n, ""): h.curve(chart.kind, chart.metric) for n, h in histories.items()}
+                plots = [(chart.note, {key: curve for key, curve in curves.items() if curve})]
+            for note, own in plots:
+                drawn = [{"run": r, "options": o, **c._asdict()} for (r, o), c in own.items()]
+                if drawn:
+                    found.append(
+                        {"group": group, "title": chart.title, "note": note, "curves": drawn}
+                    )
     return found
 
 
-def _curve(history: History, chart: Chart) -> Curve | None:
-    if chart.kind == "tournament":
-        return history.tournament()
-    return history.curve(chart.kind, chart.metric)
+def _tournaments(
+    chart: Chart, histories: Mapping[str, History], hosts: Iterable[RunFolder]
+) -> Iterator[tuple[str, dict[tuple[str, str], Curve]]]:
+    """A note and the curves, by run and options, for each zero. A run's newest ratings count."""
+    zeros, scales = {}, dict[tuple[str, str], dict[tuple[str, str], Curve]]()
+    for tournament in tournaments_in(hosts):
+        zeros[tournament.scale] = tournament.zero
+        curves = scales.setdefault(tournament.scale, {})
+        for name, history in histories.items():
+            curves |= {(name, options): c for options, c in tournament.curves(history.run)}
+    for scale, curves in scales.items():
+        yield f"above {zeros[scale]}, {chart.note}", curves

@@ -136,7 +136,8 @@ def self_play(run: RunFolder, name: str, newest: int | None, shelf: Shelf) -> Js
         title = f"{name}, game {number:,}, by weights {record.version}"
         picture = game.picture(state, opener(game))
         entry = _entry(record, title=title, comments=comments)
-        games.append(entry | {"number": number, "board": positions.board(game, state, picture)})
+        board = positions.board(game, state, picture)
+        games.append(entry | {"number": number, "board": board, "ply": min(comments, default=0)})
     return {"total": total, "games": games}
 
 
@@ -147,7 +148,7 @@ def _searched(game: Game, state: State, record: GameRecord, ply: int) -> str:
     targets = sorted((share, action) for action, share in record.target(ply).items())
     shares = [f"{game.format_action(state, a)} ({p:.0%})" for p, a in targets[::-1][:_TARGETS]]
     taught = f" Its policy target: {', '.join(shares)}." if shares else ""
-    return f"In self-play, the mover expected a score of {score:.0%}.{taught}"
+    return f"Stored from self-play: the mover expected a score of {score:.0%}.{taught}"
 
 
 def write_game(

@@ -25,7 +25,7 @@ def report_page(histories: Mapping[str, History]) -> str:
     data = {
         "written": time.time(),
         "runs": [charts.summary(name, history) for name, history in histories.items()],
-        "charts": charts.charts(histories),
+        "charts": charts.charts(histories, [history.run for history in histories.values()]),
     }
     # A file cannot import modules from itself, so they are joined into one.
     script = re.sub(r"^import .*\n|^export ", "", _joined(_SCRIPTS), flags=re.MULTILINE)

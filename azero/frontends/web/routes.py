@@ -22,11 +22,12 @@ from azero.frontends.views.ownership import has_ownership, ownership
 from azero.frontends.web import catalogue, charts, positions
 from azero.frontends.web import game_files as records
 from azero.frontends.web.positions import Json, Line, Viewer
-from azero.frontends.web.suite_pages import Suites, answers
+from azero.frontends.web.suite_pages import Sitting, Suites
 from azero.frontends.web.turns import Turns, search
 from azero.rules.picture import Shape
 from azero.rules.player import Forfeit, Resignation
 from azero.storage.history import History
+from azero.storage.shards import shards_in
 
 Name = Annotated[str, Field(max_length=MAX_NAME)]
 NameInQuery = Annotated[str, Query(max_length=MAX_NAME)]
@@ -68,6 +69,7 @@ class SuiteRequest(Thinker):
     suite: Name
     group: Name = ""
     skip: int = Field(0, ge=0)
+    missed: bool = False
 
 
 def reply(content: Any, status: int = 200) -> Response:
@@ -129,7 +131,7 @@ def run_routes(shelf: Shelf, suites: Suites, turns: Turns) -> APIRouter:
     histories: dict[str, History] = {}
 
     def check_run(name: str) -> None:
-        if name not in shelf.runs:
+        if name not in shelf.runs and name not in shelf.find_runs():
             raise unknown("run", name, shelf.runs)
 
     def history(name: str) -> History:
@@ -139,20 +141,26 @@ def run_routes(shelf: Shelf, suites: Suites, turns: Turns) -> APIRouter:
         histories[name].update()
         return histories[name]
 
+    def sitting(asked: SuiteRequest) -> Sitting:
+        return suites.sitting(asked.suite, shelf, asked.model, asked.simulations)
+
     @router.get("/runs")
     def runs() -> Response:
         with reading:
-            shelf.refresh()
-            return reply({"runs": [charts.summary(name, history(name)) for name in shelf.runs]})
+            names = shelf.find_runs()
+            return reply({"runs": [charts.summary(name, history(name)) for name in names]})
 
     @router.get("/charts")
     def curves(run: Annotated[list[Name], Query(max_length=charts.MAX_RUNS)]) -> Response:
         with reading:
-            return reply({"charts": charts.charts({name: history(name) for name in run})})
+            chosen = {name: history(name) for name in run}
+            return reply({"charts": charts.charts(chosen, shelf.runs.values())})
 
     @router.get("/self-play")
-    def self_play(run: NameInQuery, newest: int | None = None) -> Response:
+    def self_play(run: NameInQuery, newest: int | None = None, known: int = -1) -> Response:
         check_run(run)
+        if known == sum(shard.games for shard in shards_in(shelf.runs[run].games)[-1:]):
+            return reply({"total": known, "games": []})
         return reply(records.self_play(shelf.runs[run], run, newest, shelf))
 
     @router.get("/suites")
@@ -162,11 +170,14 @@ def run_routes(shelf: Shelf, suites: Suites, turns: Turns) -> APIRouter:
     @router.post("/suite")
     async def suite(asked: SuiteRequest, request: Request) -> Response:
         def work(stop: threading.Event) -> Json:
-            total, problems = suites.page(asked.suite, asked.group, asked.skip)
-            found = answers(problems, shelf, asked.model, asked.simulations, stop)
-            return {"total": total, "positions": found}
+            return sitting(asked).page(asked.group, asked.skip, asked.missed, stop)
 
         return reply(await turns.take(request, work))
+
+    @router.post("/tally")
+    async def tally(asked: SuiteRequest, request: Request) -> Response:
+        found = await turns.take(request, lambda stop: sitting(asked).go_on(asked.group, stop))
+        return reply(found)
 
     return router
 
@@ -181,7 +192,7 @@ def _move(asked: MoveRequest, shelf: Shelf, stop: threading.Event) -> Json:
         return {"action": game.random_action(state, rng)}
     if not asked.opponent:
         loaded = shelf.load(asked.model, game.name) if asked.model else None
-        return {"action": search(game, loaded, [state], asked.simulations, stop).result(0).action}
+        return {"action": search(game, loaded, asked.simulations, stop, state).result(0).action}
     if asked.opponent not in fixed:
         raise unknown("opponent", asked.opponent, fixed)
     try:
@@ -199,7 +210,7 @@ def _analysis(asked: AnalysisRequest, shelf: Shelf, stop: threading.Event) -> Js
     picture, drawn = game.picture(state, viewer), dict[str, list[Shape]]()
     found: Json = {"sees_graph": bool(loaded and loaded.evaluator.reads_graph), "marks": drawn}
     if state.current_player() >= 0:
-        opinion = opinion_of(search(game, loaded, [state], asked.simulations, stop))
+        opinion = opinion_of(search(game, loaded, asked.simulations, stop, state))
         found |= dataclasses.asdict(opinion)
         drawn |= marks.readings(game, state, viewer, opinion)
         if asked.graph and loaded and found["sees_graph"]:

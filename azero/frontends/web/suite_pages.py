@@ -1,4 +1,4 @@
-"""A suite's positions with a model's answers, a page at a time."""
+"""A suite's positions with a model's answers, a page at a time, and the totals of all of them."""
 
 import functools
 import logging
@@ -15,12 +15,14 @@ from azero.frontends.web import positions, turns
 from azero.frontends.web.positions import Json, Line
 from azero.plugins.blame import blaming
 from azero.plugins.registry import load_game
+from azero.rules.game import Game
 from azero.rules.records import Problem
 from azero.storage.discovery import free_name
 
 log = logging.getLogger(__name__)
 
 PAGE = 20  # positions
+_SITTINGS_KEPT = 32
 
 
 class Suites:
@@ -31,6 +33,7 @@ class Suites:
         for path in files:
             problems = [problem for problem, _ in load_suite(str(path.absolute()))]
             self._sources[free_name(path.name, self._sources)] = problems.copy
+        self._answers = functools.lru_cache(_SITTINGS_KEPT)(lambda *key: dict[Problem, int]())
 
     @functools.cached_property
     def _problems(self) -> dict[str, list[Problem]]:
@@ -50,37 +53,78 @@ class Suites:
             for name, problems in self._problems.items()
         ]
 
-    def page(self, name: str, group: str, skip: int) -> tuple[int, list[Problem]]:
-        """The size of the group, or of the whole suite; and the page."""
+    def sitting(self, name: str, shelf: Shelf, model: str, simulations: int) -> "Sitting":
+        """With the answers that the same weights have given already."""
         if name not in self._problems:
             raise unknown("suite", name, self._problems)
-        problems = [problem for problem in self._problems[name] if group in ("", problem.group)]
-        return len(problems), problems[skip : skip + PAGE]
+        problems = self._problems[name]
+        weights = model and shelf.load(model, _game_of(problems[0], shelf).name).model.digest
+        answers = self._answers(name, model, weights, simulations)
+        return Sitting(problems, answers, shelf, model, simulations)
 
 
-def answers(
-    problems: list[Problem], shelf: Shelf, model: str, simulations: int, stop: threading.Event
-) -> list[Json]:
-    by_game, found = defaultdict(list), {}
-    for problem in problems:
-        by_game[problem.game].append(problem)
-    for text, own in by_game.items():
-        game = shelf.trusted_game(load_game(text).name)
-        states = [game.replay(problem.actions, problem.start) for problem in own]
-        loaded = shelf.load(model, game.name) if model else None
-        search = turns.search(game, loaded, states, simulations, stop)
-        for tree, (problem, state) in enumerate(zip(own, states, strict=True)):
-            action, mover = search.result(tree).action, state.current_player()
-            line = Line(game=game.name, start=problem.start, actions=list(problem.actions))
-            picture = game.picture(state, mover)
-            found[problem] = {
-                "id": problem.id,
-                "line": line.model_dump(),
-                "board": positions.board(game, state, picture),
-                "mover": mover,
-                "answer": positions.move(game, state, picture, action),
-                "good": [positions.move(game, state, picture, good) for good in problem.good],
-                "solved": action in problem.good,
-                "marks": marks.answer(picture, action, problem.good) if picture else [],
-            }
-    return [found[problem] for problem in problems]
+class Sitting:
+    """One model at one strength on one suite. It searches as `azero suite` does, with no clock."""
+
+    def __init__(
+        self,
+        problems: list[Problem],
+        answers: dict[Problem, int],
+        shelf: Shelf,
+        model: str,
+        simulations: int,
+    ) -> None:
+        self._problems, self._answers = problems, answers
+        self._shelf, self._model, self._simulations = shelf, model, simulations
+
+    def page(self, group: str, skip: int, missed: bool, stop: threading.Event) -> Json:
+        """With `missed`, of those that have been searched and missed so far."""
+        listed = [problem for problem in self._problems if group in ("", problem.group)]
+        if missed:
+            listed = [p for p in listed if p in self._answers and self._answers[p] not in p.good]
+        shown = listed[skip : skip + PAGE]
+        self._answer([problem for problem in shown if problem not in self._answers], stop)
+        return {"total": len(listed), "positions": list(map(self._describe, shown))}
+
+    def go_on(self, group: str, stop: threading.Event) -> Json:
+        """Searches some more positions, those of `group` first, and gives each group's totals."""
+        left = [problem for problem in self._problems if problem not in self._answers]
+        left.sort(key=lambda problem: problem.group != group)
+        self._answer(left[: turns.positions_in_a_turn(self._simulations, 256)], stop)
+        totals: dict[str, Counter[str]] = defaultdict(Counter)
+        for problem in self._problems:
+            answer = self._answers.get(problem)
+            searched, solved = int(answer is not None), int(answer in problem.good)
+            totals[problem.group].update(total=1, searched=searched, solved=solved)
+        return {"groups": [{"name": name, **counts} for name, counts in totals.items()]}
+
+    def _answer(self, problems: list[Problem], stop: threading.Event) -> None:
+        by_game = defaultdict(list)
+        for problem in problems:
+            by_game[problem.game].append(problem)
+        for own in by_game.values():
+            game = _game_of(own[0], self._shelf)
+            states = [game.replay(problem.actions, problem.start) for problem in own]
+            loaded = self._shelf.load(self._model, game.name) if self._model else None
+            search = turns.whole_search(game, loaded, self._simulations, stop, states)
+            self._answers.update((p, search.result(tree).action) for tree, p in enumerate(own))
+
+    def _describe(self, problem: Problem) -> Json:
+        game, action = _game_of(problem, self._shelf), self._answers[problem]
+        state = game.replay(problem.actions, problem.start)
+        picture = game.picture(state, state.current_player())
+        line = Line(game=game.name, start=problem.start, actions=list(problem.actions))
+        return {
+            "id": problem.id,
+            "line": line.model_dump(),
+            "board": positions.board(game, state, picture),
+            "mover": state.current_player(),
+            "answer": positions.move(game, state, picture, action),
+            "good": [positions.move(game, state, picture, good) for good in problem.good],
+            "solved": action in problem.good,
+            "marks": marks.answer(picture, action, problem.good) if picture else [],
+        }
+
+
+def _game_of(problem: Problem, shelf: Shelf) -> Game:
+    return shelf.trusted_game(load_game(problem.game).name)

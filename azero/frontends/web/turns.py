@@ -2,12 +2,13 @@
 
 import asyncio
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from fastapi import HTTPException, Request
 
-from azero.frontends.web.guesswork import Guesswork
+from azero.base.errors import UserError
+from azero.frontends.views.guesswork import Guesswork
 from azero.inference.evaluator import Loaded
 from azero.rules.game import Game, State
 from azero.search import Driver, Limits, Search, SearchSettings
@@ -20,13 +21,35 @@ R = TypeVar("R")
 
 
 def search(
-    game: Game, loaded: Loaded | None, states: list[State], simulations: int, stop: threading.Event
+    game: Game, loaded: Loaded | None, simulations: int, stop: threading.Event, state: State
 ) -> Search:
-    """State n is searched in tree n."""
-    settings = loaded.model.play if loaded else SearchSettings(algorithm="puct")
-    driver = Driver(game, loaded.evaluator if loaded else Guesswork(game), settings, len(states))
-    driver.run(states, Limits(simulations, MAX_SECONDS, stop=stop.is_set))
+    """For a person who waits, so it takes no longer than `MAX_SECONDS`."""
+    return _driver(game, loaded, 1).think(state, Limits(simulations, MAX_SECONDS, stop=stop.is_set))
+
+
+def whole_search(
+    game: Game,
+    loaded: Loaded | None,
+    simulations: int,
+    stop: threading.Event,
+    states: Sequence[State],
+) -> Search:
+    """Of state n in tree n. It has no clock, so that its verdicts repeat."""
+    driver = _driver(game, loaded, len(states))
+    driver.run(states, Limits(simulations, stop=stop.is_set))
+    if stop.is_set():
+        raise UserError("the search was stopped")
     return driver.search
+
+
+def positions_in_a_turn(simulations: int, most: int) -> int:
+    """Long work is done in turns, so that it shows its progress and lets other searches in."""
+    return max(1, min(most, most * 32 // max(simulations, 1)))
+
+
+def _driver(game: Game, loaded: Loaded | None, trees: int) -> Driver:
+    settings = loaded.model.play if loaded else SearchSettings(algorithm="puct")
+    return Driver(game, loaded.evaluator if loaded else Guesswork(game), settings, trees)
 
 
 class Turns:

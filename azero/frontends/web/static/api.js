@@ -1,5 +1,7 @@
 // Talking to the server, and what the page keeps through a reload.
 
+const POLL = 5000; // milliseconds
+
 const alert = document.querySelector("#alert");
 export const calm = () => (alert.hidden = true);
 alert.onclick = calm;
@@ -74,6 +76,15 @@ export function pause(milliseconds, signal) {
   return new Promise((resolve, reject) =>
     setTimeout(() => (signal.aborted ? reject(signal.reason) : resolve()), milliseconds),
   );
+}
+
+/** Refreshes for as long as the signal allows, while the tab is in view. */
+export async function poll(refresh, signal) {
+  await refresh().then(calm, warn);
+  for (;;) {
+    await pause(POLL, signal);
+    if (!document.hidden) await refresh().then(calm, warn);
+  }
 }
 
 /** Saves a game in its own format. */

@@ -5,7 +5,11 @@ import { duration, h, put, s, swatch, whole } from "./dom.js";
 const PAD = { left: 50, right: 14, top: 12, bottom: 24 };
 const CLOCK = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200];
 const FEW = 40; // a curve with up to so many points shows them
+const DASHES = ["", "6 4", "2 3"]; // for a run that was rated with several sets of options
 
+let pointed = null; // {chart, clientX}, so that a readout outlives the chart that a new one replaces
+
+const labelOf = ({ run, options }) => (options ? `${run}:${options}` : run);
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 4 });
 const figure = (value) => (Math.abs(value) >= 1000 ? whole(value) : `${+value.toPrecision(4)}`);
 const tickText = (value) => (Math.abs(value) >= 100_000 ? compact.format(value) : figure(value));
@@ -44,6 +48,10 @@ export function chart({ title, note, curves }, colours, axis, end) {
   const ticks = valueTicks(
     curves.flatMap((curve) => [...curve.values, ...curve.low, ...curve.high]),
   );
+  const dashes = (curve) => DASHES[curves.filter(({ run }) => run === curve.run).indexOf(curve) % 3];
+  const stroke = (curve) => ({ stroke: colours.get(curve.run), "stroke-dasharray": dashes(curve) });
+  const sample = (curve) => s("svg", {}, s("path.curve", { d: "M0 5h18", ...stroke(curve) }));
+  const keys = curves.map((curve) => h("span", {}, sample(curve), labelOf(curve)));
   const along = (at) => (axis === "seconds" ? duration(at) : tickText(at));
 
   function draw({ width, height }) {
@@ -80,18 +88,16 @@ export function chart({ title, note, curves }, colours, axis, end) {
           });
         }),
       curves.map((curve) => [
-        s("polyline.curve", {
-          points: points(curve, curve.values),
-          stroke: colours.get(curve.run),
-        }),
+        s("polyline.curve", { points: points(curve, curve.values), ...stroke(curve) }),
         curve.values.length <= FEW &&
           points(curve, curve.values).map((point) => dot(point, 2.2, curve)),
       ]),
       cursor,
     );
 
-    plot.onpointerleave = () => (put(cursor), (readout.hidden = true));
+    plot.onpointerleave = () => (put(cursor), (readout.hidden = true), (pointed = null));
     plot.onpointermove = plot.onpointerdown = ({ clientX }) => {
+      pointed = { chart: title + note, clientX };
       const pointer = clientX - plot.getBoundingClientRect().left;
       const found = curves.map((curve) => {
         const gaps = curve[axis].map((at) => Math.abs(x(at) - pointer));
@@ -108,18 +114,20 @@ export function chart({ title, note, curves }, colours, axis, end) {
       const onRight = pointer < width / 2;
       Object.assign(readout.style, { left: onRight ? "" : "56px", right: onRight ? "16px" : "" });
     };
+    if (pointed?.chart === title + note) plot.onpointermove(pointed);
   }
 
-  function reading({ run, values, low, high, [axis]: places }, n) {
+  function reading(curve, n) {
+    const { run, values, low, high, [axis]: places } = curve;
     const interval = low.length ? `${whole(low[n])} to ${whole(high[n])}, ` : "";
-    const where = h("span.faint", {}, `${interval}${run} at ${along(places[n])}`);
+    const where = h("span.faint", {}, `${interval}${labelOf(curve)} at ${along(places[n])}`);
     return h("div.row", {}, swatch(colours.get(run)), h("strong", {}, figure(values[n])), where);
   }
 
   const sizes = new ResizeObserver(() =>
     plot.isConnected ? draw(plot.getBoundingClientRect()) : sizes.disconnect(),
   );
-  const element = h("figure.card.chart", {}, caption, plot, readout);
+  const element = h("figure.card.chart", {}, caption, plot, h("div.legend", {}, keys), readout);
   sizes.observe(element);
   return element;
 }

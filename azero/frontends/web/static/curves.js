@@ -1,10 +1,13 @@
 // Watch's charts, which follow the runs as they train.
 
-import { Latest, calm, get, pause, warn } from "./api.js";
-import { AXES, COLOURS, chartGroups, runTable } from "./dashboard.js";
+import { Latest, get, poll } from "./api.js";
+import { AXES, COLOURS, chartGroups, runTable, runWarnings } from "./dashboard.js";
 import { h, put, segments } from "./dom.js";
 
-const POLL = 5000; // milliseconds
+const age = (run) => (run.live ? 0 : (run.silence ?? Number.MAX_VALUE));
+
+/** Live runs first, and then the newest. */
+export const byAge = (one, other) => age(one) - age(other);
 
 export const noRuns = () =>
   h(
@@ -17,51 +20,59 @@ export const noRuns = () =>
 
 export class Curves {
   #latest = new Latest();
-  #colours = new Map(); // of the chosen runs
-  #chosen = false; // by the person; until then, the page shows the latest runs
+  #changed;
+  #colours = new Map(); // of the runs on the charts
+  #ticked = null; // by the person; until then, the page shows the latest runs
   #axis = "seconds";
   #drawn = "";
-  #table = h("div");
+  #table = h("div.card.runs");
+  #warnings = h("div.stack");
   #groups = h("div.stack");
 
-  element = h("div.stack", {}, this.#table, this.#groups);
-  tools = segments(AXES, this.#axis, (axis) => {
-    this.#axis = axis;
-    this.enter();
-  });
+  element = h("div.stack", {}, this.#table, this.#warnings, this.#groups);
+  tools = h("div");
 
-  enter() {
-    this.#drawn = "";
-    this.#latest.run(async (signal) => {
-      for (;;) {
-        if (!document.hidden) await this.#refresh(signal).then(calm, warn);
-        await pause(POLL, signal);
-      }
-    });
+  /** `changed` takes what the address should hold. */
+  constructor(changed) {
+    this.#changed = changed;
+  }
+
+  enter(query) {
+    if (query.has("run")) this.#ticked = query.getAll("run").filter(Boolean);
+    this.#axis = AXES.find(([axis]) => axis === query.get("axis"))?.[0] ?? this.#axis;
+    const choose = (axis) => ((this.#axis = axis), this.#follow());
+    put(this.tools, segments(AXES, this.#axis, choose));
+    this.#follow();
   }
 
   leave() {
     this.#latest.abort();
   }
 
+  #follow() {
+    const run = this.#ticked?.length === 0 ? "" : this.#ticked;
+    this.#changed({ run, axis: this.#axis });
+    this.#drawn = "";
+    this.#latest.run((signal) => poll(() => this.#refresh(signal), signal));
+  }
+
   async #refresh(signal) {
     const { runs } = await get("runs", {}, signal);
-    if (!runs.length) return [put(this.#table, noRuns()), put(this.#groups)];
-    const age = (run) => (run.live ? 0 : (run.silence ?? 0));
-    runs.sort((a, b) => age(a) - age(b));
-    const names = runs.map(({ name }) => name);
+    this.#table.hidden = !runs.length;
+    if (!runs.length) return [put(this.#groups, noRuns()), (this.#drawn = "")];
+    runs.sort(byAge);
     const recent = runs.filter(({ game }) => game === runs[0].game).slice(0, 3);
-    const wanted = this.#chosen ? names : recent.map(({ name }) => name);
+    const asked = this.#ticked ?? recent.map(({ name }) => name);
+    const wanted = asked.filter((name) => runs.some((run) => run.name === name));
     for (const name of this.#colours.keys()) if (!wanted.includes(name)) this.#colours.delete(name);
-    if (!this.#chosen) wanted.forEach((name) => this.#colours.has(name) || this.#add(name));
+    for (const name of wanted) if (!this.#colours.has(name)) this.#add(name);
 
-    const query = [...this.#colours.keys()].map((name) => ["run", name]);
+    const query = [...this.#colours.keys()].sort().map((name) => ["run", name]);
     const { charts } = query.length ? await get("charts", query, signal) : {};
-    const scrolled = this.#table.firstChild?.scrollTop ?? 0;
-    put(
-      this.#table,
-      runTable(runs, this.#colours, (name) => this.#toggle(name)),
-    ).firstChild.scrollTop = scrolled;
+    const toggle = (name) => this.#toggle(name);
+    put(this.#table, runTable(runs, this.#colours, toggle));
+    const warnings = runWarnings(runs, this.#colours);
+    put(this.#warnings, warnings).hidden = !warnings.length;
     if (this.#drawn === (this.#drawn = JSON.stringify(charts))) return;
     put(
       this.#groups,
@@ -76,8 +87,8 @@ export class Curves {
   }
 
   #toggle(name) {
-    this.#chosen = true;
     if (!this.#colours.delete(name)) this.#add(name);
-    this.enter();
+    this.#ticked = [...this.#colours.keys()];
+    this.#follow();
   }
 }

@@ -1,7 +1,7 @@
 // The table of runs and their charts, on the page and in a report.
 
 import { chart } from "./chart.js";
-import { duration, h, swatch, whole } from "./dom.js";
+import { duration, h, swatch, table, whole } from "./dom.js";
 
 export const COLOURS = [
   "#2b7de0",
@@ -43,13 +43,13 @@ const elo = ([value, low, high]) => [
 ];
 
 const COLUMNS = [
-  [".text.minor", "Game", (run) => run.game],
+  [".text", "Game", (run) => run.game],
   [".text", "Last heard", activity],
-  [".minor", "Time", (run) => known(run.seconds, duration)],
-  [".minor", "Games", (run) => known(run.games, whole)],
+  ["", "Time", (run) => known(run.seconds, duration)],
+  ["", "Games", (run) => known(run.games, whole)],
   ["", "Steps", (run) => known(run.steps, whole)],
   ["", "Elo", (run) => known(run.elo, elo)],
-  [".minor", "Actors", actors],
+  ["", "Actors", actors],
 ];
 
 /** `colours` is a Map of the runs on the charts. With `choose`, each run has a checkbox. */
@@ -57,26 +57,20 @@ export function runTable(runs, colours, choose) {
   const name = (run) => {
     const checked = colours.has(run.name);
     const disabled = !checked && colours.size === COLOURS.length;
-    const box =
-      choose &&
-      h("input", { type: "checkbox", checked, disabled, onchange: () => choose(run.name) });
+    const attributes = { checked, disabled, onchange: () => choose(run.name) };
+    const box = choose && h("input", { type: "checkbox", "aria-label": run.name, ...attributes });
     return h("label.row", {}, box, swatch(colours.get(run.name) ?? "transparent"), run.name);
   };
-  const columns = [[".text", "Run", name], ...COLUMNS];
-  const head = h(
-    "tr",
-    {},
-    columns.map(([style, title]) => h(`th${style}`, {}, title)),
-  );
-  const rows = runs.map((run) =>
-    h(
-      "tr",
-      {},
-      columns.map(([style, , cell]) => h(`td${style}`, {}, cell(run))),
-    ),
-  );
-  return h("div.card.runs", {}, h("table", {}, h("thead", {}, head), h("tbody", {}, rows)));
+  return table("table", [[".text", "Run", name], ...COLUMNS], runs);
 }
+
+/** What the runs on the charts say is going wrong. */
+export const runWarnings = (runs, colours) =>
+  runs
+    .filter(({ name }) => colours.has(name))
+    .flatMap(({ name, warnings }) =>
+      warnings.map((text) => h("p.card.warning", {}, h("strong", {}, `${name}: `), text)),
+    );
 
 export function chartGroups(charts, colours, axis) {
   if (!charts.length) return h("p.empty", {}, "There are no numbers yet.");

@@ -24,9 +24,18 @@ function fill(element, classes, attributes, children) {
   return put(element, children);
 }
 
-/** Replaces the children. Arrays are flattened, and false, null and "" are left out. */
+/**
+ * Replaces the children. Arrays are flattened, and false, null and "" are left out. If a control
+ * had the focus, the new one of the same name gets it.
+ */
 export function put(element, ...children) {
+  const focused = element.contains(document.activeElement) && document.activeElement;
   element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
+  if (focused && focused !== document.activeElement) {
+    const nameOf = (control) => control.getAttribute("aria-label") ?? control.textContent;
+    const controls = [...element.querySelectorAll(focused.localName)];
+    controls.find((each) => nameOf(each) === nameOf(focused))?.focus({ preventScroll: true });
+  }
   return element;
 }
 
@@ -63,7 +72,17 @@ export function segments(options, value, choose) {
 
 export function toggle(label, checked, choose) {
   const onchange = (event) => choose(event.target.checked);
-  return h("label.toggle", {}, h("input", { type: "checkbox", checked, onchange }), label);
+  const box = h("input", { type: "checkbox", checked, onchange, "aria-label": label });
+  return h("label.toggle", {}, box, label);
+}
+
+/** A table. A column is [its cells' classes, its title, the cell of a row]. */
+export function table(name, columns, rows, attributesOf = () => ({})) {
+  const titles = columns.map(([style, title]) => h(`th${style}`, {}, title));
+  const cells = (row) =>
+    columns.map(([style, title, cell]) => h(`td${style}`, { "data-title": title }, cell(row)));
+  const body = rows.map((row) => h("tr", attributesOf(row), cells(row)));
+  return h(name, {}, h("thead", {}, h("tr", {}, titles)), h("tbody", {}, body));
 }
 
 export const whole = (number) => Math.round(number).toLocaleString("en");

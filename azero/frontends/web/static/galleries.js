@@ -1,9 +1,10 @@
 // Watch's pages of small boards: a run's games, and a suite's positions. A click opens one.
 
-import { Latest, get, post } from "./api.js";
+import { valuesIn } from "./address.js";
+import { Latest, get, poll, post } from "./api.js";
 import { thumbnail } from "./board.js";
-import { noRuns } from "./curves.js";
-import { button, counted, h, menu, put, whole } from "./dom.js";
+import { byAge, noRuns } from "./curves.js";
+import { button, counted, h, menu, put, table, toggle, whole } from "./dom.js";
 import { modelAmong, modelMenu, strengthMenu } from "./menus.js";
 import { verdict } from "./moves.js";
 
@@ -11,16 +12,19 @@ const PAGE = 20; // boards, as the server sends them
 
 class Gallery {
   #latest = new Latest();
+  #changed;
   menus = h("div.row.controls");
+  pages = h("div.row.pager");
   tiles = h("div.gallery");
   element = h("div.stack", {}, this.menus, this.tiles);
 
-  constructor(analyse) {
-    this.analyse = analyse;
+  /** `changed` takes what the address should hold, and `analyse` a record. */
+  constructor(changed, analyse) {
+    [this.#changed, this.analyse] = [changed, analyse];
   }
 
-  enter() {
-    this.change({});
+  enter(query) {
+    this.change(valuesIn(query, this.kinds));
   }
 
   leave() {
@@ -28,13 +32,16 @@ class Gallery {
   }
 
   change(changes) {
-    Object.assign(this.choice, changes);
-    const done = () => this.tiles.classList.remove("busy");
+    this.#changed(Object.assign(this.choice, changes));
     this.tiles.classList.add("busy");
     this.#latest.run(
-      (signal) => this.show(signal).then(done),
-      () => [put(this.tiles), done()],
+      (signal) => this.show(signal),
+      () => this.fill([]),
     );
+  }
+
+  fill(tiles) {
+    put(this.tiles, tiles).classList.remove("busy");
   }
 
   /** `steps` are [label, the changes that it makes, or false]. */
@@ -42,7 +49,7 @@ class Gallery {
     const [back, on] = steps.map(([label, to]) =>
       button(label, () => this.change(to), { disabled: !to }),
     );
-    this.menus.append(h("div.row.pager", {}, back, h("span.faint", { role: "status" }, text), on));
+    put(this.pages, back, h("span.faint", { role: "status" }, text), on);
   }
 
   tile(record, ...parts) {
@@ -51,26 +58,33 @@ class Gallery {
 }
 
 export class SelfPlay extends Gallery {
+  kinds = { run: String, newest: Number };
   choice = { run: null, newest: null };
+  #shown; // the runs, and the total of this one's games
 
-  async show(signal) {
+  /** The newest page follows a live run. */
+  show(signal) {
+    this.#shown = {};
+    return poll(() => this.#refresh(signal), signal);
+  }
+
+  async #refresh(signal) {
     const { runs } = await get("runs", {}, signal);
-    if (!runs.length) return [put(this.menus, noRuns()).classList.add("fill"), put(this.tiles)];
-    const latest = runs.toSorted((a, b) => a.silence - b.silence)[0];
-    const run = runs.some(({ name }) => name === this.choice.run) ? this.choice.run : latest.name;
-    const options = runs.map(({ name }) => [name, name]);
-    put(
-      this.menus,
-      menu("Run", options, run, (other) => this.change({ run: other, newest: null })),
-    );
-    this.menus.classList.remove("fill");
+    this.menus.classList.toggle("fill", !runs.length);
+    if (!runs.length) return [put(this.menus, noRuns()), this.fill([])];
+    const names = runs.map(({ name }) => name);
+    if (!names.includes(this.choice.run)) this.choice.run = runs.sort(byAge)[0].name;
+    const { run, newest } = this.choice;
+    if (this.#shown.names !== (this.#shown.names = `${names}`)) {
+      const options = names.map((name) => [name, name]);
+      const choose = (other) => this.change({ run: other, newest: null });
+      put(this.menus, menu("Run", options, run, choose), this.pages);
+    }
 
-    const from = this.choice.newest === null ? {} : { newest: this.choice.newest };
-    const { total, games } = await get("self-play", { run, ...from }, signal);
-    put(
-      this.tiles,
-      games.map((game) => this.#game(game, run)),
-    );
+    const asked = { run, ...(newest !== null && { newest }), known: this.#shown.total ?? -1 };
+    const { total, games } = await get("self-play", asked, signal);
+    if (this.#shown.total === (this.#shown.total = total)) return;
+    this.fill(games.map((game) => this.#game(game, run)));
     const [first, last] = [games[0]?.number ?? 0, games.at(-1)?.number ?? 0];
     this.pager(
       games.length
@@ -100,44 +114,82 @@ export class SelfPlay extends Gallery {
   }
 }
 
-export class Suite extends Gallery {
-  choice = { suite: null, group: "", skip: 0, model: null, simulations: 32 };
+const share = (part) => `${(100 * part).toFixed(1)}%`;
 
+const TALLY = [
+  [".text", "Group", ({ name }) => name || "Whole suite"],
+  ["", "Searched", ({ searched, total }) => `${whole(searched)} of ${whole(total)}`],
+  ["", "Solved", ({ solved }) => whole(solved)],
+  ["", "Missed", ({ searched, solved }) => whole(searched - solved)],
+  ["", "Share", ({ searched, solved }) => searched > 0 && share(solved / searched)],
+];
+
+export class Suite extends Gallery {
+  kinds = {
+    suite: String,
+    group: String,
+    skip: Number,
+    missed: (text) => text === "true",
+    model: String,
+    simulations: Number,
+  };
+  choice = { suite: null, group: "", skip: 0, missed: false, model: null, simulations: 32 };
+  #tally = h("div.card.tally", { hidden: true });
+  element = h("div.stack", {}, this.menus, this.#tally, this.tiles);
+
+  /** Shows a page, and then goes through the rest of the suite for its totals. */
   async show(signal) {
+    const { choice } = this;
+    this.#tally.classList.add("busy");
+    await this.#showMenus(signal);
+    if (!this.tiles.children.length) put(this.tiles, h("p.faint", {}, "Searching"));
+    await this.#showPage(signal);
+    for (let misses = null; ; ) {
+      const { groups } = await post("tally", choice, signal);
+      const sum = (key) => groups.reduce((total, group) => total + group[key], 0);
+      const all = { name: "", total: sum("total"), searched: sum("searched"), solved: sum("solved") };
+      const rows = groups.length > 1 ? [all, ...groups] : [all];
+      const choosing = ({ name }) => ({
+        onclick: () => this.change({ group: name, skip: 0 }),
+        "aria-current": name === choice.group && "true",
+      });
+      put(this.#tally, table("table", TALLY, rows, choosing)).hidden = false;
+      this.#tally.classList.remove("busy");
+      if (choice.missed && misses !== (misses = all.searched - all.solved))
+        await this.#showPage(signal);
+      if (all.searched === all.total) return;
+    }
+  }
+
+  async #showMenus(signal) {
     const { choice } = this;
     const { suites } = await get("suites", {}, signal);
     const { name, game, groups } = suites.find((each) => each.name === choice.suite) ?? suites[0];
     const { models } = await get("players", { game }, signal);
+    choice.suite = name;
     choice.model = choice.model === "" ? "" : modelAmong(models, choice.model);
-    const parts = Object.entries(groups).map(([group, size]) => [
-      group,
-      `${group} (${whole(size)})`,
-    ]);
-    const another = (suite) => this.change({ suite, group: "", skip: 0, model: null });
+    const names = suites.map((each) => [each.name, each.name]);
+    const parts = Object.entries(groups).map(([group, n]) => [group, `${group} (${whole(n)})`]);
+    const restart = (changes) => this.change({ ...changes, skip: 0 });
+    const skip = () => (choice.missed ? 0 : choice.skip);
     put(
       this.menus,
-      menu(
-        "Suite",
-        suites.map((each) => [each.name, each.name]),
-        name,
-        another,
-      ),
-      menu("Group", [["", "every group"], ...parts], choice.group, (group) =>
-        this.change({ group, skip: 0 }),
-      ),
-      modelMenu(models, choice.model, (model) => this.change({ model })),
-      strengthMenu(choice.simulations, (simulations) => this.change({ simulations })),
+      menu("Suite", names, name, (suite) => restart({ suite, group: "", model: null })),
+      menu("Group", [["", "every group"], ...parts], choice.group, (group) => restart({ group })),
+      modelMenu(models, choice.model, (model) => this.change({ model, skip: skip() })),
+      strengthMenu(choice.simulations, (simulations) => this.change({ simulations, skip: skip() })),
+      toggle("Misses only", choice.missed, (missed) => restart({ missed })),
+      this.pages,
     );
-    if (!this.tiles.children.length) put(this.tiles, h("p.faint", {}, "Searching"));
+  }
 
-    const { total, positions } = await post("suite", { ...choice, suite: name }, signal);
-    put(
-      this.tiles,
-      positions.map((position) => this.#problem(position)),
-    );
-    const [{ skip }, solved] = [choice, positions.filter((position) => position.solved).length];
+  async #showPage(signal) {
+    const { total, positions } = await post("suite", this.choice, signal);
+    const [{ skip, missed }, solved] = [this.choice, positions.filter((each) => each.solved).length];
+    const span = `${whole(skip + 1)} to ${whole(skip + positions.length)} of ${whole(total)}`;
+    this.fill(positions.map((position) => this.#problem(position)));
     this.pager(
-      `${whole(skip + 1)} to ${whole(skip + positions.length)} of ${whole(total)}: ${solved} solved`,
+      !total ? "None so far" : missed ? `Misses ${span}` : `${span}: ${solved} solved`,
       ["Back", skip > 0 && { skip: Math.max(0, skip - PAGE) }],
       ["Next", skip + positions.length < total && { skip: skip + PAGE }],
     );
@@ -151,6 +203,8 @@ export class Suite extends Gallery {
       ply: line.actions.length,
       viewer: mover,
       model: this.choice.model,
+      simulations: this.choice.simulations,
+      untimed: true,
     };
     return this.tile(
       { ...record, comments: { [record.ply]: wanted } },

@@ -1,5 +1,6 @@
 // Starts the page, and shows the view that its address names.
 
+import { readAddress } from "./address.js";
 import { Analyse } from "./analyse.js";
 import { get, takeToken, warn } from "./api.js";
 import { put } from "./dom.js";
@@ -22,8 +23,7 @@ async function start() {
   let view;
 
   function show() {
-    const asked = location.hash.slice(1);
-    const name = Object.hasOwn(views, asked) ? asked : runs.length ? "watch" : "play";
+    const [name, query] = readAddress(Object.keys(views), runs.length ? "watch" : "play");
     for (const link of document.querySelectorAll("nav a")) {
       link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
     }
@@ -31,7 +31,7 @@ async function start() {
     view = views[name];
     put(document.querySelector("main"), view.element);
     scrollTo(0, 0);
-    view.enter();
+    view.enter(query);
   }
 
   addEventListener("hashchange", show);

@@ -1,6 +1,6 @@
 // What a report's file runs.
 
-import { AXES, COLOURS, chartGroups, runTable } from "./dashboard.js";
+import { AXES, COLOURS, chartGroups, runTable, runWarnings } from "./dashboard.js";
 import { h, put, segments } from "./dom.js";
 
 const { written, runs, charts } = JSON.parse(document.querySelector("#data").textContent);
@@ -15,5 +15,6 @@ const heading = h(
   h("h1", {}, "Training report", date),
   segments(AXES, "seconds", show),
 );
-put(document.querySelector("main"), h("div.stack", {}, heading, runTable(runs, colours), groups));
+const parts = [h("div.card.runs", {}, runTable(runs, colours)), runWarnings(runs, colours), groups];
+put(document.querySelector("main"), h("div.stack", {}, heading, parts));
 show("seconds");

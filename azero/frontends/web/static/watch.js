@@ -1,36 +1,43 @@
 // The Watch view: charts, self-play games and suites.
 
+import { writeAddress } from "./address.js";
 import { Curves } from "./curves.js";
 import { h, put, segments } from "./dom.js";
 import { SelfPlay, Suite } from "./galleries.js";
 
 export class Watch {
-  #part;
+  #parts; // by the tab's name in the address: its label, and what it shows
+  #tab = "charts";
+  #tabs = h("div");
   #tools = h("div");
   #body = h("div");
 
+  element = h("div.stack", {}, h("div.row.spread", {}, this.#tabs, this.#tools), this.#body);
+
   constructor(analyse) {
-    const parts = [
-      [new Curves(), "Charts"],
-      [new SelfPlay(analyse), "Self-play"],
-      [new Suite(analyse), "Suites"],
-    ];
-    this.#part = parts[0][0];
-    const tabs = segments(parts, this.#part, (part) => {
-      this.leave();
-      this.#part = part;
-      this.enter();
-    });
-    this.element = h("div.stack", {}, h("div.row.spread", {}, tabs, this.#tools), this.#body);
+    const changed = (choices) => writeAddress("watch", { tab: this.#tab, ...choices });
+    this.#parts = new Map([
+      ["charts", ["Charts", new Curves(changed)]],
+      ["self-play", ["Self-play", new SelfPlay(changed, analyse)]],
+      ["suites", ["Suites", new Suite(changed, analyse)]],
+    ]);
   }
 
-  enter() {
-    put(this.#tools, this.#part.tools);
-    put(this.#body, this.#part.element);
-    this.#part.enter();
+  enter(query) {
+    if (this.#parts.has(query.get("tab"))) this.#tab = query.get("tab");
+    const options = [...this.#parts].map(([tab, [label]]) => [tab, label]);
+    const choose = (tab) => {
+      this.leave();
+      this.enter(new URLSearchParams({ tab }));
+    };
+    const [, part] = this.#parts.get(this.#tab);
+    put(this.#tabs, segments(options, this.#tab, choose));
+    put(this.#tools, part.tools);
+    put(this.#body, part.element);
+    part.enter(query);
   }
 
   leave() {
-    this.#part.leave();
+    this.#parts.get(this.#tab)[1].leave();
   }
 }

@@ -17,7 +17,7 @@ class Guesswork:
     """Stands in for a network: by the game's heuristic, or else by even odds and a random game."""
 
     def __init__(self, game: Game) -> None:
-        self._game, self._rng = game, np.random.default_rng(0)
+        self._game = game
         self._heuristic = next(iter(game.heuristics().values()), None)
 
     def evaluate(self, states: Sequence[State], legal: Ragged) -> tuple[np.ndarray, np.ndarray]:
@@ -33,9 +33,10 @@ class Guesswork:
         """For player 0."""
         if self._heuristic and not state.is_terminal():
             return math.tanh(self._heuristic(state) / _HEURISTIC_SCALE)
-        state = state.clone()
+        # Seeded by the position, so that its value does not depend on what else is searched.
+        state, rng = state.clone(), np.random.default_rng(state.history())
         for _ in range(_ROLLOUT_MOVES):
             if state.is_terminal():
                 return self._game.value(state)
-            state.apply_action(self._game.random_action(state, self._rng))
+            state.apply_action(self._game.random_action(state, rng))
         return 0.0
