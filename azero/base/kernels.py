@@ -4,18 +4,32 @@ A kernel may call only kernels of its own file: Numba's disk cache does not noti
 callee in another file. For the same reason, a dtype from another file comes with an argument.
 """
 
+import hashlib
 import pickle
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 F = TypeVar("F", bound=Callable[..., object])
 
 
+class _SharedFiles(IndexDataCacheFile):
+    """Numba numbers its files, so two writers may give one name to code for different CPUs."""
+
+    def save(self, key: Any, data: Any) -> None:
+        name = self._data_name(int(hashlib.sha256(repr(key).encode()).hexdigest()[:12], 16))
+        self._save_data(name, data)
+        self._save_index(self._load_index() | {key: name})
+
+
 class _HealingCache(FunctionCache):
     """A file that was cut short, as by a power cut, is compiled and written again."""
+
+    def __init__(self, function: Callable[..., object]) -> None:
+        super().__init__(function)
+        self._cache_file.__class__ = _SharedFiles
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:

@@ -39,7 +39,7 @@ Opening = Annotated[
 ]
 Workers = Annotated[int | None, Option(help="Spread the games over this many Ray workers.")]
 Address = Annotated[str | None, Option(help="Use the Ray cluster at this address.")]
-Gpus = Annotated[int | None, Option(help="GPUs for self-play.  [default: all that there are]")]
+Gpus = Annotated[int | None, Option(help="GPUs to use.  [default: all that there are]")]
 Overrides = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")
 ]

@@ -60,7 +60,7 @@ class LearnerSettings(Settings):
     threads: int = Field(0, ge=0, le=1024)
     """XLA's CPU threads for the learner. 0 is all cores, or half if local workers share them."""
     devices: int = Field(0, ge=0)
-    """The devices of this machine over which a batch is split. 0 is all that divide it evenly."""
+    """The GPUs over which a batch is split. 0 is all that divide it, or one beside self-play's."""
     precision: PrecisionSetting = "auto"
     """Of both passes; `auto` is bfloat16 on a GPU. The weights and the optimiser stay float32."""
 

@@ -29,6 +29,8 @@ class Mirror:
     def __init__(self, url: str) -> None:
         self._url, self._shown = url, without_password(url)
         self._files: set[str] = set()
+        self._ratings: dict[Path, int] = {}  # with the times of the versions that have gone up
+        self._may_delete = True  # until the store is seen to refuse
         self._writer = b""  # until this one has claimed the copy
 
     def look(self) -> None:
@@ -36,8 +38,10 @@ class Mirror:
         with self._reaching():
             self._store, root = fsspec.core.url_to_fs(self._url, skip_instance_cache=True)
             self._root = root.rstrip("/")
-            self._files = self._list()
-            self._identity = self._get("identity") if "identity" in self._files else None
+            self._identity = self._read_identity()
+            self._files = set(self._list(self._root))
+            if self._identity and "identity" not in self._files:
+                raise OSError("it holds a run, but does not list its files")
         if self._files and not self._identity:
             raise UserError(f"{self._shown} holds files but no run: choose an empty --mirror")
 
@@ -141,11 +145,20 @@ class Mirror:
             logs = [run.metrics, run.evaluation, *run.tensorboard.glob("*")]
             for path in filter(Path.exists, [*logs, run.model, run.config]):
                 self._upload(run, path)
+        self._update_ratings(run)
         whole, kept = self._checkpoints(), {folder.name for folder in folders}
         if folders and folders[-1].name in whole:
             steps = {name.split("/")[1] for name in self._files if name.startswith("checkpoints/")}
             for step in steps - kept:
                 self._remove_checkpoint(step)
+
+    def _update_ratings(self, run: RunFolder) -> None:
+        for path in run.ratings.rglob("[!.]*"):
+            with contextlib.suppress(FileNotFoundError):  # `azero rate` may be at work
+                changed = path.stat().st_mtime_ns
+                if path.is_file() and path.suffix != PARTIAL and self._ratings.get(path) != changed:
+                    self._upload(run, path)
+                    self._ratings[path] = changed
 
     def _update_checkpoint(self, run: RunFolder, folder: Path) -> bool:
         """Returns whether the copy lacked it. After a crash, a step may be saved anew."""
@@ -165,15 +178,37 @@ class Mirror:
         if names := {name for name in self._files if name.startswith(f"{folder}/")}:
             self._files -= names
             for name, tree in ((f"{folder}/{_COUNTERS}", False), (folder, True)):
-                with contextlib.suppress(FileNotFoundError):
+                with contextlib.suppress(FileNotFoundError, PermissionError):
                     self._store.rm(f"{self._root}/{name}", recursive=tree)
+            self._store.invalidate_cache()  # S3 refuses a bulk delete without an error
+            if self._may_delete and any(self._list(f"{self._root}/{folder}")):
+                self._may_delete = False
+                log.warning(
+                    "the mirror %s does not allow deletes, so old checkpoints pile up in it",
+                    self._shown,
+                )
 
     def _checkpoints(self) -> set[str]:
         return {name.split("/")[1] for name in self._files if name.endswith(f"/{_COUNTERS}")}
 
-    def _list(self) -> set[str]:
-        paths = self._store.find(self._root)
-        return {p.removeprefix(f"{self._root}/") for p in paths if not p.endswith((PARTIAL, "/"))}
+    def _read_identity(self) -> bytes | None:
+        try:
+            return self._get("identity")
+        except FileNotFoundError:
+            return None
+
+    def _list(self, folder: str) -> Iterator[str]:
+        """The files below it. fsspec's own `find` takes a folder that it cannot list as empty."""
+        try:
+            entries = self._store.ls(folder, detail=True)
+        except FileNotFoundError:
+            return
+        for entry in entries:
+            path = entry["name"]
+            if entry["type"] == "directory" and path.rstrip("/") != folder:
+                yield from self._list(path.rstrip("/"))
+            elif entry["type"] != "directory" and not path.endswith((PARTIAL, "/")):
+                yield path.removeprefix(f"{self._root}/")
 
     def _get(self, name: str) -> bytes:
         return self._store.cat_file(f"{self._root}/{name}")

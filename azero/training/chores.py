@@ -14,7 +14,9 @@ _MOST_WAITING = 16
 class Chores:
     """Does them in order, on a thread of its own. Their errors are raised by `results`."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, check: Callable[[], None] = lambda: None) -> None:
+        """`check` precedes each chore, and may raise to prevent it."""
+        self._check = check
         self._thread = futures.ThreadPoolExecutor(1, name)
         self._futures: deque[futures.Future[Any]] = deque()
 
@@ -26,7 +28,11 @@ class Chores:
         """Waits if many are undone already, so that a slow disk builds up no queue."""
         if len(self._futures) >= _MOST_WAITING:
             futures.wait([self._futures[-_MOST_WAITING]])
-        self._futures.append(self._thread.submit(chore, *arguments))
+        self._futures.append(self._thread.submit(self._do, chore, *arguments))
+
+    def _do(self, chore: Callable[..., object], *arguments: Any) -> object:
+        self._check()
+        return chore(*arguments)
 
     def results(self, wait: bool = False) -> list[Any]:
         """Of those that have been done since the last call."""

@@ -3,8 +3,8 @@
 import contextlib
 import dataclasses
 import logging
+import multiprocessing
 import os
-import pickle
 import signal
 import subprocess
 import sys
@@ -12,6 +12,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
@@ -25,13 +26,15 @@ from azero.plugins.parcels import pack, unpack
 from azero.storage.folder import RunFolder
 from azero.storage.mirror import Mirror
 from azero.training.config import Config, StopSettings
-from azero.training.hardware import learner_threads
+from azero.training.hardware import learner_threads, only_gpus, split_gpus
 from azero.training.progress import Progress
 from azero.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
 
 Report = Callable[[Progress], None]
+
+_STDERR = 2
 
 
 @dataclass(frozen=True)
@@ -67,10 +70,13 @@ class Call:
         prepare_to_learn(learner_threads(config, self.workers, self.address))
         with contextlib.ExitStack() as stack:
             stack.enter_context(run.writing())
-            hardware = self.workers, self.address, self.gpus
-            pool = stack.enter_context(open_pool(*hardware, recovery.job_timeout, self.restarted))
+            split = split_gpus(config, self.workers, self.address, self.gpus)
+            hardware = self.workers, self.address, len(split.selfplay) if split else self.gpus
+            with only_gpus(split.selfplay) if split else contextlib.nullcontext():
+                opening = open_pool(*hardware, recovery.job_timeout, self.restarted)
+                pool = stack.enter_context(opening)
             try:
-                trainer = Trainer(run, config, self.model, pool, self.started, self.used)
+                trainer = Trainer(run, config, self.model, pool, self.started, self.used, split)
                 if self.mirror:
                     mirror = Mirror(self.mirror)
                     stack.enter_context(
@@ -124,41 +130,56 @@ class Call:
 
     def _in_child(self, interrupt: threading.Event, report: Report) -> tuple[int, Any]:
         """The child's exit status, and its result or error: None if it died without one."""
-        command = [sys.executable, "-c", f"from {__name__} import serve; serve()"]
-        pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        child, outcome = subprocess.Popen(command, start_new_session=True, **pipes), None
-        assert child.stdin and child.stdout  # noqa: PT018
-        try:
-            with contextlib.suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
-                pickle.dump((self, pack()), child.stdin)
-                child.stdin.flush()
-                while isinstance(message := pickle.load(child.stdout), Progress):
-                    report(message)
-                    if interrupt.is_set():
-                        child.stdin.close()
-                outcome = message
-            return child.wait(), outcome
-        finally:
-            child.kill()
-            with contextlib.suppress(BrokenPipeError), child:
-                pass  # closes its pipes
+        # multiprocessing's own children would run the user's main script again.
+        pipe, its_end = multiprocessing.Pipe()
+        with its_end:
+            number = its_end.fileno()
+            command = [sys.executable, "-c", f"from {__name__} import serve; serve({number})"]
+            child = subprocess.Popen(
+                command, pass_fds=[number], stdout=_STDERR, start_new_session=True
+            )
+        with child, pipe:
+            try:
+                outcome = self._converse(pipe, interrupt, report)
+                return child.wait(), outcome
+            finally:
+                child.kill()
+
+    def _converse(self, pipe: Connection, interrupt: threading.Event, report: Report) -> Any:
+        told = False
+        with contextlib.suppress(ConnectionError):
+            pipe.send((self, pack()))
+        while isinstance(message := _receive(pipe), Progress):
+            report(message)
+            if interrupt.is_set() and not told:
+                told = True
+                with contextlib.suppress(ConnectionError):
+                    pipe.send("stop")
+        return message
 
 
-def serve() -> None:
-    """The child. It saves and stops when its input is closed, as it is if the parent dies."""
-    replies, interrupt = os.fdopen(os.dup(1), "wb"), threading.Event()
-    os.dup2(2, 1)
+def _receive(pipe: Connection) -> Any:
+    """None if the other end has died."""
+    try:
+        return pipe.recv()
+    except (EOFError, OSError):
+        return None
+
+
+def serve(descriptor: int) -> None:
+    """The child. It saves and stops at any further message, and when its parent dies."""
+    os.set_inheritable(descriptor, False)  # or Ray's processes would hide its death
+    pipe, interrupt = Connection(descriptor), threading.Event()
     logging.getLogger("absl").setLevel(logging.ERROR)
-    call, plugins = pickle.load(sys.stdin.buffer)
+    call, plugins = pipe.recv()
 
     def watch() -> None:
-        os.read(0, 1)
+        _receive(pipe)
         interrupt.set()
 
     def send(message: object) -> None:
-        with contextlib.suppress(BrokenPipeError):
-            pickle.dump(message, replies)
-            replies.flush()
+        with contextlib.suppress(ConnectionError):
+            pipe.send(message)
 
     signal.signal(signal.SIGTERM, lambda *_: interrupt.set())  # a scheduler signals every process
     threading.Thread(target=watch, daemon=True).start()

@@ -27,7 +27,7 @@ from azero.storage.shards import GameStore
 from azero.training.chores import Chores
 from azero.training.clock import LOG_SECONDS, REPORT_SECONDS, Clock
 from azero.training.config import Config, StopSettings, assign
-from azero.training.hardware import describe
+from azero.training.hardware import GpuSplit, describe, learner_settings
 from azero.training.overview import Overview
 from azero.training.progress import Meter, Progress
 from azero.training.provenance import provenance, with_history
@@ -49,11 +49,12 @@ class Trainer:
         pool: Pool,
         started: float,
         used: float = 0.0,
+        gpus: GpuSplit | None = None,
     ) -> None:
         """`started` and `used` are for its `Clock`."""
         self._run, self._config, self._pool = run, config, pool
         self._game = game = load_game(config.game)
-        self._disk, self._matches = Chores("disk"), Chores("matches")
+        self._disk, self._matches = Chores("disk", run.check_held), Chores("matches")
         self._games = GameStore(run.games, self._disk.add)
         check_same_rules(game.name, (r for file in self._games.newest(1) for r in file), run.path)
         checkpoint = newest_checkpoint(run)
@@ -74,7 +75,7 @@ class Trainer:
         self._actors.request()  # workers start up while the rest is built
 
         encoder, network = model.bind(game)
-        self._learner = Learner(network, model.weights, config.learner)
+        self._learner = Learner(network, model.weights, learner_settings(config, gpus))
         if checkpoint:
             self._learner.restore(arrays, self.counters.steps)
         self._replay = ReplayBuffer(game, encoder, config.replay, config.search.margin_weight)
@@ -88,7 +89,7 @@ class Trainer:
         self._metrics = MetricsLog(run)
         self._meter = Meter(self.counters)
         self._overview = Overview(pool, self._actors)
-        self._setup = describe(config, model, pool)
+        self._setup = describe(config, model, pool, gpus)
         self._recent: dict[str, float] = {}
         self.evaluation: Evaluation | None = None
 

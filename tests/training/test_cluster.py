@@ -1,10 +1,13 @@
-"""Ray clusters of several nodes, and the launcher's config."""
+"""Ray clusters of several nodes, and the files that start them."""
 
 import os
 import subprocess
 import sys
+from pathlib import Path
 
+import jsonschema
 import pytest
+import yaml
 
 from support import ROOT
 
@@ -33,6 +36,44 @@ def python(*arguments):
 
 def test_the_launchers_config_fits_rays_schema():
     assert "max_wokers" in python("-c", VALIDATE, ROOT / "cluster.yaml")
+
+
+def test_the_launcher_takes_none_of_rays_unsafe_defaults():
+    config = yaml.safe_load((ROOT / "cluster.yaml").read_text())
+    assert not config.keys() & {"rsync_exclude", "rsync_filter"}  # they also apply to downloads
+    uploads = {"azero", "games", "pyproject.toml", "README.md", "LICENSE"}
+    assert set(config["file_mounts"].values()) == uploads
+    for node in config["available_node_types"].values():
+        assert node["node_config"].keys() >= {"ImageId", "SecurityGroupIds"}
+    assert "RAY_USAGE_STATS_ENABLED=0" in config["head_start_ray_commands"][-1]
+
+
+def ray_job():
+    return list(yaml.safe_load_all((ROOT / "deploy/rayjob.yaml").read_text()))[-1]
+
+
+def test_the_image_has_the_ray_that_the_job_names():
+    version = ray_job()["spec"]["rayClusterSpec"]["rayVersion"]
+    assert f"ray=={version}\n" in (ROOT / "deploy/Dockerfile").read_text()
+    assert f'"ray>={version.rpartition(".")[0]},' in (ROOT / "pyproject.toml").read_text()
+
+
+@pytest.mark.skipif("KUBERAY_CRD" not in os.environ, reason="needs KubeRay's ray.io_rayjobs.yaml")
+def test_the_ray_job_fits_kuberays_schema():
+    def strict(schema):
+        """Kubernetes would drop a misspelt key."""
+        if not isinstance(schema, dict):
+            return schema
+        closed = {"additionalProperties": False} if "properties" in schema else {}
+        return closed | {key: strict(value) for key, value in schema.items()}
+
+    crd = yaml.load(Path(os.environ["KUBERAY_CRD"]).read_text(), yaml.CSafeLoader)
+    (version,) = [each for each in crd["spec"]["versions"] if each["name"] == "v1"]
+    validator = jsonschema.Draft4Validator(strict(version["schema"]["openAPIV3Schema"]))
+    job = ray_job()
+    validator.validate(job)
+    job["spec"]["rayClusterSpec"]["authOptions"]["mod"] = "token"
+    assert not validator.is_valid(job)
 
 
 @pytest.mark.slow

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import fsspec
 import pytest
+from fsspec.implementations.local import LocalFileSystem
 
 import azero
 from azero.base.errors import RunError, UserError
@@ -91,7 +92,7 @@ def test_an_outage_delays_the_copy_and_a_lasting_one_is_reported(run, monkeypatc
     get, failed, mended = Mirror._get, threading.Event(), threading.Event()
 
     def unreliable(mirror, name):
-        if not mended.is_set():
+        if mirror._writer and not mended.is_set():
             failed.set()
             raise ConnectionError("down")
         return get(mirror, name)
@@ -173,3 +174,49 @@ def test_no_part_of_a_password_is_shown(monkeypatch, login):
 def test_a_url_in_the_wrong_place_keeps_its_password_too(refused):
     message = refused("data", "info", "sftp://me:xq/zv@host/run")
     assert "me:***@host/run is not a data set" in message
+
+
+@pytest.mark.parametrize("unlisted", ["copy", "games", "state"])
+@pytest.mark.parametrize("out", ["run", "new"])
+def test_a_failed_listing_is_no_empty_mirror(run, refused, monkeypatch, unlisted, out):
+    with Mirror("copy").following(run, 3600):
+        pass
+    before, ls = fingerprint(Path()), LocalFileSystem.ls
+
+    def unreliable(store, path, **options):
+        if path.endswith(unlisted):
+            raise OSError("slow down")
+        return ls(store, path, **options)
+
+    monkeypatch.setattr(LocalFileSystem, "ls", unreliable)
+    command = "train", "tic_tac_toe", "--workers=0", "--steps=1", f"--out={out}", "--mirror=copy"
+    assert "slow down" in refused(*command)
+    monkeypatch.setattr(LocalFileSystem, "ls", lambda *_, **__: [])
+    assert "does not list its files" in refused(*command)
+    assert fingerprint(Path()) == before
+
+
+def test_ratings_are_mirrored_as_they_change(run):
+    run.ratings.mkdir()
+    with Mirror("copy").following(run, 0.05):
+        (run.ratings / "results.jsonl").write_text("one")
+        wait_until(Path("copy/ratings/results.jsonl").exists)
+        (run.ratings / "results.jsonl").write_text("two")
+    assert (restored("copy").ratings / "results.jsonl").read_text() == "two"
+
+
+@pytest.mark.parametrize("silently", [False, True])
+def test_denied_deletes_bring_one_warning(run, monkeypatch, caplog, silently):
+    def deny(*_, **__):
+        if not silently:
+            raise PermissionError
+
+    with Mirror("copy").following(run, 3600):
+        pass
+    monkeypatch.setattr(LocalFileSystem, "rm", deny)
+    for step in (0, 20):
+        shutil.rmtree(run.checkpoint(step))
+    with Mirror("copy").following(run, 3600):
+        pass
+    assert caplog.text.count("does not allow deletes") == 1
+    assert newest_checkpoint(restored("copy")).counters.steps == 40

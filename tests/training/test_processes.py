@@ -157,9 +157,15 @@ def test_sigterm_saves(restarts):
 
 
 POOL_SCRIPT = """
-import os, sys
+import os, signal
 import azero
-from azero.cluster import open_pool
+from azero.cluster import open_pool, ray_pool
+
+def stop_once(memory, mark=os.path.abspath("stopped")):
+    if not os.path.exists(mark):
+        open(mark, "w").close()
+        os.kill(os.getpid(), signal.SIGSTOP)
+    return "went on"
 
 def fail(memory):
     raise azero.UserError("as it was raised")
@@ -175,15 +181,19 @@ def outcome(pool, job):
 
 with open_pool(1) as pool:
     print(outcome(pool, fail))
+    ray_pool._SILENCE_SECONDS = 1
+    print(outcome(pool, stop_once))
     print(outcome(pool, lambda memory: os._exit(1)))
 """
 
 
-def test_errors_cross_the_pool_and_the_death_of_every_worker_is_noticed():
+def test_errors_cross_the_pool_and_every_dead_or_stopped_worker_is_noticed():
     reply = subprocess.run(
         [sys.executable, "-c", POOL_SCRIPT], capture_output=True, text=True, check=True
     )
     assert "UserError('as it was raised')" in reply.stdout
+    assert "went on" in reply.stdout
+    assert "a signal has stopped a worker" in reply.stderr
     assert "a worker failed 3 times in a row" in reply.stdout
 
 
@@ -195,9 +205,19 @@ def test_workers_play_the_same_match_as_one_process(tiny_run):
     assert Path("ray.jsonl").read_text() == Path("local.jsonl").read_text()
 
 
-def test_workers_make_the_same_data_set_as_one_process():
-    arguments = ["data", "generate", "tic_tac_toe", "mcts:sims=20", "--games=300", "--out=ray"]
-    command = [sys.executable, "-m", "azero", *arguments, "--workers=2"]
-    subprocess.run(command, capture_output=True, check=True)
-    local = azero.generate_data(*arguments[2:4], "local", games=300)
+DATA_SCRIPT = """
+import azero
+from azero.cluster.session import local_ray
+
+with local_ray(cpus=2):
+    azero.generate_data("tic_tac_toe", "mcts:sims=20", "ray", games=300, workers=2)
+    azero.label_data("ray", "mcts:sims=8", "ray-labelled", games=60, workers=2)
+"""
+
+
+def test_workers_make_the_same_data_sets_as_one_process():
+    subprocess.run([sys.executable, "-c", DATA_SCRIPT], check=True)
+    local = azero.generate_data("tic_tac_toe", "mcts:sims=20", "local", games=300)
     assert azero.data_info("ray").sha256 == local.sha256
+    labelled = azero.label_data("local", "mcts:sims=8", "local-labelled", games=60)
+    assert azero.data_info("ray-labelled").sha256 == labelled.sha256 != local.sha256
