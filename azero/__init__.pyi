@@ -3,6 +3,7 @@
 from .api.benchmarks import bench as bench
 from .api.data import data_info as data_info
 from .api.data import export_data as export_data
+from .api.exporting import export_model as export_model
 from .api.fitting import fit as fit
 from .api.fitting import validate as validate
 from .api.games import check_game as check_game
@@ -17,6 +18,7 @@ from .api.models import show_model as show_model
 from .api.positions import Position as Position
 from .api.positions import gallery as gallery
 from .api.positions import load_suite as load_suite
+from .api.predictions import load_model as load_model
 from .api.reports import report as report
 from .api.serving import serve as serve
 from .api.serving import ui as ui

@@ -69,7 +69,8 @@ def list_models() -> ModelList:
 
 def show_model(model: str | Path, game: str | None = None) -> ModelInfo:
     """Describes a named model, a file or a run. `pretrained` needs the game."""
-    return ModelInfo.of(str(model), model_path(str(model), load_game(game) if game else None))
+    path = model_path(str(model), load_game(game) if game else None)
+    return ModelInfo.of(library.shown(str(model)), path)
 
 
 def create_model(

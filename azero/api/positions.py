@@ -16,7 +16,7 @@ from azero.frontends.views.graph import graph_of
 from azero.frontends.views.ownership import has_ownership, ownership
 from azero.inference.evaluator import Loaded
 from azero.networks.model import Model
-from azero.players.names import parse_player
+from azero.players.kept import kept_player
 from azero.players.network import NetworkPlayer
 from azero.plugins.registry import load_game
 from azero.rules.encoder import Encoder
@@ -100,22 +100,20 @@ class Position:
         self._check_unfinished()
         check_range("seed", seed or 0, 0)
         rules, rng = self._rules, np.random.default_rng(seed)
-        spec = parse_player(str(player), rules)
-        if self._state.is_chance_node():
-            return self._after(rules.random_action(self._state, rng))
         try:
-            return self._after(spec.move(rules, self.state, rng))
+            with kept_player(str(player), rules) as (_, built):
+                if self._state.is_chance_node():
+                    return self._after(rules.random_action(self._state, rng))
+                return self._after(int(built.choose([self.state], [rng])[0]))
         except Forfeit as reason:
             raise UserError(f"{player} makes no move: {reason}") from None
 
     def analyse(self, model: str | Path = "pretrained") -> "Analysis":
         """Searches with a model, which is named as a player is: `runs/a:sims=800`."""
-        rules, spec = self._rules, parse_player(str(model), self._rules)
-        if not spec.model or not isinstance(spec.options, NetworkPlayer.Options):
-            raise UserError(f"only a model can analyse, and {model} is none: try reply")
-        opinion = opinion_of(
-            NetworkPlayer(rules, spec.options, spec.model).driver.think(self.state)
-        )
+        with kept_player(str(model), self._rules) as (spec, player):
+            if not spec.model or not isinstance(player, NetworkPlayer):
+                raise UserError(f"only a model can analyse, and {model} is none: try reply")
+            opinion = opinion_of(player.driver.think(self.state))
         return Analysis(**vars(opinion), position=self, _model=spec.model)
 
     def inputs(self, encoder: str = "") -> Inputs:

@@ -1,5 +1,6 @@
 """The `models` commands."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -62,6 +63,32 @@ def show(
     """Say what a model is, and how it was trained. --json has its whole recipe."""
     result = azero.show_model(model, game)
     print_json(result) if as_json else _print_model(result)
+
+
+@app.command()
+def export(
+    model: options.Model,
+    out: Annotated[Path, Option(help="A new folder.")],
+    game: Annotated[
+        str | None, Argument(help="For pretrained, or for another board than the model's own.")
+    ] = None,
+    int8: Annotated[bool, Option("--int8", help="Store the weights in 8 bits.")] = False,
+    plugins: options.Plugins = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write a model as ONNX, with a description of its inputs and vectors to test against."""
+    result = azero.export_model(model, game, out=out, int8=int8)
+    if as_json:
+        return print_json(result)
+    facts = {"wrote": f"model.onnx, model.json and vectors.npz in {result.out}"}
+    facts |= {"game": result.game, "size": f"{result.bytes / 1000:,.0f} KB"}
+    for name, shape in result.inputs.items():
+        facts[f"input {name}"] = " x ".join(map(str, shape))
+    for name, shape in result.outputs.items():
+        error = f"within {result.largest_errors[name]:.1g} of the vectors"
+        facts[f"output {name}"] = f"{' x '.join(map(str, shape))}, {error}"
+    first, *rows = facts.items()
+    return print_table(first, rows, text=(0, 1))
 
 
 def _print_model(model: "ModelInfo") -> None:

@@ -8,9 +8,9 @@ from typer import Argument, Option
 import azero
 
 PLAYER_HELP = (
-    "NAME or NAME:key=value,...: a run, a model file, a listed model or pretrained (sims=N); "
-    "random, mcts:sims=N, alphabeta:depth=N or perfect; one of the game's own; "
-    "or remote:address=HOST:PORT,model=NAME."
+    "NAME or NAME:key=value,...: a run, a model file, a URL, a listed model or pretrained "
+    "(sims=N); random, mcts:sims=N, alphabeta:depth=N or perfect; one of the game's own; or "
+    "remote:address=HOST:PORT,model=NAME."
 )
 
 
@@ -28,7 +28,7 @@ def _load_plugins(plugins: list[str] | None) -> list[str] | None:
 
 Game = Annotated[str, Argument(help='A name from azero games, or "NAME(key=value,...)".')]
 Player = Annotated[str, Argument(help=PLAYER_HELP)]
-Model = Annotated[str, Argument(help="A run, a model file, a listed model, or pretrained.")]
+Model = Annotated[str, Argument(help="A run, a model file, a URL, a listed model, or pretrained.")]
 Dataset = Annotated[Path, Argument(help="A data set's folder.")]
 Time = Annotated[str | None, Option(help="Stop this call after, say, 90s, 10m or 2h.")]
 Steps = Annotated[int | None, Option(help="Stop this call after this many steps.")]

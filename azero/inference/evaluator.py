@@ -15,6 +15,7 @@ from azero.inference.cache import EvaluationCache
 from azero.networks.model import Model
 from azero.rules.game import Game, State
 from azero.rules.graphs import arrays_of
+from azero.search import SearchResult
 
 
 class NetworkEvaluator:
@@ -70,6 +71,20 @@ class Loaded:
     @classmethod
     def of(cls, game: Game, model: Model) -> "Loaded":
         return cls(game, model, NetworkEvaluator(game, model))
+
+    def bare_results(self, states: Sequence[State]) -> list[SearchResult]:
+        """The network's own policy over all legal moves, and its value, from one call to it."""
+        legal = self.game.all_legal_actions(states)
+        logits, values = self.evaluator.evaluate(states, legal)
+        starts, rows = legal.offsets[:-1], legal.rows
+        odds = np.exp(logits - np.maximum.reduceat(logits, starts)[rows])
+        policies, no_visits = odds / np.add.reduceat(odds, starts)[rows], np.zeros(0, np.int32)
+        results = []
+        for row, value in enumerate(values.tolist()):
+            actions, policy = legal.items[legal.span(row)], policies[legal.span(row)]
+            best = int(actions[policy.argmax()])
+            results.append(SearchResult(best, actions, policy, no_visits, value, False))
+        return results
 
 
 @kernel

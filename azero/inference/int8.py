@@ -14,9 +14,10 @@ from onnx import helper
 from azero.base.errors import BrokenRule
 from azero.inference.onnx_session import Session
 from azero.inference.predictor import Predictor
-from azero.networks.export import export, named_inputs, with_constants
+from azero.networks.export import export
 from azero.networks.model import Model
 from azero.networks.network import Weights
+from azero.networks.onnx_graphs import named_inputs, with_constants
 from azero.networks.quantisation import Range, constants, quantised
 from azero.rules.game import Game
 from azero.rules.graphs import Inputs, arrays_of

@@ -21,6 +21,7 @@ from azero.plugins.catalogue import game_classes
 from azero.rules.game import Game, State
 from azero.rules.player import Player
 from azero.storage import library
+from azero.storage.downloads import is_url
 from azero.storage.folder import RunFolder
 
 AnyPlayer: TypeAlias = str | Path | type[Player] | Callable[[State], int]
@@ -114,7 +115,8 @@ def parse_player(player: AnyPlayer, game: Game) -> PlayerSpec:
         model = library.load_model(name, game)
     except library.NoSuchModel:
         raise _unknown_player(name, game) from None
-    return PlayerSpec.of_model(text, model, NetworkPlayer.Options.parse(given, "model option"))
+    shown = library.shown(name) + text.removeprefix(name)
+    return PlayerSpec.of_model(shown, model, NetworkPlayer.Options.parse(given, "model option"))
 
 
 def _own_player(player: type[Player] | Callable[[State], int]) -> PlayerSpec:
@@ -142,6 +144,17 @@ def parse_entrants(player: AnyPlayer, game: Game) -> list[PlayerSpec]:
     ]
 
 
+def model_file(text: str, game: Game) -> Path | None:
+    """Where that player's weights are, if it is a model on this machine."""
+    name, _ = _split(text)
+    if name in FIXED or name in game.players or is_url(name):
+        return None
+    try:
+        return library.model_path(name, game)
+    except library.NoSuchModel:
+        return None
+
+
 def _unknown_player(name: str, game: Game) -> UserError:
     for family, cls in game_classes().items():
         if name in cls.players:
@@ -152,7 +165,10 @@ def _unknown_player(name: str, game: Game) -> UserError:
 def _split(text: str) -> tuple[str, dict[str, str]]:
     """A path may hold a colon, and a value may hold a comma or a colon."""
     ends = [*(colon.start() for colon in re.finditer(":", text)), len(text)]
-    at = next((end for end in reversed(ends) if _exists(text[:end])), ends[0])
+    if is_url(text):
+        at = found.start() if (found := re.search(r":\w+\s*=[^/]*$", text)) else len(text)
+    else:
+        at = next((end for end in reversed(ends) if _exists(text[:end])), ends[0])
     options = {}
     for item in filter(None, re.split(r",\s*(?=\w+\s*=)", text[at + 1 :])):
         key, equals, value = (part.strip() for part in item.partition("="))

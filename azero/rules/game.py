@@ -17,6 +17,7 @@ from azero.base.ragged import Ragged
 from azero.rules.encoder import Encoder
 from azero.rules.formats import Formats
 from azero.rules.generic_encoder import GenericEncoder
+from azero.rules.legend import Legend
 from azero.rules.menus import Menus
 from azero.rules.notation import Notation
 
@@ -41,6 +42,8 @@ class Game(Notation, Formats, Menus):
     """Set by azero: the files of the users' plug-ins that serve it."""
     encoders: ClassVar[Sequence[type[Encoder]]] = ()
     """The game's own encoders, the default first."""
+    legends: ClassVar[Mapping[str, Legend]] = {}
+    """What an exported model says of each encoder, by its name. The default is its docstring."""
     limits: ClassVar[Mapping[str, tuple[float, float]]] = {}
     """The least and greatest value of OpenSpiel parameters."""
     cheap_moves: ClassVar[bool] = False

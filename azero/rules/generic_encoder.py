@@ -9,6 +9,7 @@ import pyspiel
 
 from azero.base.ragged import Ragged
 from azero.rules.encoder import Encoder, Layout
+from azero.rules.legend import Legend
 from azero.rules.placement import Placement, find_placement, no_placement
 
 
@@ -28,7 +29,7 @@ class GenericEncoder(Encoder):
         super().__init__(spiel)
         shape, actions = self.shape(), spiel.num_distinct_actions()
         board, size = _board_of(shape, actions), math.prod(shape)
-        kinds, self._slots = self.placement(*board) if board else no_placement(actions)
+        kinds, self.slot_of_action = self.placement(*board) if board else no_placement(actions)
         cells = math.prod(board)
         self.layout = Layout((*board, size // cells + 2), kinds, actions - kinds * cells)
 
@@ -42,6 +43,18 @@ class GenericEncoder(Encoder):
 
     def placement(self, rows: int, columns: int) -> Placement:
         return find_placement(self.spiel, rows, columns)
+
+    def legend(self) -> Legend:
+        return Legend(
+            f"OpenSpiel's observation tensor for the player to move, read in the shape "
+            f"{tuple(self.shape())}, with its planes moved to the last axis if it is a board. A "
+            "number x beyond -1 to 1 becomes sign(x) * (1 + ln|x|). All are rounded to float16.",
+            "The slot of OpenSpiel's action a for player p is slot_of_action[p][a].",
+            [
+                *(f"Feature {n} of the observation" for n in range(self.layout.shape[-1] - 2)),
+                *(f"1 everywhere if player {player} is to move" for player in (0, 1)),
+            ],
+        )
 
     def observe(self, states: Sequence[pyspiel.State]) -> np.ndarray:
         tensors, movers = self.features(states)
@@ -70,7 +83,9 @@ class GenericEncoder(Encoder):
         return xp.concat([planes, movers], axis=-1).reshape(count, *self.layout.shape)
 
     def slots(self, positions: np.ndarray, legal: Ragged) -> np.ndarray:
-        return self._slots[np.repeat(positions[:, -1].astype(int), legal.lengths), legal.items]
+        return self.slot_of_action[
+            np.repeat(positions[:, -1].astype(int), legal.lengths), legal.items
+        ]
 
 
 def _board_of(shape: Sequence[int], actions: int) -> tuple[int, ...]:

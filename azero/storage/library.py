@@ -1,4 +1,4 @@
-"""From a name to a model: a shipped one, one that the user has named, a file or a run."""
+"""From a name to a model: a shipped one, one that the user has named, a file, a URL or a run."""
 
 import functools
 import os
@@ -9,10 +9,12 @@ from platformdirs.unix import Unix
 
 from azero.base.errors import UserError, unknown
 from azero.base.files import locked, make_folder, user_path
+from azero.base.passwords import without_password
 from azero.networks.model import Model
 from azero.plugins.catalogue import game_classes
 from azero.plugins.registry import load_game
 from azero.rules.game import Game
+from azero.storage.downloads import downloaded, is_url
 from azero.storage.folder import RunFolder
 
 _SUFFIX = ".safetensors"
@@ -27,17 +29,26 @@ def load_model(name: str, game: Game) -> Model:
     return checked(Model.load(model_path(name, game)), name, game)
 
 
+def with_game(name: str, game: Game | None) -> tuple[Game, Model]:
+    """A model, and the game given or else its own."""
+    model = Model.load(model_path(name, game))
+    game = game or load_game(model.game)
+    return game, checked(model, name, game)
+
+
 def checked(model: Model, name: str, game: Game) -> Model:
     """If it can play the game."""
     try:
         model.bind(game)
     except UserError as error:
-        raise UserError(f"{name}: {error}") from None
+        raise UserError(f"{shown(name)}: {error}") from None
     return model
 
 
 def model_path(name: str, game: Game | None) -> Path:
-    """Of `pretrained`, a listed model, a file, a run's newest model, or a checkpoint RUN@STEP."""
+    """Of `pretrained`, a listed model, a file, a URL, a run's newest model, or RUN@STEP."""
+    if is_url(name):
+        return downloaded(name)
     if name == "pretrained":
         return _pretrained(game)
     path, named = user_path(name), listed()
@@ -65,6 +76,11 @@ def model_path(name: str, game: Game | None) -> Path:
     if name and (path.exists() or path.suffix or len(path.parts) > 1):
         return path
     raise NoSuchModel(str(unknown("model", name, ["pretrained", *named])))
+
+
+def shown(name: str) -> str:
+    """A model's name without any password, for messages and stored results."""
+    return without_password(name) if is_url(name) else name
 
 
 def _pretrained(game: Game | None) -> Path:

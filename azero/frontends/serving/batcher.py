@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from azero.frontends.serving.access import MAX_FIRST_MOVES
 from azero.inference.evaluator import Loaded
 from azero.rules.game import State
@@ -108,17 +106,9 @@ def _first_batch(jobs: list[Job]) -> Iterator[Job]:
 
 
 def _evaluate(loaded: Loaded, jobs: list[Job]) -> None:
-    states = [state for job in jobs for state in job.states]
-    legal = loaded.game.all_legal_actions(states)
-    logits, values = loaded.evaluator.evaluate(states, legal)
-    starts, rows = legal.offsets[:-1], legal.rows
-    odds = np.exp(logits - np.maximum.reduceat(logits, starts)[rows])
-    policies, no_visits = odds / np.add.reduceat(odds, starts)[rows], np.zeros(0, np.int32)
-    places = ((job, index) for job in jobs for index in range(len(job.states)))
-    for row, (job, index) in enumerate(places):
-        actions, policy = legal.items[(span := legal.span(row))], policies[span]
-        best = int(actions[policy.argmax()])
-        job.results[index] = SearchResult(best, actions, policy, no_visits, values[row], False)
+    results = iter(loaded.bare_results([state for job in jobs for state in job.states]))
+    for job in jobs:
+        job.results = dict(zip(range(len(job.states)), results, strict=False))
 
 
 def _attempt(jobs: list[Job], work: Callable[..., None], *arguments: object) -> bool:

@@ -14,6 +14,7 @@ from azero_games.chess.encoder import ChessEncoder
 from azero_games.chess.engines import Stockfish, Uci
 from azero_games.chess.epd import read_epd
 from azero_games.chess.graph import ArrayGraphEncoder, AttacksEncoder, GraphEncoder, TacticsEncoder
+from azero_games.chess.legend import LEGENDS
 from azero_games.chess.notation import action_named, reopened, state_from_fen
 from azero_games.chess.pgn import write_pgn
 from azero_games.chess.pgn_import import read_pgn
@@ -35,6 +36,7 @@ def material(state: State) -> float:
 
 class Chess(Game):
     family = "chess"
+    legends = LEGENDS
     encoders = (ChessEncoder, GraphEncoder, ArrayGraphEncoder, TacticsEncoder, AttacksEncoder)
     players = {"uci": Uci, "stockfish": Stockfish}
     ladder = ("random", "alphabeta:depth=1", "alphabeta:depth=2", "alphabeta:depth=3")

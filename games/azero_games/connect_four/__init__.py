@@ -7,6 +7,7 @@ import numpy as np
 from azero.rules.game import Game, Heuristic, State
 from azero.rules.picture import Picture
 from azero_games.connect_four.encoder import ConnectFourEncoder
+from azero_games.connect_four.legend import LEGENDS
 from azero_games.connect_four.lines import open_lines, winning_lines
 from azero_games.connect_four.picture import picture_of
 from azero_games.connect_four.pons import pons
@@ -14,6 +15,7 @@ from azero_games.connect_four.pons import pons
 
 class ConnectFour(Game):
     family = "connect_four"
+    legends = LEGENDS
     encoders = (ConnectFourEncoder,)
     limits = {"rows": (1, 32), "columns": (1, 32), "x_in_row": (2, 32)}
     cheap_moves = True

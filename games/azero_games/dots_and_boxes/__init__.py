@@ -14,6 +14,7 @@ from azero_games.dots_and_boxes.board import board_of
 from azero_games.dots_and_boxes.encoders import ChainsEncoder, CoinsEncoder
 from azero_games.dots_and_boxes.generic import DotsEncoder
 from azero_games.dots_and_boxes.images import GreyscaleEncoder, HistoryEncoder, PlanesEncoder
+from azero_games.dots_and_boxes.legend import LEGENDS
 from azero_games.dots_and_boxes.picture import picture_of
 from azero_games.dots_and_boxes.players import Easy, Expert, Hard, Medium, Perfect, Position
 
@@ -28,6 +29,7 @@ def box_lead(state: State) -> int:
 
 class DotsAndBoxes(Game):
     family = "dots_and_boxes"
+    legends = LEGENDS
     encoders = (
         CoinsEncoder,
         ChainsEncoder,

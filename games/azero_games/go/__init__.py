@@ -20,6 +20,7 @@ from azero_games.go.encoders import (
     StonesEncoder,
 )
 from azero_games.go.engines import GnuGo, Gtp
+from azero_games.go.legend import LEGENDS
 from azero_games.go.picture import picture_of
 from azero_games.go.scoring import area_of, black_lead
 from azero_games.go.setup import Setup, reopened, terms_of
@@ -37,6 +38,7 @@ def stone_lead(state: State) -> float:
 
 class Go(Game):
     family = "go"
+    legends = LEGENDS
     encoders = (
         BasicEncoder,
         RichEncoder,

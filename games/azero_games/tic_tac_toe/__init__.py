@@ -8,12 +8,14 @@ from azero.rules.game import Game, Heuristic, State
 from azero.rules.picture import Picture
 from azero_games.tic_tac_toe.encoder import TicTacToeEncoder
 from azero_games.tic_tac_toe.heuristics import open_lines, weighted_lines
+from azero_games.tic_tac_toe.legend import LEGENDS
 from azero_games.tic_tac_toe.picture import picture_of
 from azero_games.tic_tac_toe.solution import every_position, good_moves
 
 
 class TicTacToe(Game):
     family = "tic_tac_toe"
+    legends = LEGENDS
     encoders = (TicTacToeEncoder,)
     cheap_moves = True
     ladder = ("random", "mcts:sims=20", "perfect")

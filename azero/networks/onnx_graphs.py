@@ -1,0 +1,53 @@
+"""The inputs, outputs and weights of an exported graph. It does not import JAX."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from azero.rules.graphs import Graphs, Inputs
+
+_SMALLEST_MATRIX = 256  # numbers; rounding a smaller one saves nothing
+
+
+def named_inputs(inputs: Inputs) -> dict[str, np.ndarray]:
+    if not isinstance(inputs, Graphs):
+        return {"planes": inputs}
+    return {name: part for name, part in vars(inputs).items() if part is not None}
+
+
+def with_constants(model: onnx.ModelProto, values: Mapping[str, np.ndarray]) -> onnx.ModelProto:
+    """A copy in which those names are constants."""
+    fixed = onnx.ModelProto()
+    fixed.CopyFrom(model)
+    used = {name for node in model.graph.node for name in node.input}
+    fixed.graph.initializer.extend(
+        numpy_helper.from_array(np.asarray(values[name]), name) for name in values if name in used
+    )
+    del fixed.graph.input[:]
+    fixed.graph.input.extend(each for each in model.graph.input if each.name not in values)
+    return fixed
+
+
+def with_int8_constants(
+    model: onnx.ModelProto, values: Mapping[str, np.ndarray]
+) -> onnx.ModelProto:
+    """Likewise, with each kernel stored in 8 bits, and a scale for each of its output channels."""
+    restored, stored = onnx.ModelProto(), dict(values)
+    restored.CopyFrom(model)
+    used = {each.name for each in model.graph.input}
+    for name, kernel in values.items():
+        if name in used and kernel.ndim > 1 and kernel.size >= _SMALLEST_MATRIX:
+            last = kernel.ndim - 1
+            scales = np.maximum(np.abs(kernel).max(tuple(range(last))), 1e-12) / 127
+            parts = {
+                f"{name}/int8": np.rint(kernel / scales).astype(np.int8),
+                f"{name}/scale": scales,
+            }
+            node = helper.make_node("DequantizeLinear", list(parts), [name], axis=last)
+            restored.graph.node.insert(0, node)
+            restored.graph.input.remove(next(i for i in restored.graph.input if i.name == name))
+            del stored[name]
+            stored |= parts
+    return with_constants(restored, stored)
