@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from sgfmill.sgf_grammar import tokenise
 
-from azero.base.charsets import WESTERN, charsets_of
+from azero.base.charsets import WESTERN, charsets_of, looks_western
 from azero_games.go.sgf_terms import result_of
 
 MAX_GAME_BYTES = 4 * 2**20
@@ -35,7 +35,8 @@ def main_lines(data: bytes) -> Iterator[list[Node] | str]:
     roots = (root.start() for root in _ROOT.finditer(data))
     for start, end in itertools.pairwise([0, *roots, len(data)]):
         part = data[start:end]
-        charsets = charsets_of(part, _declared(part), _USUAL_CHARSETS)
+        declared = _declared(part) or (WESTERN if looks_western(part) else "")  # SGF's default
+        charsets = charsets_of(part, declared, _USUAL_CHARSETS)
         if charsets[0] == "utf_8":
             del charsets[1:]
         yield from max((list(_games(_utf8(part, charset))) for charset in charsets), key=_sense)
