@@ -13,7 +13,7 @@ from pydantic import Field
 
 from azero.base.errors import UserError
 from azero.base.settings import Duration, Settings
-from azero.players.process import EngineProcess
+from azero.players.process import Death, EngineProcess
 from azero.rules.game import Game, State
 from azero.rules.player import Forfeit, SerialPlayer
 
@@ -52,6 +52,7 @@ class EnginePlayer(SerialPlayer):
         super().__init__(game, options)
         self._command, self._timeout = command, options.timeout
         self._process: EngineProcess | None = None
+        self._has_answered = False  # a request for a move, in any of its processes
 
     @abstractmethod
     def greet(self, process: EngineProcess, rng: np.random.Generator) -> str:
@@ -75,9 +76,7 @@ class EnginePlayer(SerialPlayer):
 
     def move(self, state: State, rng: np.random.Generator) -> int:
         try:
-            process = self._process or self._start(rng)[0]
-            process.start_clock()
-            reply = self.ask(process, state)
+            reply = self._reply(state, rng) if self._has_answered else self._first_reply(state, rng)
             try:
                 return self.game.parse_action(state, reply)
             except UserError:
@@ -91,18 +90,38 @@ class EnginePlayer(SerialPlayer):
             self._process.close()
             self._process = None
 
+    def _reply(self, state: State, rng: np.random.Generator) -> str:
+        process = self._process or self._start(rng)[0]
+        process.start_clock()
+        reply, self._has_answered = self.ask(process, state), True
+        return reply
+
+    def _first_reply(self, state: State, rng: np.random.Generator) -> str:
+        """Many engines load their weights only now. One crash may be chance, but two are not."""
+        with contextlib.suppress(Death):
+            return self._reply(state, rng)
+        self.close()
+        try:
+            return self._reply(state, rng)
+        except Death:
+            raise self._failure("the engine died before its first move") from None
+
     def _start(self, rng: np.random.Generator) -> tuple[EngineProcess, str]:
-        """A failure here says nothing of the engine's strength, so it is no forfeit."""
         process = self._process = EngineProcess(self._command, self._timeout)
         try:
             return process, self.greet(process, rng)
         except Forfeit as reason:
-            self.close()
-            words = process.last_words()
-            raise UserError(
-                f"{shlex.join(self._command)} failed to start: {reason}. "
-                + (f"It said: {words}" if words else "It said nothing.")
-            ) from None
+            raise self._failure(str(reason)) from None
+
+    def _failure(self, reason: str) -> UserError:
+        """A failure to start says nothing of the engine's strength, so it is no forfeit."""
+        process = self._process
+        self.close()
+        words = process.last_words() if process else ""
+        return UserError(
+            f"{shlex.join(self._command)} failed to start: {reason}. "
+            + (f"It said: {words}" if words else "It said nothing.")
+        )
 
     def _files(self) -> set[tuple[Path, int]]:
         """Those that the command names, each with the time of its last change."""

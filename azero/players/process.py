@@ -22,6 +22,10 @@ _KEPT_LINES, _SHOWN_CHARACTERS = 100, 600  # of what an engine has printed
 _GUARD = "/bin/sh", "-c", 'read _; kill -9 "-$0"'
 
 
+class Death(Forfeit):
+    """The engine's process has ended."""
+
+
 class EngineProcess:
     """Lines to and from a child process, which has `timeout` seconds from `start_clock`."""
 
@@ -70,7 +74,7 @@ class EngineProcess:
         except queue.Empty:
             raise Forfeit("the engine timed out") from None
         if not line:
-            raise Forfeit("the engine died")
+            raise Death("the engine died")
         self._output.append(line)
         return line.decode(errors="replace").strip()
 

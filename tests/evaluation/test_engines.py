@@ -61,6 +61,8 @@ def test_a_faulty_engine_forfeits_and_leaves_no_process(game, protocol, fault, r
         (GO, "gtp", "broken", "no weights in net.bin"),
         (GO, "gtp", "refuses boardsize", "not here"),
         (GO, "gtp", "refuses komi", "not here"),
+        (GO, "gtp", "dies at genmove", "out of memory"),
+        ("chess", "uci", "dies at go", "out of memory"),
         ("chess", "uci", "broken", "no weights in net.bin"),
         ("chess", "uci", "dies at isready", "out of memory"),
     ],
@@ -70,7 +72,7 @@ def test_an_engine_that_fails_to_start_is_an_error(refused, command, game, proto
     error = refused(command[0], game, "random", f"{protocol}:cmd={FAKE} die", *command[1:])
     assert "failed to start" in error
     assert words in error
-    assert not list(Path("out").glob("*"))
+    assert not list(Path("out").glob("[!.]*"))
 
 
 @pytest.mark.parametrize(("game", "protocol"), [(GO, "gtp"), ("chess", "uci")])

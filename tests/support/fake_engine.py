@@ -20,8 +20,10 @@ version = Path("version").read_text() if Path("version").exists() else "1"
 if version == "broken":
     sys.exit("no weights in net.bin")
 
+moved, position = False, ""
 for line in sys.stdin:
     command = line.split()[0]
+    position = line if command == "position" else position
     if version == f"refuses {command}":
         print("? not here\n", flush=True)
     elif version == f"dies at {command}":
@@ -33,8 +35,11 @@ for line in sys.stdin:
     elif fault == "hang":
         Path("thinking").touch()
         time.sleep(600)
-    elif fault == "die":
+    elif fault == "die" and moved:
         sys.exit(1)
+    elif fault == "die":
+        moved, first = True, "e7e5" if "moves" in position else "e2e4"
+        print("= A1\n" if command == "genmove" else f"bestmove {first}", flush=True)
     elif fault == "babble":
         while True:
             print("thinking " * 100)
