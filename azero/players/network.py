@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from azero.base.settings import Settings
-from azero.inference.evaluator import NetworkEvaluator
+from azero.inference.evaluator import Loaded
 from azero.networks.model import Model
 from azero.rules.game import Game, State
 from azero.rules.player import Advice, Player
@@ -40,7 +40,8 @@ class NetworkPlayer(Player):
         super().__init__(game, options)
         settings = options.search(model)
         trees = int(np.clip(_MAX_NODES // (settings.simulations + 1), 1, self.batch))
-        self.evaluator = NetworkEvaluator(game, model)
+        self.loaded = Loaded.of(game, model)
+        self.evaluator = self.loaded.evaluator
         self.driver = Driver(game, self.evaluator, settings)  # one tree, which may grow large
         self._of_many = Driver(game, self.evaluator, settings, trees)
 

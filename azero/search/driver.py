@@ -14,7 +14,7 @@ from time import monotonic
 from azero.base.errors import UserError
 from azero.rules.game import Game, State
 from azero.search.evaluator import Evaluator
-from azero.search.search import Search, SearchResult
+from azero.search.search import Narrowing, Search, SearchResult
 from azero.search.settings import SearchSettings
 
 _TIMED_STEPS = 5  # after which a search knows its pace
@@ -28,6 +28,7 @@ class Limits:
     simulations: int | None = None  # None for the number in the settings
     seconds: float = math.inf  # from the root's evaluation, which may have had to compile
     moves: Sequence[int] = ()  # if any are given, only these legal actions may be played
+    narrow: Narrowing | None = None  # leaves out moves anywhere in the tree
     stop: Callable[[], bool] = lambda: False  # asked after each call to the evaluator
     open_ended: bool = False  # it is meant to be stopped, and `simulations` only bounds its memory
 
@@ -93,7 +94,7 @@ class Driver:
         task = _Task(
             limits, settings.simulations if limits.simulations is None else limits.simulations
         )
-        self.search.set_root(tree, state, limits.moves)
+        self.search.set_root(tree, state, limits.moves, limits.narrow)
         in_rounds = limits.open_ended and settings.algorithm == "gumbel"
         self._start_round(tree, task, _FIRST_ROUND if in_rounds else task.left)
         self._tasks[self.idle.pop()] = task

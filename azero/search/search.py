@@ -19,6 +19,9 @@ from azero.search.tree import CHANCE, LEAF, NONE, TERMINAL, Forest, expand, keep
 MAX_OUTCOMES = 64  # of a chance node
 _FEW_FORCING = 1.5  # a total weight below this gets only part of `forcing_prior`
 
+Narrowing = Callable[[State, list[int]], list[int]]
+"""From a state and its actions to those that are searched: at least one, and all at a root."""
+
 
 class SearchResult(NamedTuple):
     action: int  # the move to play
@@ -58,6 +61,7 @@ class Search:
         self._kept_share = 0.2 if game.cheap_moves else 1.0
         self._rngs: list[np.random.Generator | None] = [None] * trees
         self._allowed: dict[int, list[int]] = {}  # by tree, where only some root moves are
+        self._narrowings: dict[int, Narrowing] = {}  # by tree
         self.simulations = 0  # finished descents, in all trees
 
     def run(
@@ -81,12 +85,17 @@ class Search:
     def root(self, tree: int) -> State:
         return self._states.root(tree)
 
-    def set_root(self, tree: int, state: State, moves: Sequence[int] = ()) -> None:
+    def set_root(
+        self, tree: int, state: State, moves: Sequence[int] = (), narrow: Narrowing | None = None
+    ) -> None:
         """Empties a tree. The state must not change while it is the root.
 
         If any `moves` are given, the root has only those.
         """
         self._allowed.pop(tree, None)
+        self._narrowings.pop(tree, None)
+        if narrow:
+            self._narrowings[tree] = narrow
         if len(moves):
             self._allowed[tree] = sorted(set(moves))
         self._states.set_root(tree, state)
@@ -125,7 +134,7 @@ class Search:
             root_edges["noise"] = rng.dirichlet(
                 np.full(count, settings.noise_concentration / count)
             )
-        budget = min(budget, 1) if count == 1 else budget
+        budget = min(budget, 1) if count == 1 and tree not in self._allowed else budget
         forest.trees[tree] = (nodes, edges, budget, 0, True, rng is not None)
         self._rngs[tree] = rng
 
@@ -148,9 +157,9 @@ class Search:
         return int(self._forest.trees["budget"][tree] - self._forest.trees["simulations"][tree])
 
     def is_settled(self, tree: int) -> bool:
-        """Whether the evaluated root is proven or has one move, so that no search can change it."""
+        """Whether the evaluated root is proven or its move is forced, and so needs no search."""
         root = self._forest.nodes[tree, 0]
-        return bool(root["proof"] != NONE or root["count"] == 1)
+        return bool(root["proof"] != NONE or (root["count"] == 1 and tree not in self._allowed))
 
     def result(self, tree: int) -> SearchResult:
         best, policy, value = conclude(*self._tables(), self._rule, tree)
@@ -204,16 +213,20 @@ class Search:
             self._attach(leaves[dice], players[dice], _where(states, dice), self._chances)
             leaves, players, states = leaves[~dice], players[~dice], _where(states, ~dice)
         roots = leaves["tree"][leaves["parent"] == NONE].tolist() if self._allowed else []
-        self._attach(leaves, players, states, lambda states: self._decisions(states, roots))
+        trees = leaves["tree"][players != TERMINAL].tolist() if self._narrowings else []
+        self._attach(leaves, players, states, lambda states: self._decisions(states, roots, trees))
 
     def _decisions(
-        self, states: list[State], roots: list[int]
+        self, states: list[State], roots: list[int], trees: list[int]
     ) -> tuple[Ragged, np.ndarray, np.ndarray]:
-        """The first states are the roots of those trees."""
+        """The first states are the roots of those trees. `trees` has every state's, or is empty."""
         legal = self.game.searched_actions(states)
-        if roots:
+        if roots or trees:
             rows = [legal.items[legal.span(row)].tolist() for row in range(len(states))]
             rows[: len(roots)] = map(self._allowed.get, roots, rows)
+            for row, tree in enumerate(trees):
+                if tree in self._narrowings:
+                    rows[row] = self._narrowings[tree](states[row], rows[row])
             legal = Ragged.of(rows)
         if not states:
             return legal, np.zeros(0, np.float32), np.zeros(0, np.float32)

@@ -1,6 +1,8 @@
 """`azero gtp`, with GNU Go as an independent judge of rules and scores."""
 
 import io
+import itertools
+import json
 import re
 import subprocess
 import sys
@@ -11,12 +13,14 @@ import pytest
 
 import azero
 from azero.frontends.serving.shelf import Shelf
+from azero.players.classical import RandomPlayer
 from azero.players.engine import find_program
 from azero.plugins.registry import load_game
 from azero_games.go.board import vertex
 from azero_games.go.gtp.engine import Engine
 from azero_games.go.gtp.protocol import serve
 from azero_games.go.gtp.timing import Clocks
+from azero_games.go.sgf_import import read_sgf
 from support.boards import go
 from support.models import random_model
 from support.processes import needs
@@ -79,6 +83,13 @@ def test_the_required_commands_and_the_form_of_lines():
         ),
         *("set_free_handicap A1 A2", "place_free_handicap 3", "loadsgf absent.sgf", "loadsgf ."),
         *("time_settings -1 0 0", "time_left b x 0", "final_status_list all", "x" * 20_000),
+        *("kata-set-rules stone-scoring", "kata-set-rules {", 'kata-set-rules {"hasButton":true}'),
+        *(
+            "kata-set-rules aga-button",
+            "kata-set-rule tax ALL",
+            "kata-set-rule komi 3",
+            "kgs-rules",
+        ),
     ],
     ids=lambda command: command[:20],
 )
@@ -136,6 +147,161 @@ def test_a_square_of_four_points_is_no_life():
     ]
 
 
+def drawn(diagram, komi=0.5):
+    """The commands that set up a diagram."""
+    rows = diagram.split()
+    plays = [
+        f"play {'bw'['XO'.index(mark)]} {vertex(point, len(rows))}"
+        for point, mark in enumerate("".join(reversed(rows)))
+        if mark != "."
+    ]
+    return "; ".join([f"boardsize {len(rows)}; komi {komi}", *plays])
+
+
+SEKI = "..OX..... " * 3 + "..OXXXXXX ..OOOOOOO ..OOOOOO. OOOOXXOOO OXXXXOXXX OX.X.O.X."
+
+
+def test_a_seki_is_listed_and_its_eyes_are_no_territory():
+    script = "final_status_list dead; final_status_list seki; final_score"
+    dead, seki, area, _, territory = ask(
+        f"{drawn(SEKI)}; {script}; kata-set-rules japanese; final_score"
+    )[-5:]
+    assert (dead, len(seki.split()), area) == ("=", 1 + 14, "= W+3.5")
+    assert territory == f"= B+{15 - 13 - 0.5}"
+
+
+@pytest.mark.parametrize(
+    ("rules", "lead", "area_komi"),
+    [
+        ("Chinese", 81 - 4 - 0.5, 4.5),
+        ("AGA", 81 - 3 - 0.5, 3.5),
+        ("NZ", 81 - 0.5, 0.5),
+        ("Japanese", 77 - 0.5, 3.5),
+        ("koSIMPLEscoreTERRITORYtaxSEKIsui0", 77 - 0.5, 3.5),
+    ],
+)
+def test_a_handicap_counts_alike_in_sgf_and_over_gtp(rules, lead, area_komi):
+    Path("a.sgf").write_text(f"(;SZ[9]RU[{rules}]KM[0.5]HA[4]AB[cc][gg][cg][gc];W[])")
+    given = f"boardsize 9; komi 0.5; kata-set-rules {rules}; fixed_handicap 4; final_score"
+    assert ask(given)[-1] == ask("loadsgf a.sgf; final_score")[-1] == f"= B+{lead}"
+    (game,) = read_sgf(io.BytesIO(Path("a.sgf").read_bytes()))
+    assert game.record.start.startswith(f"komi={area_komi:.2f} ")
+
+
+def test_territory_counts_prisoners_and_dead_stones():
+    walls = "; ".join(f"play b D{n}; play w E{n}" for n in range(1, 10))
+    captured = "play w A1; play b A2; play b B1"
+    script = (
+        f"boardsize 9; komi 6.5; kgs-rules japanese; {walls}; {captured}; play w B7; final_score"
+    )
+    assert ask(script)[-1] == f"= W+{(36 + 6.5) - (27 - 2 + 2)}"
+
+
+def test_rules_are_set_in_katagos_words_and_outlast_those_of_a_file():
+    Path("a.sgf").write_text("(;SZ[9]RU[Chinese])")
+    replies = ask(
+        'kata-set-rules {"scoring": "TERRITORY", "tax": "SEKI"}; kata-set-rule ko simple; '
+        "loadsgf a.sgf; kata-get-rules; clear_board; kata-get-rules; kgs-rules japanese; "
+        "kata-get-rules"
+    )
+    assert json.loads(replies[3][2:])["whiteHandicapBonus"] == "N"
+    assert replies[5] == replies[7]
+
+
+@pytest.fixture
+def passer(monkeypatch):
+    """Makes `random` a player that would always pass."""
+    monkeypatch.setattr(RandomPlayer, "move", lambda self, state, rng: state.legal_actions()[-1])
+
+
+def test_it_closes_its_border_before_it_passes(passer):
+    diagram = ".....XO.. " * 3 + "XXXXXXO.. .....XO.X .....XO.. .....XO.. ......O.. .....XO.."
+    script = f"{drawn(diagram, 7.5)}; play w pass; final_score; genmove b; final_score; genmove b"
+    assert ask(script)[-4:] == ["= W+6.5", "= F2", "= B+19.5", "= pass"]
+
+
+def test_it_makes_two_eyes_before_it_passes(passer):
+    diagram = "...XO.... XXXXO.... OOOOO.... ......... OOOOOOOOO XXXXXXXXX" + " ........." * 3
+    *_, move, score = ask(f"{drawn(diagram, -6.5)}; play w pass; genmove b; final_score")
+    assert (move, score) == ("= B9", f"= B+{(36 + 8) - (45 - 8) + 6.5}")
+
+
+@pytest.mark.parametrize("command", ["kgs-genmove_cleanup b", "kata-set-rules tt; genmove b"])
+def test_a_cleanup_captures_all_before_it_passes(passer, command):
+    diagram = ".O.OX.... OOXXX.... XXX.X.O.. ....X.O.. XXXXXXXXX" + " ........." * 4
+    *_, move, board = ask(
+        f"{drawn(diagram)}; {f'{command}; play w pass; ' * 20}{command}; showboard"
+    )
+    assert move == "= pass"
+    assert "O" not in board
+    assert ask(f"{drawn(diagram)}; genmove b")[-1] == "= pass"
+
+
+def test_a_model_that_has_won_on_territory_does_not_spend_it_on_captures():
+    diagram = "...XO.... .O.XO.... " + "...XO.... " * 7
+    script = f"{drawn(diagram, -8.5)}; kgs-rules japanese; play w pass; genmove b; final_score"
+    assert ask(script, "pretrained")[-2:] == ["= pass", "= B+0.5"]
+
+
+def report(engine, command, visits=100):
+    """The first with that many visits, as a list of each move's fields, and the rest of it."""
+    name, *arguments = command.split()
+    for line in itertools.islice(engine.commands()[name](*arguments, "interval", "0"), 3000):
+        line, _, ownership = line.partition(" ownership ")
+        moves = []
+        for part in line.split("info ")[1:]:
+            fields, _, pv = part.partition(" pv ")
+            moves.append(dict(re.findall(r"(\S+) (\S+)", fields), pv=pv.split()))
+        if sum(int(move["visits"]) for move in moves) >= visits:
+            return moves, np.array(ownership.split(), float)
+    raise AssertionError("the analysis has stalled")
+
+
+@pytest.fixture(scope="module")
+def model():
+    with Engine("pretrained", 0) as engine:
+        yield engine
+
+
+def on(engine, commands):
+    serve(engine.commands(), io.BytesIO(commands.replace("; ", "\n").encode()), io.StringIO())
+    return engine
+
+
+def test_analysis_keeps_to_allow_and_avoid(model):
+    on(model, "boardsize 9; komi 7.5")
+    moves, _ = report(model, "lz-analyze b allow b A1:B2,J9 1 avoid b a1,resign 1 minmoves 9")
+    assert {move["move"] for move in moves} == {"A2", "B1", "B2", "J9"}
+    moves, _ = report(model, "lz-analyze allow b E5 1 avoid w B2:H8 2", visits=50)
+    assert moves[0]["pv"][0] == "E5"
+    assert not re.fullmatch("[B-H][2-8]", moves[0]["pv"][1])
+    moves, _ = report(model, "lz-analyze w minmoves 70", visits=1)
+    assert [int(move["order"]) for move in moves] == list(range(70))
+    assert len({move["move"] for move in moves}) == 70
+    assert len(report(model, "kata-analyze maxmoves 2", visits=20)[0]) == 2
+
+
+@pytest.mark.parametrize(("colour", "sign"), [("b", 1), ("w", -1)])
+@pytest.mark.parametrize("size", [9, 19])  # only the model for 9x9 has learned ownership
+def test_ownership_and_the_lead_are_the_movers_and_start_at_the_top(model, colour, sign, size):
+    rows = ["X" * 19, "X." * 10] * (size // 2 - 1) + ["X" * 19, "O" * 19, "O." * 10]
+    on(model, drawn(" ".join(row[:size] for row in rows)))
+    moves, ownership = report(model, f"kata-analyze {colour} ownership true", visits=1)
+    ownership = sign * ownership.reshape(size, size)
+    assert ownership[:-2].mean() > 0.6 > -0.3 > ownership[-2:].mean()
+    lead = size * (size - 4) - 0.5
+    assert sign * float(moves[0]["scoreLead"]) == pytest.approx(lead, rel=0.35)
+    assert re.fullmatch(r"[01]\.\d+", moves[0]["winrate"])
+
+
+def test_a_move_with_analysis_is_reported_and_played():
+    script = "boardsize 9; kata-genmove_analyze w 1 allow w C3 1; showboard; lz-analyze 9 more"
+    _, reply, board, error = ask(script, "pretrained")
+    assert re.fullmatch(r"=\n(info move C3 .*\n)+play C3", reply)
+    assert " 3 . . O" in board
+    assert error.startswith("? syntax error")
+
+
 def test_clocks():
     assert Clocks().allowance(0, 81) == np.inf
     (japanese := Clocks(0, 30, 1)).correct(0, 30, 5)  # five periods are left
@@ -163,8 +329,11 @@ def test_analysis_streams_until_the_next_command():
     with subprocess.Popen(command, stdin=-1, stdout=-1, text=True, bufsize=1) as engine:
         engine.stdin.write("boardsize 5\n3 lz-analyze b interval 5\n")
         *head, info = (engine.stdout.readline() for _ in range(4))
+        engine.stdin.write("\n")
+        while engine.stdout.readline().strip():
+            pass
         engine.stdin.write("name\nquit\n")
-        assert engine.stdout.read().endswith("\n= azero\n\n= \n\n")
+        assert engine.stdout.read() == "= azero\n\n= \n\n"
         assert engine.wait() == 0
     assert head == ["= \n", "\n", "=3\n"]
     one = r"info move (\w+) visits \d+ winrate \d+ prior \d+ order \d+ pv \1( [A-E]\d| pass)*\s"

@@ -100,6 +100,27 @@ def test_names_are_read_in_a_charset_that_is_not_declared(codec, name, comment):
     assert (game.names[0], game.comments) == (name, {1: comment})
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "João",
+        "René",
+        "Núñez",
+        "Søren",
+        "Åsa Öström",
+        "Conceição",
+        "Þór",
+        "Zoë",
+        "Weiß",
+        "Jääskeläinen",
+        "Émile Noël",
+    ],
+)
+def test_a_lone_name_without_a_charset_is_in_latin_1(name):
+    (game,) = read(f"(;GM[1]SZ[9]PB[{name}]PW[guest];B[cc];W[gg])".encode("latin-1"))
+    assert game.names[0] == name
+
+
 def test_each_game_of_a_collection_has_its_own_charset():
     names = {"GB2312": "古力", "Shift_JIS": "山下", "UTF-8": "René", "ISO-8859-2": "Łukasz"}
     data = b"".join(f"(;SZ[9]CA[{ca}]PB[{name}];B[cc])".encode(ca) for ca, name in names.items())
@@ -207,7 +228,7 @@ def test_a_game_without_a_usable_result_still_teaches_the_policy(text, value):
 )
 def test_handicap_stones_are_neither_targets_nor_recent_moves(text, written):
     ((record, moves, *_),) = read(f"(;{text})")
-    assert (record.start, moves) == ("komi=0.00 black=D4,Q16 white= mover=W", written)
+    assert (record.start, moves) == ("komi=2.00 black=D4,Q16 white= mover=W", written)
     encoder = go(19).encoder("rich")
     (planes,) = encoder.inputs(next(encode([record], go(19), encoder, 1)).positions)
     assert planes[..., 1].sum() == 2

@@ -21,7 +21,7 @@ def ownership(game: Game, loaded: Loaded | None, state: State) -> tuple[list[flo
     """[O] from 1 for player 0 to -1 for player 1, and words for where that comes from."""
     if state.is_terminal():
         owners, source = game.ownership(state), "at the end"
-    elif loaded and (predicted := _predicted(loaded, state)).any():
+    elif loaded and (predicted := predicted_ownership(loaded, state)).any():
         owners, source = predicted, "as the network expects"
     else:
         owners, games = _played_out(game, state)
@@ -29,7 +29,7 @@ def ownership(game: Game, loaded: Loaded | None, state: State) -> tuple[list[flo
     return owners.astype(float).round(3).tolist(), source
 
 
-def _predicted(loaded: Loaded, state: State) -> np.ndarray:
+def predicted_ownership(loaded: Loaded, state: State) -> np.ndarray:
     """All zero if the network has no such head, or has never been trained on a finished game."""
     encoder = loaded.evaluator.encoder
     if not encoder.layout.scored:

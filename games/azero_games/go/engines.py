@@ -12,6 +12,7 @@ from azero.rules.player import Forfeit, Resignation
 from azero_games.go.board import board_of, vertex
 from azero_games.go.capturing import capturing_move
 from azero_games.go.judge import judge
+from azero_games.go.rule_sets import TROMP_TAYLOR
 from azero_games.go.setup import terms_of
 
 
@@ -25,6 +26,7 @@ class _GtpPlayer(EnginePlayer):
     def greet(self, process: EngineProcess, rng: np.random.Generator) -> str:
         self._known = None
         _command(process, f"boardsize {self.game.parameters['board_size']}")
+        _optional(process, f"kata-set-rules {TROMP_TAYLOR.model_dump_json(by_alias=True)}")
         self._show(process, self.game.initial_state())
         return f"{_optional(process, 'name')} {_optional(process, 'version')}"
 
@@ -86,17 +88,18 @@ class Gtp(_GtpPlayer):
             return reply
         process.start_clock()
         with contextlib.suppress(_Refusal):
-            return self._generate(process, state, "kgs-genmove_cleanup")
-        action = capturing_move(self.game, state, self._dead_stones(process, state))
+            if (reply := self._generate(process, state, "kgs-genmove_cleanup")) != "pass":
+                return reply
+        dead, seki = (self._listed(process, status) for status in ("dead", "seki"))
+        action = capturing_move(self.game, state, dead | (judge(state).dead & ~seki))
         return reply if action is None else self.game.format_action(state, action)
 
-    def _dead_stones(self, process: EngineProcess, state: State) -> np.ndarray:
-        """[P] bool, in the engine's own opinion if it gives one."""
-        if (first := _optional(process, "final_status_list dead")) is None:
-            return judge(state).dead
-        named = " ".join([first, *iter(process.receive, "")]).upper().split()
+    def _listed(self, process: EngineProcess, status: str) -> np.ndarray:
+        """[P] bool: the stones that have that status in the engine's opinion, if it gives one."""
+        first = _optional(process, f"final_status_list {status}")
+        named = "" if first is None else " ".join([first, *iter(process.receive, "")])
         size = self.game.parameters["board_size"]
-        return np.array([vertex(point, size) in named for point in range(size**2)])
+        return np.isin([vertex(point, size) for point in range(size**2)], named.upper().split())
 
 
 class GnuGo(_GtpPlayer):

@@ -8,6 +8,7 @@ from azero.rules.game import State
 from azero_games.go.board import BLACK, EMPTY, WHITE, board_of
 from azero_games.go.groups import areas_of, groups_of, neighbours_of
 from azero_games.go.playouts import Outlook, play_out
+from azero_games.go.scoring import area_of, black_lead
 from azero_games.go.setup import terms_of
 
 _GAMES = 400
@@ -28,6 +29,13 @@ def judge(state: State, games: int = _GAMES) -> Verdict:
     """It does not depend on whose turn it is, and is the same each time."""
     board = board_of(state)
     return verdict_of(board, play_out(board, games), terms_of(state).komi)
+
+
+def all_alive(state: State) -> Verdict:
+    """The board as it stands, by Tromp and Taylor's rules."""
+    area = area_of(state)
+    nothing = np.zeros(len(area), bool)
+    return Verdict(nothing, nothing, area, nothing, area.astype(float), black_lead(state))
 
 
 def verdict_of(board: np.ndarray, outlook: Outlook, komi: float) -> Verdict:

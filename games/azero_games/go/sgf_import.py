@@ -13,6 +13,7 @@ from azero.base.files import read_limited
 from azero.rules.game import State, quiet_openspiel
 from azero.rules.records import GameRecord, Imported
 from azero_games.go.board import fixed_handicap, most_fixed_stones, vertex
+from azero_games.go.rule_sets import CHINESE, Rules, rules_named
 from azero_games.go.setup import Setup, reopened
 from azero_games.go.sgf_notes import with_notes
 from azero_games.go.sgf_syntax import Node, main_lines
@@ -23,12 +24,14 @@ _PLACING = {"B", "W", "AB", "AW", "AE"}
 
 
 class MainLine(NamedTuple):
-    setup: Setup
+    setup: Setup  # with the komi for a count by area, which has White's points for a handicap
     moves: list[tuple[int, int]]  # the player and the action, after the set-up
     written: int  # the moves in the file, which may include handicap stones
     value: float | None  # for Black
     ending: str
-    handicap: int  # the points that White gets for Black's stones, beyond the komi
+    komi: float  # as it is written
+    handicap: int  # stones
+    rules: Rules | None  # if it names any that are known
 
 
 def read_sgf(file: IO[bytes]) -> Iterator[Imported | str]:
@@ -63,14 +66,11 @@ def main_line(nodes: list[Node]) -> MainLine:
     root = {name: b" ".join(nodes[0].get(name, [])).decode() for name in ("KO", "AP")}
     komi = komi_of(field("KM") or root["KO"], root["AP"], field("RU"))
     value, ending = result_of(field("RE")) if komi is not None else (None, "no result")
-    return MainLine(
-        Setup(size, komi or 0.0, black, white, mover),
-        moves,
-        written,
-        value,
-        ending,
-        handicap if len(black) == handicap > 1 and "tromp" not in field("RU").lower() else 0,
-    )
+    komi, handicap = komi or 0.0, handicap if len(black) == handicap > 1 else 0
+    rules = rules_named(field("RU")[:200])
+    area_komi = (rules or CHINESE).area_komi(komi, handicap, len(black) - len(white), mover)
+    setup = Setup(size, area_komi, black, white, mover)
+    return MainLine(setup, moves, written, value, ending, komi, handicap, rules)
 
 
 def _stones_and_moves(nodes: list[Node], size: int) -> tuple[dict[int, int], list[tuple[int, int]]]:

@@ -2,8 +2,9 @@
 
 import contextlib
 import dataclasses
+import functools
+import json
 import math
-import re
 import time
 from collections.abc import Iterator
 from importlib.metadata import version
@@ -17,30 +18,30 @@ from azero.base.files import read_limited
 from azero.players.names import parse_player
 from azero.players.network import NetworkPlayer
 from azero.plugins.registry import load_game
-from azero.rules.game import Game, State
+from azero.rules.game import Game
 from azero.rules.player import Forfeit, Player, Resignation
-from azero.search import Limits
-from azero.search.search import Line
 from azero_games.go.board import action_at, board_of, fixed_handicap, most_fixed_stones, vertex
 from azero_games.go.groups import groups_of
+from azero_games.go.gtp.analysis import KataReport, LeelaReport, Request
+from azero_games.go.gtp.arguments import number, player_of, rules_of, whole
+from azero_games.go.gtp.moves import Turn
 from azero_games.go.gtp.position import Position
-from azero_games.go.gtp.protocol import UNTIL_INPUT, Command
+from azero_games.go.gtp.protocol import Command
 from azero_games.go.gtp.timing import Clocks
-from azero_games.go.judge import judge
+from azero_games.go.rule_sets import CHINESE, Rules
 from azero_games.go.scoring import result_text
 from azero_games.go.setup import MAX_KOMI, Setup
 from azero_games.go.sgf_import import main_line
 from azero_games.go.sgf_syntax import main_lines
 
-_ANALYSIS_SIMULATIONS = 20_000  # which bounds the tree's memory
-_SHOWN_LINES = 20
+_REPORTS = {"lz": LeelaReport, "kata": KataReport}
 
 
 class Engine:
     def __init__(self, player: str, seed: int | None) -> None:
         self._name, self._rng, self._clocks = player, np.random.default_rng(seed), Clocks()
         self._size, self._player = _first_board(player)
-        self._position = Position(Setup(self._size, 7.5))
+        self._rules, self._position = CHINESE, Position(Setup(self._size, 7.5))
 
     def __enter__(self) -> Self:
         return self
@@ -54,30 +55,37 @@ class Engine:
             *("fixed_handicap", "place_free_handicap", "set_free_handicap", "loadsgf", "showboard"),
             *("time_settings", "time_left", "final_score", "final_status_list"),
         )
-        return {
+        commands: dict[str, Command] = {
             "name": lambda: "azero",
             "version": lambda: version("azero"),
             **{name: getattr(self, name) for name in own},
             "kgs-time_settings": self.kgs_time_settings,
-            "kgs-genmove_cleanup": self.genmove,
-            **({"lz-analyze": self.analyse} if isinstance(self._player, NetworkPlayer) else {}),
+            "kgs-genmove_cleanup": self.genmove_cleanup,
+            "kgs-rules": self.set_rules,
+            "kata-set-rules": self.set_rules,
+            "kata-set-rule": self.set_rule,
+            "kata-get-rules": self.get_rules,
         }
+        for prefix, kind in _REPORTS.items() if isinstance(self._player, NetworkPlayer) else ():
+            commands[f"{prefix}-analyze"] = functools.partial(self.analyse, kind)
+            commands[f"{prefix}-genmove_analyze"] = functools.partial(self.genmove_analyse, kind)
+        return commands
 
     # The board
 
     def boardsize(self, size: str) -> None:
-        self._start(Position(Setup(_whole(size), self._position.setup.komi)))
+        self._start(Position(Setup(whole(size), self._position.setup.komi), self._rules))
 
     def clear_board(self) -> None:
         self.boardsize(str(self._size))
 
     def komi(self, points: str) -> None:
-        komi = round(_number(points, -MAX_KOMI, MAX_KOMI), 2)
+        komi = round(number(points, -MAX_KOMI, MAX_KOMI), 2)
         setup = dataclasses.replace(self._position.setup, komi=komi)
         self._set(dataclasses.replace(self._position, setup=setup))
 
     def play(self, colour: str, point: str) -> None:
-        self._position = self._position.after(_player(colour), action_at(point, self._size))
+        self._position = self._position.after(player_of(colour), action_at(point, self._size))
 
     def undo(self) -> None:
         if not self._position.moves:
@@ -89,7 +97,7 @@ class Engine:
 
     def loadsgf(self, file: str, move: str = "1000000") -> None:
         """The position before that move of the first game."""
-        number = int(_number(str(_whole(move)), 1))
+        last = int(number(str(whole(move)), 1))
         try:
             if not Path(file).is_file():
                 raise UserError("there is no such file")
@@ -98,9 +106,10 @@ class Engine:
             if isinstance(nodes, str):
                 raise UserError(nodes)
             line = main_line(nodes)
-            position = Position(line.setup, handicap=line.handicap)
+            setup = dataclasses.replace(line.setup, komi=line.komi)
+            position = Position(setup, line.rules or self._rules, line.handicap)
             for count, made in enumerate(line.moves, 1 + line.written - len(line.moves)):
-                if count >= number:
+                if count >= last:
                     break
                 try:
                     position = position.after(*made)
@@ -127,16 +136,30 @@ class Engine:
         position.state()
         self._position = position
 
+    # The rules
+
+    def set_rules(self, first: str, *rest: str) -> None:
+        self._use(rules_of(" ".join([first, *rest])))
+
+    def set_rule(self, name: str, value: str) -> None:
+        self._use(Rules.parse(json.loads(self.get_rules()) | {name: value.upper()}, "rule"))
+
+    def get_rules(self) -> str:
+        return self._position.rules.model_dump_json(by_alias=True)
+
+    def _use(self, rules: Rules) -> None:
+        self._rules, self._position = rules, dataclasses.replace(self._position, rules=rules)
+
     # Handicap
 
     def fixed_handicap(self, stones: str) -> str:
-        if not 2 <= _whole(stones) <= most_fixed_stones(self._size):
+        if not 2 <= whole(stones) <= most_fixed_stones(self._size):
             raise UserError("invalid number of stones")
         return self._place(fixed_handicap(int(stones), self._size))
 
     def place_free_handicap(self, stones: str) -> str:
         """The fixed points, and then those furthest from any stone, off the edge while it can."""
-        count, size = _whole(stones), self._size
+        count, size = whole(stones), self._size
         if not 2 <= count < size * size:
             raise UserError("invalid number of stones")
         fixed = min(count, most_fixed_stones(size))
@@ -160,70 +183,62 @@ class Engine:
         if board_of(self._position.state()).any():
             raise UserError("board not empty")
         setup = Setup(self._size, self._position.setup.komi, tuple(points), mover=1)
-        self._set(Position(setup, handicap=len(points)))
+        self._set(Position(setup, self._position.rules, len(points)))
         return self._names(points)
 
     # Thinking
 
     def genmove(self, colour: str) -> str:
-        started, move = time.monotonic(), self.reg_genmove(colour)
-        if move != "resign":
-            self.play(colour, move)
-        self._clocks.spend(_player(colour), time.monotonic() - started)
-        return move
+        started = time.monotonic()
+        return self._played(player_of(colour), self._move(colour), started)
+
+    def genmove_cleanup(self, colour: str) -> str:
+        started = time.monotonic()
+        return self._played(player_of(colour), self._move(colour, cleanup=True), started)
 
     def reg_genmove(self, colour: str) -> str:
-        player, state = self._player, self._position.state(_player(colour))
-        if isinstance(player, NetworkPlayer):
-            empty = int((board_of(state) == 0).sum())
-            seconds = self._clocks.allowance(state.current_player(), empty)
-            search = player.driver.think(state, Limits(seconds=seconds))
-            return vertex(search.result(0).action, self._size)
+        return self._move(colour)
+
+    def analyse(self, kind: type[LeelaReport], *words: str) -> Iterator[str]:
+        return Turn(self._player, self._position, Request.parse(words, self._size)).analysis(kind)
+
+    def genmove_analyse(self, kind: type[LeelaReport], *words: str) -> Iterator[str]:
+        started, turn = time.monotonic(), self._timed_turn(Request.parse(words, self._size))
+
+        def reply() -> Iterator[str]:
+            move = vertex((yield from turn.reported_move(kind)), self._size)
+            yield f"play {self._played(turn.state.current_player(), move, started)}"
+
+        return reply()
+
+    def _timed_turn(self, request: Request) -> Turn:
+        state = self._position.state(request.mover)
+        seconds = self._clocks.allowance(state.current_player(), int((board_of(state) == 0).sum()))
+        return Turn(self._player, self._position, request, seconds)
+
+    def _move(self, colour: str, cleanup: bool = False) -> str:
+        turn = self._timed_turn(Request(player_of(colour)))
         try:
-            return vertex(player.choose([state], [self._rng])[0], self._size)
+            return vertex(turn.move(self._rng, cleanup), self._size)
         except Resignation:
             return "resign"
         except Forfeit as reason:
             raise UserError(str(reason)) from None
 
-    def analyse(self, *words: str) -> Iterator[str]:
-        """Leela Zero's `lz-analyze [COLOUR] [interval] [CENTISECONDS]`."""
-        rest = [word for word in words if word != "interval"]
-        mover = _player(rest.pop(0)) if rest and not rest[0].isdecimal() else None
-        if len(rest) > 1:
-            raise UserError("syntax error: give a colour and an interval")
-        return self._reports(self._position.state(mover), _whole(rest[0] if rest else "100") / 100)
-
-    def _reports(self, state: State, interval: float) -> Iterator[str]:
-        assert isinstance(self._player, NetworkPlayer)
-        due = time.monotonic() + interval
-        limits = Limits(_ANALYSIS_SIMULATIONS, open_ended=True)
-        for search in self._player.driver.ponder(state, limits):
-            if time.monotonic() >= due and (lines := search.lines(0, _SHOWN_LINES)):
-                due = time.monotonic() + max(interval, 0.01)
-                yield self._info(lines)
-            yield UNTIL_INPUT
-        yield self._info(search.lines(0, _SHOWN_LINES))
-        while True:
-            yield UNTIL_INPUT
-            time.sleep(0.01)
-
-    def _info(self, lines: list[Line]) -> str:
-        return " ".join(
-            f"info move {vertex(line.actions[0], self._size)} visits {line.visits} "
-            f"winrate {round(5000 * (1 + line.value))} prior {round(10_000 * line.prior)} "
-            f"order {order} pv {self._names(line.actions)}"
-            for order, line in enumerate(lines)
-        )
+    def _played(self, player: int, move: str, started: float) -> str:
+        if move != "resign":
+            self._position = self._position.after(player, action_at(move, self._size))
+        self._clocks.spend(player, time.monotonic() - started)
+        return move
 
     # Clocks
 
     def time_settings(self, main: str, period: str, stones: str) -> None:
-        self._clocks = Clocks(_number(main), _number(period), _whole(stones))
+        self._clocks = Clocks(number(main), number(period), whole(stones))
 
-    def kgs_time_settings(self, kind: str, *numbers: str) -> None:
+    def kgs_time_settings(self, kind: str, *values: str) -> None:
         """A Japanese period is taken as a Canadian one with one stone."""
-        match kind, numbers:
+        match kind, values:
             case "none", ():
                 self._clocks = Clocks()
             case "absolute", (main,):
@@ -234,12 +249,12 @@ class Engine:
                 raise UserError("syntax error")
 
     def time_left(self, colour: str, seconds: str, stones: str) -> None:
-        self._clocks.correct(_player(colour), _number(seconds, -math.inf), _whole(stones))
+        self._clocks.correct(player_of(colour), number(seconds, -math.inf), whole(stones))
 
     # The end
 
     def final_score(self) -> str:
-        return result_text(judge(self._position.state()).lead)
+        return result_text(self._position.lead(self._position.verdict()))
 
     def final_status_list(self, status: str) -> str:
         """A group to a line."""
@@ -247,7 +262,7 @@ class Engine:
             raise UserError("syntax error: the status must be alive, dead or seki")
         state = self._position.state()
         labels = groups_of(board_of(state).reshape(1, -1), self._size)[0][0]
-        dead, seki, *_ = judge(state)
+        dead, seki, *_ = self._position.verdict()
         chosen = {"dead": dead, "seki": seki, "alive": (labels >= 0) & ~dead & ~seki}[status]
         groups = (np.flatnonzero(labels == label).tolist() for label in np.unique(labels[chosen]))
         return "\n".join(map(self._names, groups))
@@ -274,24 +289,3 @@ def _first_board(name: str) -> tuple[int, Player]:
             with contextlib.suppress(UserError):
                 return size, _build(name, size)
         raise
-
-
-def _player(colour: str) -> int:
-    if colour.lower() not in ("b", "black", "w", "white"):
-        raise UserError("syntax error: invalid color")
-    return "bw".index(colour[0].lower())
-
-
-def _whole(text: str) -> int:
-    if not re.fullmatch("[0-9]{1,10}", text):
-        raise UserError("syntax error: expected a whole number")
-    return int(text)
-
-
-def _number(text: str, least: float = 0, most: float = 1e10) -> float:
-    if (
-        not re.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)", text)
-        or not least <= float(text) <= most
-    ):
-        raise UserError(f"syntax error: expected a number from {least:g} to {most:g}")
-    return float(text)

@@ -28,6 +28,7 @@ def serve(commands: Mapping[str, Command], source: IO[bytes], out: IO[str]) -> N
         "known_command": lambda name: str(name in known).lower(),
         "list_commands": lambda: "\n".join(known),
         "quit": lambda: None,
+        "stop": lambda: None,
         **commands,
     }
 
@@ -36,6 +37,8 @@ def serve(commands: Mapping[str, Command], source: IO[bytes], out: IO[str]) -> N
         out.flush()
 
     while (words := lines.get()) is not None:
+        if not words:  # an empty line, which has ended any streamed reply
+            continue
         number = words.pop(0) if re.fullmatch("[0-9]+", words[0]) else ""
         name, *arguments = words or [""]
         try:
@@ -78,6 +81,6 @@ def _read(source: IO[bytes], lines: "queue.SimpleQueue[list[str] | None]") -> No
         words = text.partition("#")[0].split()
         if not whole:
             words = [word for word in words[:1] if re.fullmatch("[0-9]{1,20}", word)] + ["#"]
-        if words:
+        if words or not text.strip():
             lines.put(words)
     lines.put(None)
