@@ -78,7 +78,7 @@ def label_data(
                 for records in pool.in_order(label, ((shared, some) for some in jobs)):
                     if any(record.positions and not record.searched for record in records):
                         raise UserError(
-                            f"{teacher} gives no values: use a UCI engine, a model or mcts"
+                            f"{teacher} gives no values: use katago, a UCI engine, a model or mcts"
                         )
                     writer.add(records)
                     pace.done += len(records)

@@ -15,9 +15,9 @@ from azero.data.store import split_of
 from azero.learning.samples import taught_states
 from azero.players.names import PlayerSpec
 from azero.plugins.registry import load_game
-from azero.rules.game import Game, side
-from azero.rules.player import Forfeit, Player
-from azero.rules.records import RANDOM_PLAY, STRAYED, GameRecord
+from azero.rules.game import Game, State, side
+from azero.rules.player import Advice, Forfeit, Player
+from azero.rules.records import OWNED, RANDOM_PLAY, STRAYED, Estimates, GameRecord
 
 _TRIES = 2000  # to draw a random game of the right split; one in fifty is
 
@@ -57,7 +57,21 @@ def _labelled(source: GameRecord, game: Game, teacher: Player, plan: Labelling) 
     for move, state, advice in zip(moves.tolist(), states, advices, strict=True):
         targets[move] = advice.actions, advice.policy
         values[move] = side(state.current_player()) * advice.value
-    return record.teaching(targets, values)
+    estimates = _estimates(moves, states, advices)
+    return dataclasses.replace(record.teaching(targets, values), estimates=estimates)
+
+
+def _estimates(moves: np.ndarray, states: list[State], advices: list[Advice]) -> Estimates | None:
+    """None unless the teacher says who will own each place."""
+    owners = [advice.ownership for advice in advices if advice.ownership is not None]
+    if not owners or len(owners) < len(advices):
+        return None
+    signs = np.array([side(state.current_player()) for state in states])
+    return Estimates(
+        moves.astype(np.int32),
+        (signs * [advice.margin for advice in advices]).astype(np.float16),
+        np.rint(OWNED * signs[:, None] * np.clip(owners, -1, 1)).astype(np.int8),
+    )
 
 
 def _random_play(

@@ -15,6 +15,7 @@ from azero.networks.runtime import on_accelerator
 from azero.rules.encoder import Encoder, Layout
 from azero.rules.game import Game
 from azero.rules.graphs import Inputs, trimmed
+from azero.rules.records import OWNED
 
 _BATCHES_AHEAD = 4
 
@@ -71,7 +72,8 @@ def batch_of(
     scores = None
     if encoder.layout.scored:
         margin = samples.margin[rows].astype(np.float32)
-        ownership = np.where(np.isnan(margin)[:, None], np.float32("nan"), samples.ownership[rows])
+        ownership = samples.ownership[rows] / np.float32(OWNED)
+        ownership[np.isnan(margin)] = np.nan
         scores = Scores(margin, encoder.places[turns].astype(np.int32), ownership)
     followed = samples.followed[rows]
     positions = samples.positions[rows]

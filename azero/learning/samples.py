@@ -10,7 +10,7 @@ import numpy as np
 
 from azero.rules.encoder import Encoder
 from azero.rules.game import Game, State
-from azero.rules.records import GameRecord
+from azero.rules.records import OWNED, GameRecord
 
 _GAMES_AT_ONCE = 256  # bounds the states alive while games are encoded
 
@@ -24,8 +24,8 @@ class Samples(NamedTuple):
     policy: np.ndarray  # [N, K] float16
     value: np.ndarray  # [N] float32; NaN if there is no target
     followed: np.ndarray  # [N] bool: the next sample is this game's next move
-    margin: np.ndarray  # [N] float16; NaN unless the layout is scored and the game was played out
-    ownership: np.ndarray  # [N, O] int8; known where the margin is
+    margin: np.ndarray  # [N] float16; NaN without a played-out game or a teacher's estimate
+    ownership: np.ndarray  # [N, O] int8, from OWNED to -OWNED; known where the margin is
 
     def padded(self, width: int) -> "Samples":
         if width == self.slots.shape[1]:
@@ -90,7 +90,7 @@ def _samples_of(
         if margin_weight == 1 and not played_out:
             final = np.nan  # a resignation has no margin
         if played_out and scored:
-            margins[number], owners[number] = game.margin(state), game.ownership(state)
+            margins[number], owners[number] = game.margin(state), OWNED * game.ownership(state)
         values.append(value_targets(record, td_lambda, final)[taught])
         followed.append(np.append(taught[1:], False)[taught])
         lengths.append(record.targets.lengths[taught])
@@ -112,6 +112,15 @@ def _samples_of(
 
     signs = 1 - 2 * np.array([state.current_player() for state in states], np.int8)
     games = np.repeat(np.arange(len(records)), list(map(len, lengths)))
+    margins, owners = margins[games], owners[games]
+    for number, record in enumerate(records if scored else ()):
+        if record.estimates:
+            _, here, there = np.intersect1d(
+                np.flatnonzero(record.targets.lengths), record.estimates.moves, return_indices=True
+            )
+            here += np.searchsorted(games, number)
+            margins[here] = record.estimates.margins[there]
+            owners[here] = record.estimates.ownership[there]
     return Samples(
         positions,
         counts.astype(np.int32),
@@ -119,6 +128,6 @@ def _samples_of(
         policy,
         np.concatenate(values) * signs,
         np.concatenate(followed),
-        margins[games] * signs,
-        owners[games] * signs[:, None],
+        margins * signs,
+        owners * signs[:, None],
     )

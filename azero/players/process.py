@@ -14,8 +14,8 @@ from typing import IO
 from azero.base.errors import UserError
 from azero.rules.player import Forfeit
 
-_MAX_LINE = 65_536  # bytes; a longer line arrives in pieces
-_MAX_UNREAD_LINES = 1024
+_MAX_LINE = 2**19  # bytes; a longer line arrives in pieces
+_MAX_UNREAD_LINES = 128
 _KEPT_LINES, _SHOWN_CHARACTERS = 100, 600  # of what an engine has printed
 
 # It kills the process group "$0" once its input ends: when this process does, however that comes.

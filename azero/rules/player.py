@@ -25,6 +25,8 @@ class Advice(NamedTuple):
     actions: np.ndarray  # [A] ascending: those that it thinks well of
     policy: np.ndarray  # [A] their shares
     value: float = np.nan  # for the mover, if it has a search to tell
+    margin: float = np.nan  # the mover's expected lead, on the scale of `Game.margin`
+    ownership: np.ndarray | None = None  # [O] likewise, from 1 for the mover's places to -1
 
     @classmethod
     def among(cls, action: int, equals: Sequence[int]) -> "Advice":

@@ -17,11 +17,21 @@ from azero.base.ragged import Ragged
 from azero.rules.game import Game, State
 
 GAMES_FORMAT = 1
+_ESTIMATES_FORMAT = 2  # of a file of games that has any
+OWNED = 127  # an ownership of 1, in 8 bits
 _SMALLEST_TARGET = 1e-4  # smaller probabilities are not stored
 FORFEIT = "forfeit: "  # starts an ending, before its reason
 RANDOM_PLAY, STRAYED = "random play", "strayed"  # endings of the games that `data label` makes up
 DAMAGE = OSError, ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile, zlib.error
 """What `read_games` may raise for a file that is not whole."""
+
+
+class Estimates(NamedTuple):
+    """How a teacher expects a game to end, at E of its moves. Each is player 0's."""
+
+    moves: np.ndarray  # [E] int32
+    margins: np.ndarray  # [E] float16
+    ownership: np.ndarray  # [E, O] int8, from OWNED to -OWNED
 
 
 @dataclass(frozen=True)
@@ -35,6 +45,7 @@ class GameRecord:
     ending: str = "finished"  # docs/formats.md lists the others
     start: str = ""  # a set-up position in the game's own notation
     version: int = 0  # the number of the weights that made the first searched move
+    estimates: Estimates | None = None
 
     @classmethod
     def of_moves(
@@ -159,6 +170,11 @@ class GameColumns(NamedTuple):
     policy_length: np.ndarray  # [M] int32
     policy_action: np.ndarray  # [T] int32
     policy_probability: np.ndarray  # [T] float16
+    # Estimates, at E moves. Each has a row in `estimate_ownership`, which is flat.
+    estimate_shape: np.ndarray  # [G, 2] int32: how many each game has, and their places
+    estimate_move: np.ndarray  # [E] int32
+    estimate_margin: np.ndarray  # [E] float16
+    estimate_ownership: np.ndarray  # int8
 
     @classmethod
     def of(cls, records: Sequence[GameRecord]) -> "GameColumns":
@@ -175,6 +191,7 @@ class GameColumns(NamedTuple):
             policy_length=np.concatenate([r.targets.lengths for r in records]).astype(np.int32),
             policy_action=np.concatenate([r.targets.items for r in records]),
             policy_probability=np.concatenate([r.policy for r in records]),
+            **_estimate_columns([r.estimates for r in records]),
         )
 
     @classmethod
@@ -188,7 +205,7 @@ class GameColumns(NamedTuple):
     def records(self) -> list[GameRecord]:
         move_offsets = np.cumulative_sum(self.length, include_initial=True)
         policy_offsets = np.cumulative_sum(self.policy_length, dtype=np.int64, include_initial=True)
-        records = []
+        records, estimates = [], self._estimates()
         for index, (first, second) in enumerate(self.returns.tolist()):
             moves = slice(move_offsets[index], move_offsets[index + 1])
             offsets = policy_offsets[moves.start : moves.stop + 1]
@@ -204,6 +221,7 @@ class GameColumns(NamedTuple):
                     str(self.ending[index]),
                     str(self.start[index]),
                     int(self.version[index]),
+                    estimates.get(index),
                 )
             )
         return records
@@ -211,11 +229,39 @@ class GameColumns(NamedTuple):
     def save(self, path: Path, quickly: bool = False) -> None:
         """As a compressed `.npz`, which is a little larger if written `quickly`."""
         buffer, level = io.BytesIO(), 1 if quickly else None
+        columns = {"format": np.array(_ESTIMATES_FORMAT), **self._asdict()}
+        if not len(self.estimate_move):  # then every release can read it
+            columns = {name: columns[name] for name in columns if not name.startswith("estimate_")}
+            columns["format"] = np.array(GAMES_FORMAT)
         with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=level) as archive:
-            for name, column in {"format": np.array(GAMES_FORMAT), **self._asdict()}.items():
+            for name, column in columns.items():
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
                     np.save(file, column)
         write_atomically(path, buffer.getvalue())
+
+    def _estimates(self) -> dict[int, Estimates]:
+        """By the index of each game that has any."""
+        found, move, place = {}, 0, 0
+        for index in np.flatnonzero(self.estimate_shape[:, 0]).tolist():
+            count, places = self.estimate_shape[index].tolist()
+            moves, owners = slice(move, move + count), slice(place, place + count * places)
+            ownership = self.estimate_ownership[owners].reshape(count, places)
+            found[index] = Estimates(
+                self.estimate_move[moves], self.estimate_margin[moves], ownership
+            )
+            move, place = moves.stop, owners.stop
+        return found
+
+
+def _estimate_columns(games: Sequence[Estimates | None]) -> dict[str, np.ndarray]:
+    none = Estimates(np.zeros(0, np.int32), np.zeros(0, np.float16), np.zeros((0, 0), np.int8))
+    given = [none, *filter(None, games)]
+    return {
+        "estimate_shape": np.array([(e or none).ownership.shape for e in games], np.int32),
+        "estimate_move": np.concatenate([e.moves for e in given]),
+        "estimate_margin": np.concatenate([e.margins for e in given]),
+        "estimate_ownership": np.concatenate([e.ownership.ravel() for e in given]),
+    }
 
 
 def save_games(path: Path, records: Sequence[GameRecord]) -> None:
@@ -226,5 +272,7 @@ def save_games(path: Path, records: Sequence[GameRecord]) -> None:
 def read_games(path: Path) -> list[GameRecord]:
     with path.open("rb") as file:
         columns = dict(np.load(file))
-    check_version(path, int(columns["format"]), GAMES_FORMAT)
+    check_version(path, int(columns["format"]), _ESTIMATES_FORMAT)
+    if columns["format"] < _ESTIMATES_FORMAT:
+        columns |= _estimate_columns([None] * len(columns["game"]))
     return GameColumns(*(columns[name] for name in GameColumns._fields)).records()

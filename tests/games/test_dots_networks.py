@@ -14,7 +14,7 @@ from azero.networks.model import Model
 from azero.plugins.contract import findings
 from azero.plugins.contract.trial import Trial
 from azero.plugins.registry import load_game
-from azero.rules.records import GameRecord
+from azero.rules.records import OWNED, GameRecord
 from azero.search import Search, SearchSettings, UniformEvaluator
 from azero_games.dots_and_boxes.board import board_of
 from support.boards import dots, drawn
@@ -181,7 +181,7 @@ def test_margin_and_ownership_are_the_movers():
     signs = np.array([1, -1, 1, -1, -1, 1, -1, 1, -1, 1])
     samples = next(encode([record], game, game.encoder(), 1, margin_weight=0.75))
     assert samples.margin == pytest.approx(signs / 3, abs=1e-3)
-    assert np.array_equal(samples.ownership, np.outer(signs, [-1, 1, 1]))
+    assert np.array_equal(samples.ownership, OWNED * np.outer(signs, [-1, 1, 1]))
     assert samples.value == pytest.approx(signs * (0.25 + 0.75 / 3))
 
 

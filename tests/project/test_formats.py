@@ -44,6 +44,12 @@ def test_games_replay_to_their_results(run):
         assert record.policy.sum() == pytest.approx(record.positions, abs=0.01)
 
 
+def test_games_keep_a_teachers_estimates():
+    plain, labelled = azero.load_games(SAMPLES / "v2/estimates.npz")
+    assert plain.estimates is None
+    assert [part.tolist() for part in labelled.estimates] == [[1], [0.5], [[127, 64, 0, -127]]]
+
+
 def test_a_run_resumes_with_its_config_state_and_metrics(run):
     config, metrics = run.config.read_text(), run.metrics.read_text()
     checkpoint = newest_checkpoint(run)

@@ -20,9 +20,10 @@ from azero_games.go.encoders import (
     StonesEncoder,
 )
 from azero_games.go.engines import GnuGo, Gtp
+from azero_games.go.katago import KataGo
 from azero_games.go.legend import LEGENDS
 from azero_games.go.picture import picture_of
-from azero_games.go.scoring import area_of, black_lead
+from azero_games.go.scoring import area_of, black_lead, margin_of
 from azero_games.go.setup import Setup, reopened, terms_of
 from azero_games.go.sgf import write_sgf
 from azero_games.go.sgf_import import read_sgf
@@ -54,8 +55,8 @@ class Go(Game):
         "max_game_length": (2, 100_000),
     }
     cheap_moves = True
-    players = {"gtp": Gtp, "gnugo": GnuGo}
-    extra_opponents = ("gnugo:level=1", "gnugo:level=10")
+    players = {"gtp": Gtp, "gnugo": GnuGo, "katago": KataGo}
+    extra_opponents = ("gnugo:level=1", "gnugo:level=10", "katago")
     boards = {"9x9": "go(board_size=9)", "13x13": "go(board_size=13)", "19x19": "go"}
     opening_moves = 2
     record_suffix = ".sgf"
@@ -116,7 +117,7 @@ class Go(Game):
         return legal_moves(self._setup, self._first_mover, moves, over)
 
     def margin(self, state: State) -> float:
-        return float(np.tanh(black_lead(state) / (2 * self._size)))
+        return margin_of(black_lead(state), self._size)
 
     def ownership(self, state: State) -> np.ndarray:
         return area_of(state)

@@ -19,6 +19,11 @@ def black_lead(state: State, dead: np.ndarray | None = None) -> float:
     return float(area_of(state, dead).sum()) - terms_of(state).komi
 
 
+def margin_of(lead: float, size: int) -> float:
+    """A lead in points, on the scale from -1 to 1 that networks learn."""
+    return float(np.tanh(lead / (2 * size)))
+
+
 def result_text(lead: float) -> str:
     """Black's lead as GTP and SGF write it, such as W+3.5."""
     return f"{'B' if lead > 0 else 'W'}+{abs(round(lead, 2)):g}" if lead else "0"

@@ -1,0 +1,80 @@
+"""KataGo as a player and a teacher: a stand-in for its protocol, and the real one if it is here."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import azero
+from azero.learning.samples import encode
+from azero.players.names import parse_player
+from azero.rules.records import OWNED
+from support.boards import go
+from support.processes import needs
+
+# The mover owns the top row and leads by 3, and the policy likes the top left point best.
+STAND_IN = """
+import json, sys
+for line in sys.stdin:
+    print(line, end="", file=open("queries", "a"), flush=True)
+    size = json.loads(line).get("boardXSize", 0)
+    print(json.dumps({"warning": "unused field"}))
+    print(json.dumps({
+        "version": "1", "moveInfos": [], "rootInfo": {"winrate": 0.75, "scoreLead": 3},
+        "policy": [0.5] + [0.01] * size**2, "ownership": [0.5] * size + [-1] * (size**2 - size),
+        "padding": "x" * 200_000,
+    }), flush=True)
+"""
+
+
+@pytest.fixture
+def stand_in(monkeypatch):
+    Path("bin").mkdir()
+    Path("net.bin.gz").touch()
+    Path("bin/katago").write_text(f"#!{sys.executable}{STAND_IN}")
+    Path("bin/katago").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{Path('bin').resolve()}{os.pathsep}{os.environ['PATH']}")
+    return "katago:visits=1,model=net.bin.gz"
+
+
+def test_its_labels_become_targets_for_the_mover(stand_in):
+    Path("a.sgf").write_text("(;SZ[5]KM[0.5]RU[Chinese]HA[2]AB[bd][db];W[cc];B[dd];W[bb])")
+    azero.import_data(["a.sgf"], "games", workers=0)
+    azero.label_data("games", stand_in, "labels", random_share=0, workers=0)
+    (record,) = azero.load_games("labels")
+    samples = next(encode([record], go(5), go(5).encoder("rich"), td_lambda=0))
+    assert samples.value.tolist() == [0.5] * 3
+    assert samples.margin == pytest.approx([np.tanh(3 / 10)] * 3, abs=1e-3)
+    assert samples.ownership / OWNED == pytest.approx(np.tile([-1] * 20 + [0.5] * 5, (3, 1)), 0.01)
+    assert max(record.target(0), key=record.target(0).get) == 20
+    last = json.loads(Path("queries").read_text().splitlines()[-1])
+    assert (last["komi"], last["initialPlayer"]) == (2.5, "W")
+    assert last["initialStones"] == [["B", "B2"], ["B", "D4"]]
+    assert last["moves"] == [["W", "C3"], ["B", "D2"]]
+
+
+def test_a_missing_network_is_explained(stand_in, refused):
+    assert "give model= a network's file" in refused("match", "go", "katago", "random")
+
+
+@needs("katago")
+@pytest.mark.parametrize("visits", [1, 20])
+def test_the_real_one_knows_who_owns_what(visits):
+    game, rng = go(7), np.random.default_rng(0)
+    rows = {row: ",".join(f"{column}{row}" for column in "ABCDEFG") for row in (3, 4)}
+    state = game.initial_state(f"komi=0.5 black={rows[4]} white={rows[3]} mover=W")
+    with parse_player(f"katago:visits={visits}", game).build(game) as player:
+        (advice,) = player.advise([state], [rng])
+    assert advice.value < -0.8
+    assert advice.margin == pytest.approx(np.tanh(-7.5 / 14), abs=0.15)
+    assert advice.ownership[:21].mean() > 0.7 > -0.7 > advice.ownership[21:].mean()
+    assert advice.policy.sum() == pytest.approx(1)
+
+
+@needs("katago")
+def test_the_real_one_beats_random_play_to_the_end():
+    result = azero.match("go(board_size=7)", "katago:visits=2", "random", games=2)
+    assert (result.wins, result.cut_off, result.forfeits) == (2, 0, [])
