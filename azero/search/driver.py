@@ -28,9 +28,9 @@ class Limits:
     simulations: int | None = None  # None for the number in the settings
     seconds: float = math.inf  # from the root's evaluation, which may have had to compile
     moves: Sequence[int] = ()  # if any are given, only these legal actions may be played
-    narrow: Narrowing | None = None  # leaves out moves anywhere in the tree
     stop: Callable[[], bool] = lambda: False  # asked after each call to the evaluator
     open_ended: bool = False  # it is meant to be stopped, and `simulations` only bounds its memory
+    narrow: Narrowing | None = None  # leaves out moves anywhere in the tree
 
 
 USUAL = Limits()

@@ -42,7 +42,7 @@ def stand_in(monkeypatch):
 
 def test_its_labels_become_targets_for_the_mover(stand_in):
     Path("a.sgf").write_text("(;SZ[5]KM[0.5]RU[Chinese]HA[2]AB[bd][db];W[cc];B[dd];W[bb])")
-    azero.import_data(["a.sgf"], "games", workers=0)
+    azero.import_data(["a.sgf"], "games")
     azero.label_data("games", stand_in, "labels", random_share=0, workers=0)
     (record,) = azero.load_games("labels")
     samples = next(encode([record], go(5), go(5).encoder("rich"), td_lambda=0))
@@ -69,7 +69,7 @@ def test_the_real_one_knows_who_owns_what(visits):
     with parse_player(f"katago:visits={visits}", game).build(game) as player:
         (advice,) = player.advise([state], [rng])
     assert advice.value < -0.8
-    assert advice.margin == pytest.approx(np.tanh(-7.5 / 14), abs=0.15)
+    assert 14 * np.arctanh(advice.margin) == pytest.approx(21 - 28 + 0.5, abs=3)
     assert advice.ownership[:21].mean() > 0.7 > -0.7 > advice.ownership[21:].mean()
     assert advice.policy.sum() == pytest.approx(1)
 

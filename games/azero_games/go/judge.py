@@ -73,7 +73,7 @@ def _dead(stones: np.ndarray, size: int, health: np.ndarray) -> np.ndarray:
         group = room & (living == colour)
         alive, gone = (_area(b, size) * _sign(colour) for b in (living, living * ~group))
         eyes = np.count_nonzero((alive > 0) & (gone <= 0) & ~group)
-        spoilt = np.count_nonzero((alive == 0) & (gone < 0))
+        spoilt = int(np.count_nonzero((alive == 0) & (gone < 0)))
         around = room[neighbours_of(size)].any(1) & (living == 3 - colour)
         if not around.any() or health[around].mean() < health[group].mean() + _WEAKER:
             spoilt = 0
