@@ -38,6 +38,7 @@ from .rules.encoder import grid_symmetries as grid_symmetries
 from .rules.game import Game as Game
 from .rules.graphs import GraphLayout as GraphLayout
 from .rules.graphs import Graphs as Graphs
+from .rules.grid_game import GridGame as GridGame
 from .rules.picture import Picture as Picture
 from .rules.picture import svg as svg
 from .wire.client import Client as Client

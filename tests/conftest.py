@@ -1,3 +1,4 @@
+import itertools
 import json
 import logging
 import os
@@ -44,6 +45,26 @@ def _with_scratch_tokens(tmp_path_factory):
 def _in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("AZERO_MODELS", str(tmp_path / "named"))
+
+
+@pytest.fixture
+def without_plugins(monkeypatch):
+    """Starts with none loaded, and forgets those that the test loads."""
+    from azero.plugins import blame, catalogue
+
+    monkeypatch.setattr(catalogue, "_loaded", {})
+    monkeypatch.setattr(catalogue, "_imported", {})
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    caches = catalogue.game_class, catalogue._entries, catalogue._from_environment
+    for cache in caches:
+        cache.cache_clear()
+    yield
+    for cache in caches:
+        cache.cache_clear()
+    for name in itertools.chain(*catalogue._imported.values()):
+        sys.modules.pop(name, None)
+    blame.paths.clear()
+    blame.games.clear()
 
 
 @pytest.fixture

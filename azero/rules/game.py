@@ -16,7 +16,7 @@ from azero.base.errors import UserError, unknown
 from azero.base.ragged import Ragged
 from azero.rules.encoder import Encoder
 from azero.rules.formats import Formats
-from azero.rules.generic_encoder import GenericEncoder
+from azero.rules.generic_encoder import GenericEncoder, with_symmetries
 from azero.rules.legend import Legend
 from azero.rules.menus import Menus
 from azero.rules.notation import Notation
@@ -72,7 +72,11 @@ class Game(Notation, Formats, Menus):
 
     def all_encoders(self) -> list[type[Encoder]]:
         generic = [GenericEncoder] if self.spiel.get_type().provides_observation_tensor else []
-        return [*self.encoders, *generic]
+        encoders = [*self.encoders, *generic]
+        for place, encoder in enumerate(encoders):
+            if issubclass(encoder, GenericEncoder):
+                return [*encoders[:place], with_symmetries(encoder), *encoders[place:]]
+        return encoders
 
     def encoder(self, name: str = "", version: int | None = None) -> Encoder:
         """The named encoder, or the default one."""

@@ -1,5 +1,6 @@
 """The encoder for a game that has none of its own."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -8,19 +9,20 @@ import numpy as np
 import pyspiel
 
 from azero.base.ragged import Ragged
-from azero.rules.encoder import Encoder, Layout
+from azero.rules.encoder import Encoder, Layout, Symmetries
 from azero.rules.legend import Legend
 from azero.rules.placement import Placement, find_placement, no_placement
+from azero.rules.symmetry import find_symmetries
 
 
 class GenericEncoder(Encoder):
-    """OpenSpiel's observation for the mover, and who that is. It knows no symmetry.
+    """OpenSpiel's observation for the mover, and who that is.
 
     An observation that is a stack of planes is a board, whose moves get their cells where
     `find_placement` can tell them. Counts above 1 become 1 + ln(count).
 
-    Where OpenSpiel's observation is wrong, a game has a later version of this, which overrides
-    `shape`, `features` or `placement`.
+    Where OpenSpiel's observation is wrong, a game has a version 2 of this, which overrides
+    `shape`, `features` or `placement`. Version 3 is `with_symmetries`.
     """
 
     name = "generic"
@@ -56,6 +58,10 @@ class GenericEncoder(Encoder):
             ],
         )
 
+    def plane_orders(self) -> list[Sequence[int]]:
+        """Their own order, and any other that turning the board may give the features' planes."""
+        return [range(self.layout.shape[-1] - 2)]
+
     def observe(self, states: Sequence[pyspiel.State]) -> np.ndarray:
         tensors, movers = self.features(states)
         if (large := (np.abs(tensors) > 1)).any():
@@ -86,6 +92,23 @@ class GenericEncoder(Encoder):
         return self.slot_of_action[
             np.repeat(positions[:, -1].astype(int), legal.lengths), legal.items
         ]
+
+
+@functools.cache
+def with_symmetries(plain: type[GenericEncoder]) -> type[GenericEncoder]:
+    """The same inputs, with the symmetries that play shows the game to have.
+
+    It is a new version because the cache then turns positions, which changes a model's answers.
+    """
+    found: dict[int, tuple[pyspiel.Game, Symmetries]] = {}  # by id, as games have no hash
+
+    def symmetries(encoder: GenericEncoder) -> Symmetries:
+        if id(spiel := encoder.spiel) not in found:
+            found[id(spiel)] = spiel, find_symmetries(encoder, encoder.plane_orders())
+        return found[id(spiel)][1]
+
+    members = {"version": 3, "symmetries": property(symmetries), "__module__": plain.__module__}
+    return type(plain.__name__, (plain,), members)
 
 
 def _board_of(shape: Sequence[int], actions: int) -> tuple[int, ...]:

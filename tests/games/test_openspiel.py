@@ -223,10 +223,10 @@ def test_states_that_look_alike_have_the_same_moves(name):
 def test_a_run_of_the_first_version_goes_on_with_it(monkeypatch):
     game = load_game("hex(num_rows=3,num_cols=5)")
     with monkeypatch.context() as earlier:
-        earlier.setattr(type(game), "encoders", ())
+        earlier.setattr(type(game), "all_encoders", lambda game: [GenericEncoder])
         train_tiny("run", game.name, steps=1)
     model = Model.load(train_tiny("run", game.name, steps=1).model)
     assert type(model.bind(game)[0]) is GenericEncoder
     deeper = model.network.model_copy(update={"blocks": model.network.blocks + 1})
     assert grown(model, game, deeper, np.random.default_rng(0)).encoder_version == 1
-    assert random_model(game).encoder_version == 2
+    assert random_model(game).encoder_version == 3

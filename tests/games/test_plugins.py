@@ -16,7 +16,7 @@ import azero
 from azero.frontends.serving.shelf import Shelf
 from azero.frontends.web.catalogue import games as page_games
 from azero.frontends.web.suite_pages import Suites
-from azero.plugins import blame, catalogue, contract, parcels
+from azero.plugins import blame, contract, parcels
 from azero.plugins.contract.trial import Trial
 from azero.plugins.registry import load_game, open_game
 from azero.storage.library import load_model
@@ -49,21 +49,7 @@ class Mine(azero.Game):
 """
 
 
-@pytest.fixture(autouse=True)
-def _own_catalogue(monkeypatch):
-    monkeypatch.setattr(catalogue, "_loaded", {})
-    monkeypatch.setattr(catalogue, "_imported", {})
-    monkeypatch.setattr(sys, "path", sys.path.copy())
-    caches = catalogue.game_class, catalogue._entries, catalogue._from_environment
-    for cache in caches:
-        cache.cache_clear()
-    yield
-    for cache in caches:
-        cache.cache_clear()
-    for name in itertools.chain(*catalogue._imported.values()):
-        sys.modules.pop(name, None)
-    blame.paths.clear()
-    blame.games.clear()
+pytestmark = pytest.mark.usefixtures("without_plugins")
 
 
 def write(path, text, *changes):

@@ -40,7 +40,8 @@ _RECORD = "game", "start", "actions", "returns", "ending", "version", "values", 
 
 # The members of these classes have everyday names, so only their own pages count.
 _GUIDES = dict.fromkeys(
-    ("Game", "Encoder", "Layout", "GraphLayout", "Graphs", "Symmetries"), ("docs/adding-a-game.md",)
+    ("Game", "GridGame", "Encoder", "Layout", "GraphLayout", "Graphs", "Symmetries"),
+    ("docs/adding-a-game.md",),
 ) | {"Picture": ("docs/web.md",)}
 
 GO, DOTS = "go(board_size=5)", "dots_and_boxes(num_rows=2,num_cols=3)"

@@ -21,6 +21,11 @@ class HexEncoder(GenericEncoder):
     def placement(self, rows: int, columns: int) -> Placement:
         return by_number(self.spiel.num_distinct_actions())
 
+    def plane_orders(self) -> list[Sequence[int]]:
+        """A stone's plane says which edge it is joined to, and a half turn swaps the edges."""
+        (own,) = super().plane_orders()
+        return [own, (0, 2, 1, 3, 4, 5, 7, 6, 8)] if len(own) == 9 else [own]
+
     def features(self, states: Sequence[State]) -> tuple[np.ndarray, np.ndarray]:
         if self.layout.shape[-1] > len(_STONES) + 2:
             return self.tensors(states)
