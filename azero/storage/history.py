@@ -10,6 +10,7 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
+from pydantic import BaseModel, FiniteFloat
 
 from azero.base.errors import UserError
 from azero.base.files import check_version
@@ -25,6 +26,19 @@ class Curve(NamedTuple):
     values: list[float]
     low: list[float]  # a 95% interval, or empty
     high: list[float]
+
+
+class _Node(BaseModel):
+    name: str
+    workers: int
+    gpus: int
+    simulations_per_second: FiniteFloat
+    gpu_busy: FiniteFloat | None
+
+
+class _Cluster(BaseModel):
+    limit: str
+    nodes: list[_Node]
 
 
 class _Series:
@@ -82,6 +96,7 @@ class History:
         self._series: dict[tuple[str, str], _Series] = defaultdict(_Series)
         self.latest: dict[str, float] = {}  # from the last row of training
         self.workers: float | None = None  # that the latest call asked for
+        self.cluster: dict[str, Any] | None = None  # the limit and the nodes, as last seen
         self.heard: float | None = None  # when the last row was written
         self.fault = ""  # why some rows cannot be read
 
@@ -94,10 +109,12 @@ class History:
         numbers = {k: v for k, v in row.items() if type(v) in (int, float) and abs(v) < 1e30}
         kind, steps, self.heard = str(row["kind"]), numbers["steps"], numbers["time"]
         if kind == "start":  # after a crash, the steps since the last checkpoint are taken again
-            self.workers = numbers.get("workers")
+            self.workers, self.cluster = numbers.get("workers"), None
             for series in self._series.values():
                 series.keep(bisect.bisect_right(series.steps, steps))
             return
+        if kind == "cluster":
+            self.cluster = _Cluster.model_validate(row).model_dump()
         seconds = numbers["seconds"] if kind == "train" else math.nan
         self.latest = numbers if kind == "train" else self.latest
         for name, value in numbers.items():

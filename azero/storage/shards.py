@@ -39,11 +39,12 @@ class GameStore:
         self._saved_positions = self.positions
 
     def add(self, parts: Sequence[GameColumns]) -> None:
-        self._unsaved += parts
-        self.games += sum(len(part.length) for part in parts)
-        self.positions += sum(part.positions for part in parts)
-        if self.positions - self._saved_positions >= _POSITIONS_PER_FILE:
-            self.flush()
+        for part in parts:
+            self._unsaved.append(part)
+            self.games += len(part.length)
+            self.positions += part.positions
+            if self.positions - self._saved_positions >= _POSITIONS_PER_FILE:
+                self.flush()
 
     def flush(self) -> None:
         if self._unsaved:

@@ -176,3 +176,27 @@ def test_a_suite_has_the_totals_and_the_misses_of_the_command(page, site, runs, 
     expect(solved).to_have_text([f"{tally.solved:,}" for tally in tallies])
     expect(page.locator(".pager")).to_contain_text(f"Misses 1 to 20 of {len(misses):,}")
     expect(page.locator(".gallery strong:first-child")).to_have_text([m.id for m in misses[:20]])
+
+
+def test_a_cluster_shows_its_nodes_and_its_limit(page, site, runs):
+    def node(name, workers, gpus, rate, busy):
+        counts = {"name": name, "workers": workers, "gpus": gpus}
+        return counts | {"simulations_per_second": rate, "gpu_busy": busy}
+
+    nodes = [node("gpu-1", 15, 1, 812345.6, 0.97), node(MARKUP, 16, 0, 9100, None)]
+    run = made_up_run(
+        runs / "spot",
+        row("start", 0, workers=31),
+        row("cluster", 1, limit="self-play", nodes=nodes[:1]),
+        row("cluster", 2, limit="inference", nodes=nodes),
+        row("cluster", 3, limit="intake", nodes=[{"name": "damaged"}]),
+    )
+    with run.writing():
+        page.goto(site)
+        expect(page.locator(".cluster p")).to_contain_text("spot: the limit is inference.")
+    cells = ["gpu-1", "15", "812,346", "1", "97%", MARKUP, "16", "9,100", "0", ""]
+    expect(page.locator(".cluster td")).to_have_text(cells)
+    page.goto(azero.report(runs).file.absolute().as_uri())
+    page.set_viewport_size(PHONE)
+    expect(page.locator(".cluster p")).to_contain_text("the limit was inference")
+    assert fits(page)

@@ -26,7 +26,8 @@ except Exception as error:
 
 def python(*arguments):
     """Ray is never imported into the tests' own process."""
-    environment = os.environ | {"PYTHONPATH": str(ROOT / "tests")}
+    path = os.pathsep.join(str(folder) for folder in (ROOT, ROOT / "games", ROOT / "tests"))
+    environment = os.environ | {"PYTHONPATH": path}
     reply = subprocess.run(
         [sys.executable, *arguments], env=environment, capture_output=True, text=True
     )

@@ -55,6 +55,7 @@ GROUPS = {
     "Actor health": [
         Chart("workers", "Ray actors running"),
         Chart("worker_restarts", "Actor restarts", "in each call"),
+        Chart("waiting_share", "Learner waiting", "share of its time, for games", "cluster"),
         Chart("weights_age", "Age of weights", "versions published during a game"),
         Chart("samples_owed", "Samples owed", "high if the learner is the limit"),
         Chart("stale_positions", "Stale positions", "too old to train on"),
@@ -74,6 +75,7 @@ def summary(name: str, history: History) -> dict[str, Any]:
         "warnings": getattr(history, "warnings", []),
         "silence": silence,
         "live": is_locked(history.run.path),
+        "cluster": history.cluster,
         "workers_wanted": history.workers,
         "elo": [elo.values[-1], *elo.low[-1:], *elo.high[-1:]] if elo else None,
         **{total: history.latest.get(total) for total in _TOTALS},

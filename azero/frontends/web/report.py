@@ -17,7 +17,8 @@ HEAD = """<!doctype html>
 <meta name="generator" content="azero report">
 """
 
-_SCRIPTS = "dom.js", "chart.js", "dashboard.js", "report.js"  # each imports only earlier ones
+# Each imports only earlier ones.
+_SCRIPTS = "dom.js", "chart.js", "cluster.js", "dashboard.js", "report.js"
 _STYLES = "base.css", "charts.css"
 
 

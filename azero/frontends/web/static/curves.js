@@ -1,6 +1,7 @@
 // Watch's charts, which follow the runs as they train.
 
 import { Latest, get, poll } from "./api.js";
+import { clusterPanels } from "./cluster.js";
 import { AXES, COLOURS, chartGroups, runTable, runWarnings } from "./dashboard.js";
 import { h, put, segments } from "./dom.js";
 
@@ -27,9 +28,10 @@ export class Curves {
   #drawn = "";
   #table = h("div.card.runs");
   #warnings = h("div.stack");
+  #clusters = h("div.stack");
   #groups = h("div.stack");
 
-  element = h("div.stack", {}, this.#table, this.#warnings, this.#groups);
+  element = h("div.stack", {}, this.#table, this.#warnings, this.#clusters, this.#groups);
   tools = h("div");
 
   /** `changed` takes what the address should hold. */
@@ -73,6 +75,8 @@ export class Curves {
     put(this.#table, runTable(runs, this.#colours, toggle));
     const warnings = runWarnings(runs, this.#colours);
     put(this.#warnings, warnings).hidden = !warnings.length;
+    const clusters = clusterPanels(runs, this.#colours);
+    put(this.#clusters, clusters).hidden = !clusters.length;
     if (this.#drawn === (this.#drawn = JSON.stringify(charts))) return;
     put(
       this.#groups,

@@ -1,5 +1,6 @@
 // What a report's file runs.
 
+import { clusterPanels } from "./cluster.js";
 import { AXES, COLOURS, chartGroups, runTable, runWarnings } from "./dashboard.js";
 import { h, put, segments } from "./dom.js";
 
@@ -15,6 +16,11 @@ const heading = h(
   h("h1", {}, "Training report", date),
   segments(AXES, "seconds", show),
 );
-const parts = [h("div.card.runs", {}, runTable(runs, colours)), runWarnings(runs, colours), groups];
+const parts = [
+  h("div.card.runs", {}, runTable(runs, colours)),
+  runWarnings(runs, colours),
+  clusterPanels(runs, colours),
+  groups,
+];
 put(document.querySelector("main"), h("div.stack", {}, heading, parts));
 show("seconds");
