@@ -14,6 +14,8 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 F = TypeVar("F", bound=Callable[..., object])
 
+KERNELS: dict[tuple[str, str], Any] = {}  # Numba's dispatchers, by module and name
+
 
 class _SharedFiles(IndexDataCacheFile):
     """Numba numbers its files, so two writers may give one name to code for different CPUs."""
@@ -38,8 +40,15 @@ class _HealingCache(FunctionCache):
             self.flush()
             return None
 
+    def holds(self, sig: Any, target_context: Any) -> bool:
+        try:
+            return self._index_key(sig, target_context.codegen()) in self._cache_file._load_index()
+        except (EOFError, pickle.UnpicklingError):
+            return False
+
 
 def kernel(function: F) -> F:
     compiled: Any = numba.njit(nogil=True, error_model="numpy")(function)
     compiled._cache = _HealingCache(function)  # as `cache=True` would, with Numba's own class
+    KERNELS[function.__module__, function.__name__] = compiled
     return cast(F, compiled)

@@ -11,6 +11,7 @@ from azero.rules.encoder import Symmetries
 ENTRY = np.dtype([("key", "u8"), ("start", "i8"), ("value", "f4")], align=True)
 LOGIT = np.dtype([("slot", "i4"), ("logit", "f4")])
 _LOGITS_PER_ENTRY = 16
+BYTES_PER_ENTRY = ENTRY.itemsize + _LOGITS_PER_ENTRY * LOGIT.itemsize
 _WAYS = 4  # places for a key; with one, collisions cost 7% more evaluations
 
 

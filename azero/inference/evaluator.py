@@ -1,37 +1,51 @@
 """A model as the search's evaluator."""
 
+import functools
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from azero.base.errors import BrokenRule, Diverged
 from azero.base.kernels import kernel
 from azero.base.ragged import Ragged
-from azero.inference.backends import Backend, local_backend
 from azero.inference.cache import EvaluationCache
 from azero.networks.model import Model
 from azero.rules.game import Game, State
 from azero.rules.graphs import arrays_of
 from azero.search import SearchResult
 
+if TYPE_CHECKING:  # an engine evaluates without importing JAX
+    from azero.inference.backends import Backend
+
 
 class NetworkEvaluator:
     """Evaluates each distinct position once for each set of weights, up to symmetry."""
 
     def __init__(
-        self, game: Game, model: Model, cache_entries: int = 2**18, backend: Backend | None = None
+        self, game: Game, model: Model, cache_entries: int = 2**18, backend: "Backend | None" = None
     ) -> None:
         """By default the network runs here, at full precision."""
-        self.encoder, network = model.bind(game)
-        self.reads_graph = network.reads_graph
-        self.backend: Any = backend or local_backend(game, model)
-        self._cache = EvaluationCache(self.encoder.symmetries, cache_entries)
+        if backend is None:
+            from azero.inference.backends import local_backend
+
+            backend = local_backend(game, model)
+        self.backend: Any = backend
+        self._game, self._model, self.encoder = game, model, model.encoder_for(game)
+        self.resize_cache(cache_entries)
         self.requests = 0  # states asked about
         self.evaluations = 0  # those that reached the network
         self.network_seconds = 0.0
+
+    @functools.cached_property
+    def reads_graph(self) -> bool:
+        return self._model.bind(self._game)[1].reads_graph
+
+    def resize_cache(self, entries: int) -> None:
+        """It also empties it."""
+        self._cache = EvaluationCache(self.encoder.symmetries, entries)
 
     def forget(self) -> None:
         """Call it when the backend's weights have changed."""

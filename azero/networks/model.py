@@ -5,7 +5,7 @@ import hashlib
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pydantic
@@ -14,12 +14,14 @@ import safetensors.numpy
 
 from azero.base.errors import TooNew, UserError
 from azero.base.files import check_version, write_atomically
-from azero.networks.network import Network, Weights
 from azero.networks.settings import NetworkSettings, UnknownSetting
 from azero.plugins.rule_changes import PluginMark
 from azero.rules.encoder import Encoder
 from azero.rules.game import Game
 from azero.search import SearchSettings
+
+if TYPE_CHECKING:  # an engine reads a model without importing JAX
+    from azero.networks.network import Network, Weights
 
 MODEL_FORMAT = 1
 
@@ -29,7 +31,7 @@ class Model:
     game: str  # the game string that it was trained on
     network: NetworkSettings  # names its encoder
     encoder_version: int
-    weights: Weights
+    weights: "Weights"
     play: SearchSettings  # the default search when it plays
     provenance: dict[str, Any] = field(default_factory=dict)  # its recipe and compute
     description: str = ""
@@ -44,19 +46,21 @@ class Model:
         rng: np.random.Generator,
         encoder_version: int | None = None,
     ) -> "Model":
+        from azero.networks.network import Network
+
         encoder = game.encoder(network.encoder, encoder_version)
         made = Network(network.model_copy(update={"encoder": encoder.name}), encoder.layout)
         network, weights = made.settings, made.initial_weights(rng)
         return cls(game.name, network, encoder.version, weights, play, plugin=PluginMark.of(game))
 
-    def with_weights(self, weights: Weights, **provenance: Any) -> "Model":
+    def with_weights(self, weights: "Weights", **provenance: Any) -> "Model":
         return dataclasses.replace(self, weights=weights, provenance=self.provenance | provenance)
 
-    def bind(self, game: Game) -> tuple[Encoder, Network]:
+    def bind(self, game: Game) -> tuple[Encoder, "Network"]:
         """Its encoder and network for `game`, which may have another board size."""
-        if game.family != self.game.partition("(")[0]:
-            raise UserError(f"this model plays {self.game}, not {game.name}")
-        encoder = self._encoder(game)
+        from azero.networks.network import Network
+
+        encoder = self.encoder_for(game)
         try:
             network = Network(self.network, encoder.layout)
         except UnknownSetting as error:
@@ -80,7 +84,9 @@ class Model:
             "made: restore it, or start a new run"
         )
 
-    def _encoder(self, game: Game) -> Encoder:
+    def encoder_for(self, game: Game) -> Encoder:
+        if game.family != self.game.partition("(")[0]:
+            raise UserError(f"this model plays {self.game}, not {game.name}")
         try:
             if self.plugin and not self.plugin.has_same_rules():
                 raise UserError(

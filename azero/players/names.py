@@ -99,7 +99,9 @@ class PlayerSpec:
             return int(player.choose([state], [rng])[0])
 
 
-def parse_player(player: AnyPlayer, game: Game) -> PlayerSpec:
+def parse_player(
+    player: AnyPlayer, game: Game, checked: Callable[[Model, str, Game], Model] = library.checked
+) -> PlayerSpec:
     """Checks that the player exists, and that it can play the game."""
     if callable(player):
         return _own_player(player)
@@ -112,7 +114,7 @@ def parse_player(player: AnyPlayer, game: Game) -> PlayerSpec:
         identity = _spell(name, options.model_dump(exclude={"timeout"}, exclude_none=True))
         return PlayerSpec(text, identity, cls, options)
     try:
-        model = library.load_model(name, game)
+        model = checked(Model.load(library.model_path(name, game)), name, game)
     except library.NoSuchModel:
         raise _unknown_player(name, game) from None
     shown = library.shown(name) + text.removeprefix(name)

@@ -1,18 +1,21 @@
 """A model as a player."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from pydantic import Field
 
 from azero.base.settings import Settings
-from azero.inference.evaluator import Loaded
+from azero.inference.evaluator import Loaded, NetworkEvaluator
 from azero.networks.model import Model
 from azero.rules.game import Game, State
 from azero.rules.player import Advice, Player
-from azero.search import Driver, Limits, SearchResult, SearchSettings
+from azero.search import Driver, SearchResult, SearchSettings
 from azero.search.settings import MAX_SIMULATIONS
+
+if TYPE_CHECKING:
+    from azero.inference.backends import Backend
 
 _MAX_NODES = 100_000  # over the trees searched at once, which bounds memory
 
@@ -36,19 +39,16 @@ class NetworkPlayer(Player):
             given["simulations"] = given.pop("sims", model.play.simulations)
             return model.play.model_copy(update=given)
 
-    def __init__(self, game: Game, options: Options, model: Model) -> None:
+    def __init__(
+        self, game: Game, options: Options, model: Model, backend: "Backend | None" = None
+    ) -> None:
         super().__init__(game, options)
         settings = options.search(model)
         trees = int(np.clip(_MAX_NODES // (settings.simulations + 1), 1, self.batch))
-        self.loaded = Loaded.of(game, model)
+        self.loaded = Loaded(game, model, NetworkEvaluator(game, model, backend=backend))
         self.evaluator = self.loaded.evaluator
         self.driver = Driver(game, self.evaluator, settings)  # one tree, which may grow large
         self._of_many = Driver(game, self.evaluator, settings, trees)
-
-    def warm_up(self, state: State) -> None:
-        """Compiles what the search of one position needs."""
-        self.evaluator.backend.compile(most=self.driver.search.settings.leaves)
-        self.driver.think(state, Limits(simulations=2)).result(0)
 
     def analyse(self, states: Sequence[State]) -> list[SearchResult]:
         driver = self.driver if len(states) == 1 else self._of_many

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from time import monotonic
 
+from azero.base.compiling import is_compiling
 from azero.base.errors import UserError
 from azero.rules.game import Game, State
 from azero.search.evaluator import Evaluator
@@ -19,6 +20,7 @@ from azero.search.settings import SearchSettings
 
 _TIMED_STEPS = 5  # after which a search knows its pace
 _FIRST_ROUND = 64  # simulations
+_COLD_SECONDS = 2.0  # for a search without a clock, while an engine's kernels are interpreted
 
 
 @dataclass(frozen=True)
@@ -128,7 +130,10 @@ class Driver:
     def _goes_on(self, tree: int, task: _Task, round_over: bool, now: float) -> bool:
         if len(task.steps) <= _TIMED_STEPS:
             task.steps.append(now)
-        seconds = task.steps[0] + task.limits.seconds - now
+        allowed = task.limits.seconds
+        if allowed == math.inf and not task.limits.open_ended and is_compiling():
+            allowed = _COLD_SECONDS
+        seconds = task.steps[0] + allowed - now
         if seconds <= 0 or task.limits.stop():
             return False
         if round_over:

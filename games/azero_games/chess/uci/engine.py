@@ -3,9 +3,7 @@
 import collections
 import math
 import queue
-import re
 import threading
-from collections.abc import Sequence
 from importlib.metadata import version
 from time import monotonic
 from typing import IO, Self
@@ -13,28 +11,24 @@ from typing import IO, Self
 import numpy as np
 
 from azero.base.errors import RunError, UserError
-from azero.players.names import parse_player
-from azero.players.network import NetworkPlayer
+from azero.players.quick import QuickPlayer, quick_player
 from azero.plugins.registry import load_game
 from azero.rules.game import State
 from azero.rules.player import Forfeit
 from azero.search import Driver, Limits
 from azero.search.search import Line, Search
-from azero_games.chess.notation import playable, uci
-from azero_games.chess.scores import centipawns_of
+from azero_games.chess.notation import playable
 from azero_games.chess.uci.mates import MateSearch, Unsettled
+from azero_games.chess.uci.options import Options
+from azero_games.chess.uci.reports import chances, ranked, score, spelled
 from azero_games.chess.uci.requests import Go, parse_position
+from azero_games.chess.uci.strength import Level, level_of
 from azero_games.console import bounded_lines
 
 MAX_LINE = 65_536  # bytes
-MAX_NODES = 30_000  # which bounds the tree's memory
 _INFO_SECONDS = 0.5
 _END = ["#end"]  # of the input
-_SPINS = {  # the default, least and greatest
-    "Simulations": (0, 0, MAX_NODES),
-    "MultiPV": (1, 1, 256),
-    "Move Overhead": (30, 0, 5000),
-}
+_READY_SECONDS = 1.0  # that `isready` waits for the network's first export
 
 Command = tuple[float, list[str]]  # when it arrived, and its words
 
@@ -42,19 +36,16 @@ Command = tuple[float, list[str]]  # when it arrived, and its words
 class Engine:
     def __init__(self, player: str, seed: int | None, out: IO[str]) -> None:
         self._game = load_game("chess")
-        spec = parse_player(player, self._game)
-        self._player, self._rng, self._out = (
-            spec.build(self._game),
-            np.random.default_rng(seed),
-            out,
-        )
-        self._options = {name: default for name, (default, _, _) in _SPINS.items()}
-        self._cap = getattr(spec.options, "sims", None)  # the user's own, which then always holds
+        self._player, self._out = quick_player(player, self._game), out
+        self._rng = np.random.default_rng(seed)
+        self._model = self._player if isinstance(self._player, QuickPlayer) else None
+        self._options = Options(of_model=self._model is not None)
+        self._apply("Hash")
         self._state: State | None = self._game.initial_state()
         self._lines: queue.SimpleQueue[Command] = queue.SimpleQueue()
         self._unread = collections.deque[Command]()  # by this search; they come before `_lines`
         self._later = collections.deque[Command]()  # put off until this search ends
-        self._warm = self._stopped = False
+        self._stopped = False
         self._started = self._finished = 0.0  # this search's clock, and the last search
 
     def __enter__(self) -> Self:
@@ -82,17 +73,13 @@ class Engine:
         match name:
             case "uci":
                 self._send(f"id name azero {version('azero')}", "id author the azero developers")
-                for option, limits in _SPINS.items():
-                    self._send(
-                        "option name {} type spin default {} min {} max {}".format(option, *limits)
-                    )
-                self._send("option name Ponder type check default false", "uciok")
+                self._send(*self._options.declarations(), "uciok")
                 self._warm_up()
             case "isready":
-                self._warm_up()
+                self._warm_up(arrived + _READY_SECONDS)
                 self._send("readyok")
             case "setoption":
-                self._set_option(" ".join(words))
+                self._apply(self._options.set(words))
             case "ucinewgame":
                 self._state = self._game.initial_state()
             case "position":
@@ -106,21 +93,16 @@ class Engine:
             case _ if name not in ("stop", "ponderhit", "debug", "register"):
                 raise UserError(f"unknown command {name[:40]!r}")
 
-    def _warm_up(self) -> None:
-        if not self._warm and isinstance(self._player, NetworkPlayer):
-            self._player.warm_up(self._game.initial_state())
-        self._warm = True
+    def _warm_up(self, deadline: float = 0) -> None:
+        if self._model:
+            self._model.warm_up(self._game.initial_state(), max(0, deadline - monotonic()))
 
-    def _set_option(self, text: str) -> None:
-        name, _, value = text.removeprefix("name ").partition(" value ")
-        known = {option.lower(): option for option in _SPINS}
-        if option := known.get(name.lower()):
-            _, least, most = _SPINS[option]
-            if not re.fullmatch("[0-9]{1,9}", value) or not least <= int(value) <= most:
-                raise UserError(f"{option} must be from {least} to {most}")
-            self._options[option] = int(value)
-        elif name.lower() != "ponder":
-            raise UserError(f"unknown option {name[:40]!r}")
+    def _apply(self, option: str) -> None:
+        """The other options are read at each search."""
+        if self._model and option == "Threads":
+            self._model.backend.set_threads(self._options[option])
+        elif self._model and option == "Hash":
+            self._model.evaluator.resize_cache(self._options.cache_entries)
 
     def _go(self, go: Go, arrived: float) -> None:
         for fault in go.faults:
@@ -134,8 +116,8 @@ class Engine:
         elif state.is_terminal():
             line = (go.moves or playable(state))[:1]
             self._send(f"info depth 0 score {'mate 0' if any(state.returns()) else 'cp 0'}")
-        elif isinstance(self._player, NetworkPlayer):
-            line = self._search(self._player, state, go)
+        elif self._model:
+            line = self._search(self._model, state, go)
         else:
             try:
                 line = self._player.choose([state], [self._rng])
@@ -144,69 +126,82 @@ class Engine:
             line = go.moves[:1] if go.moves and not {*line} & {*go.moves} else line
         while (go.infinite or go.ponder) and not self._stopped:
             self._attend(go)
-        moves = _spelled(state, line[:2]) if line else ["0000"]
+        moves = spelled(state, line[:2]) if line else ["0000"]
         self._send("bestmove " + " ponder ".join(moves))
         self._finished = monotonic()
 
-    def _search(self, player: NetworkPlayer, state: State, go: Go) -> list[int]:
+    def _search(self, player: QuickPlayer, state: State, go: Go) -> list[int]:
         """The best line. A search ends at its first proven win, so further lines need another."""
-        nodes, wins = self._nodes(state, go), list[Line]()
+        nodes, wins = self._nodes(player, state, go), list[Line]()
         if "mate" in go.numbers:
             try:
                 wins = self._mate(state, go)
             except Unsettled:
-                nodes = nodes if "nodes" in go.numbers else MAX_NODES
+                nodes = nodes if "nodes" in go.numbers else self._options.most_nodes
         lines, spent = wins, 0
         while len(wins) < self._options["MultiPV"]:
             won = {line.actions[0] for line in wins}
             moves = [move for move in go.moves or state.legal_actions() if move not in won]
             if not moves or (wins and self._is_over(state, go)):
                 break
+            endless = go.ponder or go.infinite
             limits = Limits(
                 nodes,
-                math.inf if go.ponder or go.infinite else self._seconds(state, go),
+                math.inf if endless else self._seconds(state, go),
                 moves,
-                lambda: self._is_over(state, go),
-                open_ended=nodes == MAX_NODES and (go.ponder or go.infinite),
+                stop=lambda: self._is_over(state, go),
+                open_ended=endless and nodes == self._options.most_nodes,
             )
-            search = self._think(player, state, go, limits, wins)
+            search = self._think(self._driver(player, len(moves)), state, go, limits, wins)
             spent += (visits := int(search.result(0).visits.sum()))
-            nodes = nodes and max(1, nodes - visits)
-            lines = _ranked(wins, search)
+            nodes, lines = nodes and max(1, nodes - visits), ranked(wins, search)
             wins = [line for line in lines if line.proven and line.value > 0]
             if len(wins) == len(won):
                 break
         self._inform(state, lines, spent)
+        if (level := self._level) and not wins:
+            chosen = level.move(search.result(0), self._rng)
+            return next((line.actions for line in lines if line.actions[0] == chosen), [chosen])
         return lines[0].actions
 
+    def _driver(self, player: QuickPlayer, moves: int) -> Driver:
+        """A new one for each search, so that no tree outlasts a smaller `Hash`."""
+        settings = player.driver.search.settings
+        settings = level.settings(settings) if (level := self._level) else settings
+        if self._options["MultiPV"] > 1:  # Gumbel search would pass over the unlikely moves
+            settings = settings.model_copy(update={"considered": moves})
+        return Driver(self._game, player.evaluator, settings)
+
     def _think(
-        self, player: NetworkPlayer, state: State, go: Go, limits: Limits, wins: list[Line]
+        self, driver: Driver, state: State, go: Go, limits: Limits, wins: list[Line]
     ) -> Search:
         due, depth = monotonic() + _INFO_SECONDS, go.numbers.get("depth", math.inf)
-        driver = player.driver
-        if self._options["MultiPV"] > 1:  # Gumbel search would pass over the unlikely moves
-            settings = driver.search.settings.model_copy(update={"considered": len(limits.moves)})
-            driver = Driver(self._game, player.evaluator, settings)
         for search in driver.ponder(state, limits):
-            deep = depth < math.inf and any(len(n.actions) >= depth for n in search.lines(0, 1))
-            if deep:
+            if depth < math.inf and any(len(line.actions) >= depth for line in search.lines(0, 1)):
                 break
             if monotonic() >= due:
                 due = monotonic() + _INFO_SECONDS
-                self._inform(state, _ranked(wins, search), int(search.result(0).visits.sum()))
+                self._inform(state, ranked(wins, search), int(search.result(0).visits.sum()))
         return search
+
+    @property
+    def _level(self) -> Level | None:
+        return level_of(self._options["UCI_Elo"]) if self._options["UCI_LimitStrength"] else None
 
     def _mate(self, state: State, go: Go) -> list[Line]:
         search = MateSearch(lambda: self._is_over(state, go))
         actions = search.shortest(state, go.numbers["mate"], go.moves or state.legal_actions())
         return [Line(actions, visits=0, value=1, prior=0, proven=True)] if actions else []
 
-    def _nodes(self, state: State, go: Go) -> int | None:
-        """Without a limit of any kind, None stands for the player's usual search."""
+    def _nodes(self, player: QuickPlayer, state: State, go: Go) -> int:
+        most = self._options.most_nodes
+        most = min(most, level.simulations) if (level := self._level) else most
         if "nodes" in go.numbers or go.infinite:
-            return min(go.numbers.get("nodes", MAX_NODES), MAX_NODES)
-        nodes = self._options["Simulations"] or self._cap
-        return MAX_NODES if nodes is None and self._seconds(state, go) < math.inf else nodes
+            return min(go.numbers.get("nodes", most), most)
+        if (chosen := self._options["Simulations"] or player.options.sims) is not None:
+            return min(chosen, most)
+        timed = self._seconds(state, go) < math.inf
+        return most if timed or level else min(player.driver.search.settings.simulations, most)
 
     def _seconds(self, state: State, go: Go) -> float:
         return go.seconds(state.current_player(), self._options["Move Overhead"] / 1000)
@@ -234,9 +229,10 @@ class Engine:
     def _inform(self, state: State, lines: list[Line], nodes: int) -> None:
         seconds = max(monotonic() - self._started, 1e-3)
         for number, line in enumerate(lines[: self._options["MultiPV"]], 1):
-            moves = _spelled(state, line.actions)
+            moves = spelled(state, line.actions)
+            wdl = f" wdl {chances(line)}" if self._options["UCI_ShowWDL"] else ""
             self._send(
-                f"info depth {len(moves)} multipv {number} score {_score(line)} nodes {nodes} "
+                f"info depth {len(moves)} multipv {number} score {score(line)}{wdl} nodes {nodes} "
                 f"nps {nodes / seconds:.0f} time {1000 * seconds:.0f} pv {' '.join(moves)}"
             )
 
@@ -253,31 +249,3 @@ class Engine:
             if words := line.replace("\ufeff", "").split():
                 self._lines.put((monotonic(), words if whole else ["#long", words[0]]))
         self._lines.put((monotonic(), _END))
-
-
-def _ranked(wins: list[Line], search: Search) -> list[Line]:
-    """With the wins that were proven before: mates first and being mated last, each by length."""
-    result = search.result(0)
-    lines = search.lines(0, len(result.actions))
-    if not lines or lines[0].actions[0] != result.action:  # it has had no visit
-        lines.insert(0, Line([result.action], 0, result.value, 0, False))
-
-    def rank(line: Line) -> float:
-        return -line.value / len(line.actions) if line.proven else 0
-
-    return sorted([*wins, *lines], key=rank)
-
-
-def _score(line: Line) -> str:
-    if line.proven and line.value:
-        return f"mate {(len(line.actions) + 1) // 2 * (1 if line.value > 0 else -1)}"
-    return f"cp {centipawns_of(line.value)}"
-
-
-def _spelled(state: State, actions: Sequence[int]) -> list[str]:
-    """The moves in UCI's notation."""
-    moves = []
-    for action in actions:
-        moves.append(uci(state, action))
-        state = state.child(action)
-    return moves

@@ -15,10 +15,9 @@ import numpy as np
 
 from azero.base.errors import UserError
 from azero.base.files import read_limited
-from azero.players.names import parse_player
 from azero.players.network import NetworkPlayer
+from azero.players.quick import QuickPlayer, quick_player
 from azero.plugins.registry import load_game
-from azero.rules.game import Game
 from azero.rules.player import Forfeit, Player, Resignation
 from azero_games.go.board import action_at, board_of, fixed_handicap, most_fixed_stones, vertex
 from azero_games.go.groups import groups_of
@@ -131,6 +130,8 @@ class Engine:
             self._size, self._player = size, player
         self._set(position)
         self._clocks.reset()
+        if isinstance(self._player, QuickPlayer):  # before any clock starts
+            self._player.warm_up(Setup(size, 7.5).state())
 
     def _set(self, position: Position) -> None:
         position.state()
@@ -272,12 +273,7 @@ class Engine:
 
 
 def _build(name: str, size: int) -> Player:
-    """A network is run once, so that it compiles before any clock starts."""
-    game: Game = load_game(f"go(board_size={size})")
-    player = parse_player(name, game).build(game)
-    if isinstance(player, NetworkPlayer):
-        player.warm_up(Setup(size, 7.5).state())
-    return player
+    return quick_player(name, load_game(f"go(board_size={size})"))
 
 
 def _first_board(name: str) -> tuple[int, Player]:

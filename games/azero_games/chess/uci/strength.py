@@ -1,0 +1,42 @@
+"""`UCI_Elo`: how the engine plays less well. experiments/strength measures the levels."""
+
+import dataclasses
+from dataclasses import dataclass
+
+import numpy as np
+
+from azero.search import SearchResult, SearchSettings
+from azero.search.search import sample
+
+
+@dataclass(frozen=True)
+class Level:
+    elo: int  # of the shipped model
+    simulations: int
+    temperature: float  # at which the move is drawn from the policy; 0 plays the best
+
+    def settings(self, own: SearchSettings) -> SearchSettings:
+        """Without a search to refute them, a prior for forcing moves would only play them all."""
+        return own.model_copy(update={"simulations": self.simulations, "forcing_prior": 0.0})
+
+    def move(self, result: SearchResult, rng: np.random.Generator) -> int:
+        if not self.temperature or result.proven:
+            return result.action
+        return int(result.actions[sample(result.policy, self.temperature, rng)])
+
+
+LEVELS = (
+    Level(600, 0, 1.5),
+    Level(800, 0, 1.0),
+    Level(1000, 0, 0.6),
+    Level(1200, 0, 0.2),
+    Level(1400, 32, 0),
+    Level(1600, 128, 0),
+)
+
+
+def level_of(elo: int) -> Level:
+    """Between two measured levels, the temperature and the logarithm of the search go evenly."""
+    elos, simulations, temperatures = zip(*map(dataclasses.astuple, LEVELS), strict=True)
+    searched = round(np.expm1(np.interp(elo, elos, np.log1p(simulations))))
+    return Level(elo, searched, float(np.interp(elo, elos, temperatures)))
