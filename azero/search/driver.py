@@ -8,7 +8,7 @@ import itertools
 import math
 import statistics
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from time import monotonic
 
 from azero.base.compiling import is_compiling
@@ -29,6 +29,7 @@ class Limits:
 
     simulations: int | None = None  # None for the number in the settings
     seconds: float = math.inf  # from the root's evaluation, which may have had to compile
+    _: KW_ONLY
     moves: Sequence[int] = ()  # if any are given, only these legal actions may be played
     stop: Callable[[], bool] = lambda: False  # asked after each call to the evaluator
     open_ended: bool = False  # it is meant to be stopped, and `simulations` only bounds its memory

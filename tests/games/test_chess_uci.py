@@ -5,10 +5,12 @@ import sys
 
 import chess
 import chess.engine
+import psutil
 import pytest
-from chess.engine import Limit
+from chess.engine import INFO_ALL, Limit
 
 from azero.plugins.registry import load_game
+from azero_games.chess.scores import value_of
 from azero_games.chess.uci.engine import MAX_LINE, Engine
 from azero_games.chess.uci.requests import Go, parse_position
 from support.models import random_model
@@ -25,6 +27,7 @@ def model(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def engine(model):
+    talk(model, "go nodes 9")  # or else its first searches might be cut short while it compiles
     command = [sys.executable, "-m", "azero", "uci", f"{model}:sims=60"]
     with chess.engine.SimpleEngine.popen_uci(command, timeout=180) as engine:
         yield engine
@@ -129,6 +132,44 @@ def test_nodes_lines_and_root_moves(engine):
     lines = engine.analyse(chess.Board(), Limit(time=30), multipv=3, root_moves=only)
     assert {line["pv"][0] for line in lines} <= set(only)
     assert lines[0]["nodes"] <= 60
+
+
+def test_wins_draws_and_losses_add_up_and_follow_the_score(engine):
+    def line(fen, **options):
+        return engine.analyse(chess.Board(fen), Limit(nodes=2000), options=options)
+
+    mate = "6k1/5ppp/8/8/8/8/8/R3K3 w Q -"
+    assert "wdl" not in line(mate)
+    assert line(mate, UCI_ShowWDL=True)["wdl"].relative == chess.engine.Wdl(1000, 0, 0)
+    bare_kings = "8/8/8/8/8/7k/1r6/K7 w - -"  # the one move takes the rook
+    assert line(bare_kings, UCI_ShowWDL=True)["wdl"].relative == chess.engine.Wdl(0, 1000, 0)
+    info = engine.analyse(chess.Board(), Limit(nodes=20), options={"UCI_ShowWDL": True})
+    chances, value = info["wdl"].relative, value_of(info["score"].relative.score())
+    assert (chances.total(), chances.expectation()) == (
+        1000,
+        pytest.approx((1 + value) / 2, abs=0.01),
+    )
+
+
+def test_hash_bounds_the_tree_and_threads_change_no_move(engine):
+    small = engine.analyse(chess.Board(), Limit(nodes=400), options={"Hash": 1})
+    assert 100 < small["nodes"] < 200
+    threads = psutil.Process(engine.transport.get_pid()).num_threads
+    one, few = engine.analyse(chess.Board(), Limit(nodes=400)), threads()
+    three = engine.analyse(chess.Board(), Limit(nodes=400), options={"Threads": 3, "Hash": 9})
+    assert (one["nodes"], three["nodes"], three["pv"][0]) == (400, 400, one["pv"][0])
+    assert threads() >= few + 2
+
+
+def test_a_limited_strength_searches_less_and_varies_its_moves(engine):
+    def play(elo, limited=True):
+        options = {"UCI_LimitStrength": limited, "UCI_Elo": elo}
+        return engine.play(chess.Board(), Limit(nodes=300), options=options, info=INFO_ALL)
+
+    least, most = engine.options["UCI_Elo"].min, engine.options["UCI_Elo"].max
+    assert len({play(least).move for _ in range(8)}) > 2
+    nodes = [play(elo).info["nodes"] for elo in (least, most - 50, most)]
+    assert 0 == nodes[0] < nodes[1] < nodes[2] < play(least, limited=False).info["nodes"]
 
 
 def test_an_infinite_search_answers_isready_and_ends_only_at_stop(model):

@@ -148,7 +148,7 @@ class Engine:
             limits = Limits(
                 nodes,
                 math.inf if endless else self._seconds(state, go),
-                moves,
+                moves=moves if go.moves or wins else (),
                 stop=lambda: self._is_over(state, go),
                 open_ended=endless and nodes == self._options.most_nodes,
             )
