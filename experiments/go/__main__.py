@@ -1,8 +1,8 @@
-"""Go: the hybrid paper's table, and the hybrid network in self-play.
+"""Go: the hybrid paper's table, the hybrid network in self-play, and the count of real games.
 
 python -m experiments.go [STUDY,...] [CONFIG [RESULTS]]
 
-`table` needs the imported KGS games that the config names.
+`table` needs the imported KGS games that the config names, and `scoring` their archives.
 """
 
 import shutil
@@ -13,6 +13,7 @@ import azero
 from azero.base.settings import flatten
 from azero.storage.folder import RunFolder
 from experiments.budget import train_for
+from experiments.go.scoring import scoring
 from experiments.go.table import table
 from experiments.studies import Config, elos, run_studies
 
@@ -37,4 +38,4 @@ def _copy(run: Path, step: int, simulations: int) -> str:
 
 
 if __name__ == "__main__":
-    run_studies(Path(__file__).parent, table, hybrid)
+    run_studies(Path(__file__).parent, table, hybrid, scoring)

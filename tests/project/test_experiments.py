@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -246,9 +247,17 @@ def test_go():
         games = 2
         ladder = ["random"]
         settings = { network.blocks = 0, learner.optimizer = "sgd" }
+
+        [scoring]
+        archives = ["games.tar"]
+        games = 1
     """)
+    Path("counted.sgf").write_text("(;SZ[5]KM[0.5]RU[Japanese]RE[B+23.5];B[cc];W[];B[])")
+    with tarfile.open("games.tar", "w") as archive:
+        archive.add("counted.sgf")
     command("go", "", "config.toml", "results.json")
     results = json.loads(Path("results.json").read_text())
+    assert results["scoring"]["same_score"] == 1
     assert results["table"]["fits"][0]["samples"] == 16
     assert set(results["hybrid"]["elo"]) == {"random", "1", "untrained"}
 
