@@ -26,13 +26,14 @@ _asked: set[Job] = set()
 
 
 def never_wait_for(modules: Iterable[str]) -> None:
-    """From now on, for the kernels of those modules. Each call to one must be short."""
+    """From now on, for the kernels of those modules. Each must be quick, and do plain arithmetic."""
     for module in modules:
         importlib.import_module(module)
         for (home, _), kernel in KERNELS.items():
             if home == module and hasattr(kernel, "py_func"):  # not with NUMBA_DISABLE_JIT
                 # Numba calls this for arguments that it has no code for, and runs what it returns.
                 kernel._compile_for_args = functools.partial(_code_for, kernel)
+                kernel._cache.is_plain = True
 
 
 def is_compiling() -> bool:

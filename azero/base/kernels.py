@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., object])
 
@@ -29,12 +30,17 @@ class _SharedFiles(IndexDataCacheFile):
 class _HealingCache(FunctionCache):
     """A file that was cut short, as by a power cut, is compiled and written again."""
 
+    is_plain = False  # its kernel needs only arrays and numbers: no dicts, strings or BLAS
+
     def __init__(self, function: Callable[..., object]) -> None:
         super().__init__(function)
         self._cache_file.__class__ = _SharedFiles
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
+            if self.is_plain:  # Numba's own method first imports all of its compiler, and SciPy
+                rtsys.initialize(target_context)
+                return self._load_overload(sig, target_context)
             return super().load_overload(sig, target_context)
         except (EOFError, pickle.UnpicklingError):
             self.flush()

@@ -1,4 +1,4 @@
-"""`UCI_Elo`: how the engine plays less well. experiments/strength measures the levels."""
+"""`UCI_Elo`: how the engine plays less well. experiments/engines measures the levels."""
 
 import dataclasses
 from dataclasses import dataclass
