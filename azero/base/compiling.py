@@ -26,7 +26,7 @@ _asked: set[Job] = set()
 
 
 def never_wait_for(modules: Iterable[str]) -> None:
-    """From now on, for the kernels of those modules. Each must be quick, and do plain arithmetic."""
+    """From now on, for the kernels of those modules. Each must be quick, plain arithmetic."""
     for module in modules:
         importlib.import_module(module)
         for (home, _), kernel in KERNELS.items():

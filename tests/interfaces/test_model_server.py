@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -300,6 +301,46 @@ def test_a_client_that_left_while_the_server_was_busy_leaves_no_work(address, cl
     monkeypatch.setattr(Batcher, "step", slow_step)
     wait_until(lambda: len(counts) > 2 and not counts[-1], seconds=30)
     assert len(client.search("four", [[]], simulations=2)) == 1
+
+
+def test_a_model_that_is_loading_holds_up_no_other_client(address, client, monkeypatch):
+    assert client.search("four", [[]], simulations=2)
+    began, release, load = threading.Event(), threading.Event(), Shelf.load
+
+    def slow_load(*arguments):
+        began.set()
+        release.wait()
+        return load(*arguments)
+
+    monkeypatch.setattr(Shelf, "load", slow_load)
+    with azero.Client(address) as other, ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(other.evaluate, "four", [[0]], game=f"{FOUR}(rows=5)")
+        try:
+            assert began.wait(120)
+            assert client.search("four", [[3]], simulations=2)
+            assert not waiting.done()
+        finally:
+            release.set()
+        assert len(waiting.result()[0].policy) == 7
+
+
+def test_a_half_sent_message_is_timed_out_and_an_idle_client_is_not(monkeypatch):
+    """The bytes are those of ZeroMQ's specification, RFC 37."""
+    monkeypatch.setattr(server, "SILENT_SECONDS", 1.5)
+    greeting = b"\xff" + bytes(8) + b"\x7f\x03\x01" + b"NULL".ljust(52, b"\0")
+    ready = b"\x05READY\x0bSocket-Type\0\0\0\x06DEALER"
+    opened = greeting + bytes([4, len(ready)]) + ready
+    with running(azero.serve) as listening, azero.Client(listening.address) as idle:
+        assert idle.models()
+        for half in (None, b"\x00\x64half", b"\x01\x04more"):  # of a greeting, frame or message
+            peer = socket.create_connection(("127.0.0.1", listening.port), 120)
+            with peer, peer.makefile("rb") as incoming:
+                peer.sendall(opened if half else greeting[:20])
+                if half:
+                    assert b"READY" in incoming.read(72)
+                    peer.sendall(half)
+                assert (b"PING" in incoming.read()) == bool(half)  # which reads until it is closed
+        assert not idle._line.is_broken()
 
 
 @pytest.mark.parametrize("kind", ["evaluate", "search"])

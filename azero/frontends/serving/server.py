@@ -1,10 +1,11 @@
 """The model server's loop: take in what has arrived, do one step of work on all of it, reply."""
 
-import functools
+import contextlib
 import logging
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from typing import NamedTuple
 
 import zmq
@@ -16,17 +17,20 @@ from azero.base.errors import RunError, UserError
 from azero.frontends.serving import queries
 from azero.frontends.serving.access import Access
 from azero.frontends.serving.batcher import Batcher, Job
+from azero.frontends.serving.loader import Loader, StillLoading
 from azero.frontends.serving.shelf import Shelf
+from azero.inference.evaluator import Loaded
 from azero.wire import v1_pb2 as v1
 
 log = logging.getLogger(__name__)
 
 MAX_OPEN = 256  # requests, in all
 MAX_OPEN_EACH = 32  # on one connection
+SILENT_SECONDS = 15.0  # after which a connection that is stuck in a message is closed
 _MAX_FRAMES = 8  # of a message, with its envelope
 _MAX_ROUTE = 255  # bytes in each frame of the envelope
 _INTAKE = 64  # messages between two steps of work
-_IDLE_MILLISECONDS = 100
+_IDLE_MILLISECONDS, _LOADING_MILLISECONDS = 100, 5
 
 
 class _Sender(NamedTuple):
@@ -34,16 +38,27 @@ class _Sender(NamedTuple):
     envelope: list[bytes]
 
 
+class _Waiting(NamedTuple):
+    """A request whose model is being loaded."""
+
+    sender: _Sender
+    request: v1.Request
+    model: Future[Loaded]
+
+
 class Server:
     def __init__(self, shelf: Shelf, access: Access, listener: socket.socket) -> None:
         """It takes over `listener`."""
         self._shelf, self._access, self._batcher = shelf, access, Batcher()
         self._open: dict[Job, tuple[_Sender, v1.Request]] = {}
-        self._load = functools.cache(shelf.load)  # one look at the disk for each intake
+        self._loader, self._waiting = Loader(shelf), list[_Waiting]()
         self._context = zmq.Context()
         self._socket = router = self._context.socket(zmq.ROUTER)
         router.maxmsgsize = wire.MAX_MESSAGE_BYTES  # ZeroMQ hangs up on a larger one, unread
         router.rcvhwm = router.sndhwm = 2 * MAX_OPEN_EACH
+        # A peer's ZeroMQ answers these pings by itself, unless it is stuck within a frame.
+        router.handshake_ivl = silent = round(1000 * SILENT_SECONDS)
+        router.heartbeat_ivl, router.heartbeat_timeout = silent // 3, 2 * silent // 3
         router.ipv6 = listener.family == socket.AF_INET6
         self._monitor = router.get_monitor_socket(zmq.EVENT_ACCEPTED | zmq.EVENT_DISCONNECTED)
         self._connections: set[int] = set()
@@ -58,11 +73,14 @@ class Server:
     def run(self, stop: threading.Event) -> None:
         try:
             while not stop.is_set():
-                if self._poller.poll(0 if self._open else _IDLE_MILLISECONDS):
+                idle = _LOADING_MILLISECONDS if self._waiting else _IDLE_MILLISECONDS
+                if self._poller.poll(0 if self._open else idle):
                     self._take_in()
+                self._resume_waiting()
                 for job in self._batcher.step():
                     self._finish(job)
         finally:
+            self._loader.close()
             self._context.destroy(linger=0)
 
     def _take_in(self) -> None:
@@ -74,14 +92,27 @@ class Server:
             request = v1.Request()
             try:
                 request.ParseFromString(data)
-                self._admit(sender, request)
             except DecodeError:
                 self._refuse(sender, 0, v1.Error.BAD_REQUEST, "this is no Request of v1.proto")
-            except UserError as error:
-                self._refuse(sender, request.id, v1.Error.BAD_REQUEST, str(error))
-            except Exception as error:
-                self._fail(sender, request.id, error)
-        self._load.cache_clear()
+                continue
+            with self._answering_errors(sender, request):
+                self._admit(sender, request)
+
+    def _resume_waiting(self) -> None:
+        for waiting in [each for each in self._waiting if each.model.done()]:
+            self._waiting.remove(waiting)
+            with self._answering_errors(waiting.sender, waiting.request):
+                loaded = waiting.model.result()
+                self._begin(waiting.sender, waiting.request, lambda *_, own=loaded: own)
+
+    @contextlib.contextmanager
+    def _answering_errors(self, sender: _Sender, request: v1.Request) -> Iterator[None]:
+        try:
+            yield
+        except UserError as error:
+            self._refuse(sender, request.id, v1.Error.BAD_REQUEST, str(error))
+        except Exception as error:
+            self._fail(sender, request.id, error)
 
     def _follow_connections(self) -> None:
         """Drops the work of those that have closed."""
@@ -91,6 +122,7 @@ class Server:
                 self._connections.add(event["value"])
                 continue
             self._connections.discard(gone := event["value"])
+            self._waiting = [each for each in self._waiting if each.sender.connection != gone]
             for job in [j for j, (sender, _) in self._open.items() if sender.connection == gone]:
                 self._batcher.cancel(job)
                 del self._open[job]
@@ -109,7 +141,8 @@ class Server:
 
     def _admit(self, sender: _Sender, request: v1.Request) -> None:
         kind = request.WhichOneof("kind")
-        own = sum(other.connection == sender.connection for other, _ in self._open.values())
+        senders = [other for other, *_ in (*self._open.values(), *self._waiting)]
+        own = sum(other.connection == sender.connection for other in senders)
         if not self._access.admits(request.token):
             reason = f"the token is missing or wrong: set {wire.TOKEN_VARIABLE} to the server's"
             self._refuse(sender, request.id, v1.Error.UNAUTHORISED, reason)
@@ -119,11 +152,19 @@ class Server:
             raise UserError("the request has none of list_models, evaluate and search")
         elif kind == "list_models":
             self._send(sender, v1.Response(id=request.id, models=queries.list_models(self._shelf)))
-        elif len(self._open) >= MAX_OPEN or own >= MAX_OPEN_EACH:
+        elif len(senders) >= MAX_OPEN or own >= MAX_OPEN_EACH:
             limit = f"{MAX_OPEN_EACH} for a connection, and {MAX_OPEN} in all"
             self._refuse(sender, request.id, v1.Error.BUSY, f"too many open requests: {limit}")
         else:
-            job = queries.job_of(getattr(request, kind), kind == "search", self._load)
+            self._begin(sender, request, self._loader.get)
+
+    def _begin(self, sender: _Sender, request: v1.Request, load: Callable[..., Loaded]) -> None:
+        search = request.HasField("search")
+        try:
+            job = queries.job_of(request.search if search else request.evaluate, search, load)
+        except StillLoading as loading:
+            self._waiting.append(_Waiting(sender, request, loading.future))
+        else:
             self._batcher.jobs.append(job)
             self._open[job] = sender, request
 

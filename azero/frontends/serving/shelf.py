@@ -85,6 +85,10 @@ class Shelf:
         except UserError as error:
             raise UserError(str(error).replace(str(entry.path), entry.name)) from None
 
+    def version_of(self, name: str) -> _Stamp | None:
+        """It changes when that model's file does."""
+        return _stamp(entry.path) if (entry := self.entries.get(name)) else None
+
     def _find(self, name: str, game: str) -> Entry:
         if name == "pretrained":
             path = library.model_path(name, self.game(game) if game else None)
