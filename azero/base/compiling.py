@@ -36,19 +36,30 @@ def never_wait_for(modules: Iterable[str]) -> None:
                 kernel._cache.is_plain = True
 
 
+def compile_ahead(kernel: Any, *arguments: Any) -> None:
+    """For a kernel that is too slow to interpret. It joins the queue, if this process has one."""
+    if _asked and hasattr(kernel, "py_func"):
+        _job_for(kernel, arguments)
+
+
 def is_compiling() -> bool:
     return bool(_waiting)
 
 
 def _code_for(kernel: Any, *arguments: Any) -> Callable[..., Any]:
+    if _job_for(kernel, arguments) in _waiting:
+        return interpreted(kernel.py_func)
+    return type(kernel)._compile_for_args(kernel, *arguments)
+
+
+def _job_for(kernel: Any, arguments: tuple[Any, ...]) -> Job:
+    """The other process is asked for it once, unless the cache has it."""
     source, types = kernel.py_func, tuple(map(kernel.typeof_pyval, arguments))
     if (job := (source.__module__, source.__name__, types)) not in _asked:
         _asked.add(job)
         if not kernel._cache.holds(types, kernel.targetctx):
             _ask(job)
-    if job in _waiting:
-        return interpreted(source)
-    return type(kernel)._compile_for_args(kernel, *arguments)
+    return job
 
 
 def _ask(job: Job) -> None:

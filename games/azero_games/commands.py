@@ -33,6 +33,7 @@ def gtp(
     player: options.Player,
     seed: Seed = None,
     plugins: options.Plugins = None,
+    name: Annotated[str, Option(help="Its answer to `name`. Lizzie wants KataGo.")] = "azero",
 ) -> None:
     """Play Go over GTP on standard input and output, for Sabaki, GoGui or a server bridge."""
     with _starting(GO_KERNELS):
@@ -41,7 +42,9 @@ def gtp(
 
     replies = sys.stdout
     with only_results_on_stdout(), Engine(player, seed) as engine:
-        serve(engine.commands(), sys.stdin.buffer, replies)
+        serve(
+            engine.commands() | {"name": lambda: " ".join(name.split())}, sys.stdin.buffer, replies
+        )
 
 
 def uci(

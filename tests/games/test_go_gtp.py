@@ -325,7 +325,7 @@ def test_a_model_follows_the_board_size_and_stops_when_its_time_is_up():
 
 def test_analysis_streams_until_the_next_command():
     random_model(go(5), blocks=0).save("m.safetensors")
-    command = [sys.executable, "-m", "azero", "gtp", "m.safetensors"]
+    command = [sys.executable, "-m", "azero", "gtp", "m.safetensors", "--name=KataGo"]
     with subprocess.Popen(command, stdin=-1, stdout=-1, text=True, bufsize=1) as engine:
         engine.stdin.write("boardsize 5\n3 lz-analyze b interval 5\n")
         *head, info = (engine.stdout.readline() for _ in range(4))
@@ -333,7 +333,7 @@ def test_analysis_streams_until_the_next_command():
         while engine.stdout.readline().strip():
             pass
         engine.stdin.write("name\nquit\n")
-        assert engine.stdout.read() == "= azero\n\n= \n\n"
+        assert engine.stdout.read() == "= KataGo\n\n= \n\n"
         assert engine.wait() == 0
     assert head == ["= \n", "\n", "=3\n"]
     one = r"info move (\w+) visits \d+ winrate \d+ prior \d+ order \d+ pv \1( [A-E]\d| pass)*\s"

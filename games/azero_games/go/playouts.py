@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from azero.base.compiling import compile_ahead
 from azero.base.kernels import kernel
 from azero_games.go.replies import reply_table
 from azero_games.integers import signed
@@ -54,10 +55,18 @@ class Outlook(NamedTuple):
 
 def play_out(board: np.ndarray, games: int) -> Outlook:
     """From a board [N, N], with each colour first in half of the games. It always says the same."""
+    return Outlook(*_play_out(*_arguments(board, games)) / games)
+
+
+def compile_playouts() -> None:
+    """In the background, so that an engine's first pass does not wait for it on the clock."""
+    compile_ahead(_play_out, *_arguments(np.zeros((2, 2), np.int8), 1))
+
+
+def _arguments(board: np.ndarray, games: int) -> tuple[Any, ...]:
     rows, columns = np.divmod(np.arange(board.size), len(board))
     places, rng = (rows + 1) * _WIDTH + columns + 1, np.random.default_rng(0)
-    boards = np.zeros(2, _BOARD)
-    return Outlook(*_play_out(boards, board.ravel(), places, games, reply_table(), rng) / games)
+    return np.zeros(2, _BOARD), board.ravel(), places, games, reply_table(), rng
 
 
 @kernel

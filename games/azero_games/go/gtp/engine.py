@@ -27,6 +27,7 @@ from azero_games.go.gtp.moves import Turn
 from azero_games.go.gtp.position import Position
 from azero_games.go.gtp.protocol import Command
 from azero_games.go.gtp.timing import Clocks
+from azero_games.go.playouts import compile_playouts
 from azero_games.go.rule_sets import CHINESE, Rules
 from azero_games.go.scoring import result_text
 from azero_games.go.setup import MAX_KOMI, Setup
@@ -230,6 +231,7 @@ class Engine:
         if move != "resign":
             self._position = self._position.after(player, action_at(move, self._size))
         self._clocks.spend(player, time.monotonic() - started)
+        compile_playouts()  # only now, since the search's own kernels come first
         return move
 
     # Clocks
