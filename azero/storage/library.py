@@ -12,7 +12,7 @@ from azero.base.files import locked, make_folder, user_path
 from azero.base.passwords import without_password
 from azero.networks.model import Model
 from azero.plugins.catalogue import game_classes
-from azero.plugins.registry import load_game
+from azero.plugins.registry import load_game, open_game
 from azero.rules.game import Game
 from azero.storage.downloads import downloaded, is_url
 from azero.storage.folder import RunFolder
@@ -102,7 +102,7 @@ def pretrained(game: Game) -> Path | None:
     """The shipped model whose own board is nearest in size."""
 
     def distance(path: Path) -> tuple[int, bool]:
-        own = load_game(Model.load(path).game)
+        own = open_game(Model.load(path).game)
         gap = own.spiel.num_distinct_actions() - game.spiel.num_distinct_actions()
         return abs(gap), own.name != game.name
 

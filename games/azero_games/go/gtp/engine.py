@@ -17,7 +17,7 @@ from azero.base.errors import UserError
 from azero.base.files import read_limited
 from azero.players.network import NetworkPlayer
 from azero.players.quick import QuickPlayer, quick_player
-from azero.plugins.registry import load_game
+from azero.plugins.registry import load_game, open_game
 from azero.rules.player import Forfeit, Player, Resignation
 from azero_games.go.board import action_at, board_of, fixed_handicap, most_fixed_stones, vertex
 from azero_games.go.groups import groups_of
@@ -275,7 +275,9 @@ class Engine:
 
 
 def _build(name: str, size: int) -> Player:
-    return quick_player(name, load_game(f"go(board_size={size})"))
+    """Only a plug-in's rules are checked, since that would hold up a first start for seconds."""
+    game = open_game(f"go(board_size={size})")
+    return quick_player(name, load_game(game.name) if game.origin else game)
 
 
 def _first_board(name: str) -> tuple[int, Player]:
