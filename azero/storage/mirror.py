@@ -131,16 +131,17 @@ class Mirror:
         self._store.invalidate_cache()
         if self._get(_WRITER) != self._writer:
             raise RunError("another trainer has taken it over")
-        folders = [*run.checkpoint_folders().values()]  # before the games that they count
+        # Both before the games that they count. By the time that those are up, the trainer may
+        # have deleted every one of these folders, so the newest is read at once.
+        folders = [*run.checkpoint_folders().values()]
+        newest = self._read_if_lacking(folders[-1]) if folders else {}
         for shard in shards_in(run.games):
             if f"games/{shard.path.name}" not in self._files:
                 self._upload(run, shard.path)
         for folder in folders:
-            try:
-                everything |= self._update_checkpoint(run, folder)
-            except FileNotFoundError:
-                if folder.exists():  # or else the trainer has just deleted it
-                    raise
+            if files := newest if folder == folders[-1] else self._read_if_lacking(folder):
+                self._put_checkpoint(folder.name, files)
+                everything = True
         if everything:  # the logs are long, and go up whole
             logs = [run.metrics, run.evaluation, *run.tensorboard.glob("*")]
             for path in filter(Path.exists, [*logs, run.model, run.config]):
@@ -160,18 +161,25 @@ class Mirror:
                     self._upload(run, path)
                     self._ratings[path] = changed
 
-    def _update_checkpoint(self, run: RunFolder, folder: Path) -> bool:
-        """Returns whether the copy lacked it. After a crash, a step may be saved anew."""
-        counters = (folder / _COUNTERS).read_bytes()
-        name = f"checkpoints/{folder.name}/{_COUNTERS}"
-        if name in self._files and self._get(name) == counters:
-            return False
-        self._remove_checkpoint(folder.name)
-        for path in [path for path in folder.rglob("*") if path.is_file()]:
-            if path.name != _COUNTERS:
-                self._upload(run, path)
-        self._upload(run, folder / _COUNTERS)
-        return True
+    def _read_if_lacking(self, folder: Path) -> dict[str, bytes]:
+        """A checkpoint's files, unless the copy has it. After a crash, a step may be saved anew."""
+        try:
+            counters = (folder / _COUNTERS).read_bytes()
+            name = f"checkpoints/{folder.name}/{_COUNTERS}"
+            if name in self._files and self._get(name) == counters:
+                return {}
+            paths = [path for path in folder.rglob("*") if path.is_file()]
+            files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+        except FileNotFoundError:
+            if folder.exists():
+                raise
+            return {}
+        return files if folder.exists() else {}  # or else the trainer has just deleted it
+
+    def _put_checkpoint(self, step: str, files: dict[str, bytes]) -> None:
+        self._remove_checkpoint(step)
+        for name in sorted(files, key=lambda name: name == _COUNTERS):
+            self._put(f"checkpoints/{step}/{name}", files[name])
 
     def _remove_checkpoint(self, step: str) -> None:
         folder = f"checkpoints/{step}"

@@ -220,3 +220,17 @@ def test_denied_deletes_bring_one_warning(run, monkeypatch, caplog, silently):
         pass
     assert caplog.text.count("does not allow deletes") == 1
     assert newest_checkpoint(restored("copy")).counters.steps == 40
+
+
+def test_a_slow_store_gets_a_checkpoint_though_the_trainer_deletes_them_first(run, monkeypatch):
+    put = Mirror._put
+
+    def slow(mirror, name, data):
+        if name.startswith("games/"):
+            shutil.rmtree(run.checkpoints, ignore_errors=True)
+        put(mirror, name, data)
+
+    monkeypatch.setattr(Mirror, "_put", slow)
+    with Mirror("copy").following(run, 3600):
+        pass
+    assert newest_checkpoint(restored("copy")).counters.steps == 40
