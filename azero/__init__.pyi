@@ -20,6 +20,7 @@ from .api.positions import gallery as gallery
 from .api.positions import load_suite as load_suite
 from .api.predictions import load_model as load_model
 from .api.reports import report as report
+from .api.reviews import review as review
 from .api.serving import serve as serve
 from .api.serving import ui as ui
 from .api.stored_games import load_games as load_games

@@ -12,7 +12,19 @@ import typer
 
 from azero.base.errors import RunError, UserError
 from azero.base.passwords import censored
-from azero.cli import bench, data, evaluate, fitting, games, models, play, serving, train, tuning
+from azero.cli import (
+    bench,
+    data,
+    evaluate,
+    fitting,
+    games,
+    models,
+    play,
+    review,
+    serving,
+    train,
+    tuning,
+)
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
@@ -24,6 +36,7 @@ for command in (
     evaluate.rate,
     evaluate.suite,
     play.play,
+    review.review,
     serving.ui,
     serving.report,
     serving.serve,

@@ -1,11 +1,17 @@
 """The part of a `Game` that shows positions and moves to people, and reads their moves."""
 
 from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 from pyspiel import State
 
 from azero.base.errors import UserError
 from azero.rules.picture import Picture
+
+
+class Count(NamedTuple):
+    value: float  # player 0's
+    owners: list[int]  # in line with `Game.ownership`
 
 
 class Notation(ABC):
@@ -19,6 +25,14 @@ class Notation(ABC):
     def picture(self, state: State, viewer: int) -> Picture | None:
         """The board as shapes, from that player's side. Without one, `draw` serves."""
         return None
+
+    def count(self, state: State) -> Count | None:
+        """A terminal state as people score it, where that is not how the rules here do."""
+        return None
+
+    def move_number(self, state: State) -> str:
+        """That of the next move, where records do not simply count from 1."""
+        return ""
 
     def side_name(self, player: int) -> str:
         """To go with `draw`. A picture has names of its own."""

@@ -146,7 +146,7 @@ def test_marks_are_for_the_same_side_as_the_board(api):
 def test_a_search_stops_when_its_time_is_up(api, monkeypatch):
     monkeypatch.setattr(turns, "MAX_SECONDS", 0)
     found = api("analysis", {"game": "chess", "simulations": 10_000})
-    assert (found["simulations"], len(found["candidates"])) == (0, 20)
+    assert (found["simulations"], len(found["candidates"]), found["out_of_time"]) == (0, 20, True)
 
 
 def test_ownership_is_player_0s_whoever_moves(api, folder):
@@ -230,14 +230,18 @@ def test_the_graph_of_chess_lies_along_the_legal_moves(api, moves, viewer):
 
 
 def test_what_a_file_holds_in_vain_is_named(api):
-    ko = "(;SZ[5];B[ba];W[ca];B[ab];W[db];B[bc];W[cc];B[cb];W[bb];B[cb];W[ee])"
-    opened = api("open", ("(;SZ[25])" + ko + "(;SZ[5];B[aa])" * 120).encode(), game="go")
-    assert (len(opened["games"]), len(opened["games"][0]["line"]["actions"])) == (99, 8)
+    opened = api("open", ("(;SZ[25])" + "(;SZ[5];B[aa])" * 120).encode(), game="go")
+    assert len(opened["games"]) == 99
     assert [reason[:24] for reason in opened["skipped"]] == [
         "game 1: its board is SZ[",
-        "game 2: all after move 8",
         "all games after the firs",
     ]
+
+
+def test_a_tree_to_save_is_checked(api):
+    game = {"game": TTT, "nodes": [{"parent": -1}, {"parent": 1, "actions": [0]}]}
+    assert "follows its parent" in api.refused("save", {"games": [game]})
+    assert "player's move" in api.refused("review", {"lines": [{"game": TTT}]})
 
 
 def test_pasted_text_finds_its_game_and_a_saved_game_opens_again(api):

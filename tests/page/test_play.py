@@ -8,7 +8,10 @@ import numpy as np
 from playwright.sync_api import expect
 from sgfmill import sgf, sgf_moves
 
+from azero.plugins.registry import load_game
+from support.models import random_model
 from support.page import PHONE, choose, click, fits, moves, pixel, press, saved, start
+from support.runs import made_up_run
 
 
 def test_without_runs_it_opens_on_a_pretrained_model_that_beats_bad_play(page, site):
@@ -41,6 +44,13 @@ def test_tic_tac_toe_on_a_phone_with_undo_and_a_reload(page, site):
     click(page, (2, 2))  # which fails to block
     expect(page.locator(".status")).to_have_text("O wins. You lose.")
     assert fits(page)
+
+    choose(page, You_play="O", Opponent="random")  # which is for the next game
+    page.reload()
+    expect(page.locator(".status")).to_have_text("O wins. You lose.")
+    assert json.loads(saved(page).read_text())["players"] == ["You", "perfect"]
+    press(page, "New game")
+    expect(page.locator(".moves .heading")).to_have_text(["random", "You"])
 
 
 def test_dots_and_boxes_as_the_second_player(page, site):
@@ -122,3 +132,62 @@ def test_a_new_tab_needs_no_token_in_its_address(browser, site):
         for address in (site, site.partition("#")[0]):
             (tab := context.new_page()).goto(address)
             expect(tab.locator("main > *")).to_be_visible(timeout=120_000)
+
+
+def test_a_roll_is_listed_under_the_player_who_rolled(page, site):
+    start(page, site, Game="Pig", Opponent="random")
+    press(page, "roll")
+    expect(page.locator(".turn").first.locator(".move").nth(1)).to_contain_text("Roll ")
+
+
+def test_the_game_menu_loses_no_game(page, site):
+    start(page, site, Game="Tic Tac Toe", Opponent="perfect")
+    moves(page)
+    click(page, (0, 0))
+    assert moves(page) == ["a1", "b2"]
+    page.get_by_label("Game", exact=True).focus()
+    page.keyboard.press("ArrowUp")
+    expect(page.locator(".moves")).to_contain_text("No moves yet")
+    page.keyboard.press("ArrowDown")
+    expect(page.locator(".moves .move")).to_have_text(["a1", "b2"])
+
+
+def test_a_run_opens_on_its_own_board(page, site, runs):
+    run = made_up_run(runs / "short")
+    run.config.write_text('game = "pig(winscore=20)"\n')
+    random_model(load_game("pig(winscore=20)"), blocks=1).save(run.model)
+    page.goto(site)
+    page.get_by_role("link", name="Play").click()
+    expect(page.get_by_label("Size")).to_have_value("pig(winscore=20)")
+    choose(page, Size="standard")  # where it cannot play
+    expect(page.get_by_label("Opponent")).to_have_value("fixed mcts:sims=100")
+    choose(page, Opponent="short (newest, step 0)")
+    expect(page.get_by_label("Size")).to_have_value("pig(winscore=20)")
+    choose(page, Strength="policy alone")
+    press(page, "stop")
+    expect(page.locator(".turn").nth(1)).to_be_visible()
+
+
+def test_the_opponent_s_pass_is_announced(page, site):
+    page.route("**/move?*", lambda route: route.fulfill(json={"action": 81}))
+    start(page, site, Game="Go", Size="9x9", Opponent="random")
+    moves(page)
+    click(page, (4, 4))
+    expect(page.locator(".status")).to_have_text("White passes. Your move")
+    press(page, "pass")
+    expect(page.locator(".status")).to_have_text("Black wins. You win.")
+    assert sgf.Sgf_game.from_bytes(saved(page).read_bytes()).get_root().get("RE") == "B+73.5"
+
+
+def test_the_server_answers_while_an_mcts_opponent_thinks(page, site):
+    page.goto(site)
+    script = """async () => {
+        const { post } = await import("./api.js");
+        let [thinking, answers] = [true, 0];
+        const asked = { game: "go(board_size=13)", opponent: "mcts:sims=1000" };
+        await post("move", { ...asked, opponent: "mcts:sims=20" });
+        post("move", asked).finally(() => (thinking = false));
+        for (; thinking; answers++) await fetch("base.css");
+        return answers;
+    }"""
+    assert page.evaluate(script) > 5  # a search that held the interpreter would let in one or two

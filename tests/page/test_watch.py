@@ -59,6 +59,8 @@ def test_a_self_play_game_and_a_suite_position_open_for_analysis(page, site, run
     expect(page.locator(".gallery > button")).to_have_count(8)
     page.locator(".gallery > button").first.click()
     expect(page.locator(".notes")).to_contain_text("sample, game 8")
+    expect(page.locator(".comment")).to_contain_text("Stored from self-play")
+    expect(page.locator(".opinion")).to_contain_text("Searched now")
     page.get_by_role("link", name="Watch").click()
     press(page, "Suites")
     choose(page, Suite="tic-tac-toe", Group="move-2 (9)")
@@ -176,6 +178,9 @@ def test_a_suite_has_the_totals_and_the_misses_of_the_command(page, site, runs, 
     expect(solved).to_have_text([f"{tally.solved:,}" for tally in tallies])
     expect(page.locator(".pager")).to_contain_text(f"Misses 1 to 20 of {len(misses):,}")
     expect(page.locator(".gallery strong:first-child")).to_have_text([m.id for m in misses[:20]])
+    page.locator(".gallery > button").first.click()
+    expect(page.get_by_label("Strength")).to_have_value("8")
+    expect(page.locator(".candidates strong").first).to_have_text(misses[0].move)
 
 
 def test_a_cluster_shows_its_nodes_and_its_limit(page, site, runs):

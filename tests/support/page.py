@@ -57,5 +57,11 @@ def open_text(page, text):
     expect(page.locator("dialog")).to_be_hidden()
 
 
+def type_move(page, move):
+    page.get_by_label("Type a move").fill(move)
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Type a move")).to_be_empty()
+
+
 def fits(page):
     return page.evaluate("() => document.documentElement.scrollWidth <= innerWidth")

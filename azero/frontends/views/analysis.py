@@ -9,7 +9,7 @@ from azero.frontends.views.names import name_of
 from azero.rules.game import Game, State
 from azero.search import Search
 
-_LINE_MOVES = 12  # that are shown
+LINE_MOVES = 12  # that are shown
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,9 @@ def opinion_of(search: Search) -> Opinion:
         [result.action, *visited, *sorted(priors, key=lambda a: -priors[a])]
     ):
         line = visited.get(action)
-        actions = tuple(line.actions[:_LINE_MOVES] if line else [action])
+        actions = tuple(line.actions[:LINE_MOVES] if line else [action])
         visits, value = (line.visits, line.value) if line else (0, None)
-        moves = _named(game, state, actions)
+        moves = named(game, state, actions)
         candidates.append(
             Candidate(moves[0], action, priors[action], visits, value, moves, actions)
         )
@@ -57,7 +57,7 @@ def opinion_of(search: Search) -> Opinion:
     )
 
 
-def _named(game: Game, state: State, actions: Sequence[int]) -> tuple[str, ...]:
+def named(game: Game, state: State, actions: Sequence[int]) -> tuple[str, ...]:
     moves = []
     for action in actions:
         moves.append(name_of(game, state, action))

@@ -12,7 +12,7 @@ from azero.rules.picture import Move, Picture, Point, Shape, label, svg
 
 READINGS = "visits", "policy", "value", "line"
 
-_BEST, _WRONG, _OTHER = "#0b7a6a", "#d12f24", "#55627a"
+_BEST, _WRONG, _OTHER, _PLAYED = "#0b7a6a", "#d12f24", "#55627a", "#c25e00"
 _RELATIONS = "#7a36c9", "#d1242f", "#0b7a6a", "#1a5fd0"
 _SHOWN = 10  # candidates, or half as many arrows
 _FAINTEST = 0.13  # the weight of a candidate that is still shown
@@ -26,20 +26,23 @@ class _Mark(NamedTuple):
     weight: float = 1
 
 
-def readings(game: Game, state: State, viewer: int, opinion: Opinion) -> dict[str, list[Shape]]:
-    """The marks of each of `READINGS`. A game without a picture gets none."""
+def readings(
+    game: Game, state: State, viewer: int, opinion: Opinion, played: int | None = None
+) -> dict[str, list[Shape]]:
+    """The marks of each of `READINGS`, if there is a picture. The `played` move is always shown."""
     if not (picture := game.picture(state, viewer)):
         return {name: [] for name in READINGS}
     line = _best_line(picture, game, state, viewer, opinion.candidates[0].actions)
-    return {
-        name: line if name == "line" else _candidates(picture, opinion, available(name, opinion))
-        for name in READINGS
-    }
+    ring = [_ring(picture.moves[played])] if played in picture.moves else []
+    figures = (name for name in READINGS if name != "line")
+    found = {n: _candidates(picture, opinion, available(n, opinion), played) for n in figures}
+    return {name: ring + shapes for name, shapes in (found | {"line": line}).items()}
 
 
 def available(name: str, opinion: Opinion) -> str:
-    """Without a search, the policy stands in for visits and values."""
-    return name if opinion.simulations or name == "line" else "policy"
+    """Without a search, the policy stands in for visits, and for values if there are none."""
+    valued = name == "value" and opinion.candidates[0].value is not None
+    return name if opinion.simulations or name == "line" or valued else "policy"
 
 
 def answer(picture: Picture, action: int | None, good: Sequence[int]) -> list[Shape]:
@@ -74,21 +77,23 @@ def graph(laid: LaidGraph) -> list[Shape]:
     ]
 
 
-def _candidates(picture: Picture, opinion: Opinion, name: str) -> list[Shape]:
+def _candidates(picture: Picture, opinion: Opinion, name: str, played: int | None) -> list[Shape]:
     """The chosen move and the likeliest, each with its visits, policy or expected score."""
-    sizes = {c: c.policy if name == "policy" else c.visits for c in opinion.candidates}
+    by_policy = name == "policy" or not opinion.simulations
+    sizes = {c: c.policy if by_policy else c.visits for c in opinion.candidates}
     marks, largest = [], max(sizes.values())
     best, *others = sizes
-    for candidate in (best, *sorted(others, key=lambda candidate: -sizes[candidate])):
+    for candidate in (best, *sorted(others, key=lambda c: (c.action != played, -sizes[c]))):
         weight = math.sqrt(sizes[candidate] / largest)
-        if (candidate is best or weight > _FAINTEST) and candidate.action in picture.moves:
+        wanted = candidate is best or candidate.action == played or weight > _FAINTEST
+        if wanted and candidate.action in picture.moves:
             percent = 100 * candidate.policy
             texts = {
                 "visits": f"{candidate.visits}",
                 "policy": f"{percent:.{int(percent < 0.95)}f}",
                 "value": "?" if candidate.value is None else f"{50 + 50 * candidate.value:.0f}",
             }
-            fill = _BEST if candidate is best else _OTHER
+            fill = _BEST if candidate is best else _PLAYED if candidate.action == played else _OTHER
             marks.append(_Mark(picture.moves[candidate.action], texts[name], fill, weight=weight))
     return _pointers(picture, marks[: _SHOWN // 2 if _has_arrows(marks) else _SHOWN])
 
@@ -138,6 +143,12 @@ def _badge(mark: _Mark, at: Point, radius: float) -> Shape:
         label(mark.text, *at, size, mark.ink),
     )
     return svg("g", disc, text, opacity=0.6 + 0.4 * mark.weight, font_weight=650, class_="badge")
+
+
+def _ring(move: Move) -> Shape:
+    """Around where the move ends."""
+    radius = 0.5 * min(move.spots[-1].width, move.spots[-1].height, 1)
+    return svg("g", _dot(move.at, radius, "none", _PLAYED, 0.08), class_="played")
 
 
 def _arrow(mark: _Mark, length: float) -> Shape:

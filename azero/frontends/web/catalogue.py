@@ -3,13 +3,16 @@
 import contextlib
 import functools
 import logging
+from pathlib import Path
 
 from azero.base.errors import UserError
+from azero.base.files import stamp_of
 from azero.frontends.serving.access import families
-from azero.frontends.serving.shelf import Shelf
+from azero.frontends.serving.shelf import Entry, Shelf
 from azero.frontends.views.names import opener, sides
 from azero.frontends.views.ownership import has_ownership
 from azero.frontends.web.positions import Json
+from azero.networks.model import Model
 from azero.players.names import PlayerSpec, parse_player
 from azero.plugins.blame import blaming
 from azero.plugins.registry import Unsuitable, load_game
@@ -38,29 +41,55 @@ def _entry(game: Game, shelf: Shelf) -> Json:
         family, _, parameters = text.removesuffix(")").partition("(")
         if family == game.family:
             boards.setdefault(text, parameters.replace(",", ", ") or "standard")
-    shipped = {entry.game for entry in shelf.models_for(game) if entry.kind == "shipped"}
+    models = shelf.models_for(game)
+    shipped = {entry.game for entry in models if entry.kind == "shipped"}
+    own = [entry.game for entry in sorted(models, key=_age)]
     return {
         "family": game.family,
         "title": game.spiel.get_type().long_name,
         "drawn": game.picture(game.initial_state(), 0) is not None,
         "pretrained": bool(shipped),
         "boards": list(boards.items()),
-        "board": next((name for name in boards if name in shipped), next(iter(boards))),
+        "board": [*(name for name in boards if name in shipped), *own, *boards][0],
     }
 
 
+def newest_model(shelf: Shelf) -> Json | None:
+    """Of the runs and files that the page was started on."""
+    own = [entry for entry in shelf.entries.values() if entry.kind in ("run", "file")]
+    return next(({"name": e.name, "game": e.game} for e in sorted(own, key=_age)), None)
+
+
+def _age(entry: Entry) -> int:
+    return -(stamp_of(entry.path) or (0,))[0]
+
+
 def players(game: Game, shelf: Shelf) -> Json:
-    models = [
-        {"name": e.name, "kind": e.kind, "game": e.game, "steps": e.steps}
-        for e in shelf.models_for(game)
-    ]
+    models, fits = [], dict[tuple[str, str], bool]()
+    for e in shelf.models_for(game):
+        run = e.name.rpartition("@")[0] if e.kind == "checkpoint" else e.name
+        if (key := (run, e.game)) not in fits:
+            fits[key] = e.game == game.name or _fits(e.path, e.game, game)
+        facts = {"name": e.name, "kind": e.kind, "game": e.game, "steps": e.steps}
+        models.append(facts | {"fits": fits[key]})
     return {
         "models": models,
         "opponents": list(opponents(game)),
         "sides": sides(game),
         "opener": opener(game),
         "ownership": has_ownership(game),
+        "rolls_first": game.initial_state().is_chance_node(),
     }
+
+
+@functools.lru_cache(4096)
+def _fits(model: Path, trained_on: str, game: Game) -> bool:
+    """Whether it can play on a board other than its own."""
+    try:
+        Model.load(model).bind(game)
+    except UserError:
+        return False
+    return True
 
 
 @functools.lru_cache(64)

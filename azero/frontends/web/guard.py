@@ -12,6 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from azero.frontends.serving.access import Access
 
 MAX_BODY_BYTES = 2 * 2**20
+MAX_SAVED_BYTES = 32 * 2**20  # of the games to save, which take more room as JSON than in a file
 
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+))(?::[0-9]+)?")
 _HEADERS = {
@@ -53,8 +54,9 @@ class Guard:
                 return 401, "the token is missing or wrong: open the address that azero ui printed"
         if "transfer-encoding" in headers:
             return 411, "a request must state its length"
-        if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
-            return 413, f"that is over the limit of {MAX_BODY_BYTES >> 20} MB"
+        limit = MAX_SAVED_BYTES if path == "/api/v1/save" else MAX_BODY_BYTES
+        if int(headers.get("content-length", 0)) > limit:
+            return 413, f"that is over the limit of {limit >> 20} MB"
         return None
 
     def _is_own(self, host: str) -> bool:

@@ -8,12 +8,14 @@ from pydantic import Field
 from azero.base.errors import UserError
 from azero.base.settings import Settings
 from azero.frontends.serving.access import MAX_NAME, MAX_START
+from azero.frontends.views.endings import played_on, result_of
 from azero.frontends.views.names import name_of, opener, sides
 from azero.rules.game import Game, State
 from azero.rules.picture import Picture
 from azero.rules.records import GameRecord
+from azero.rules.studies import MAX_DEPTH, Node
 
-MAX_MOVES = 4000  # in a line
+MAX_MOVES = MAX_DEPTH  # in a line
 
 Json = dict[str, Any]
 Viewer = Literal[0, 1]
@@ -38,7 +40,7 @@ class Line(Settings):
         return game.walk(self.actions, self.start, self.recorded)
 
     def state(self, game: Game) -> State:
-        return game.replay(self.actions, self.start, self.recorded)
+        return played_on(game, game.replay(self.actions, self.start, self.recorded))
 
 
 def describe(game: Game, line: Line, ply: int | None, viewer: int | None) -> Json:
@@ -46,11 +48,11 @@ def describe(game: Game, line: Line, ply: int | None, viewer: int | None) -> Jso
     ply = len(line.actions) if ply is None else min(ply, len(line.actions))
     played = []
     for number, state in enumerate(line.states(game)):
-        mover = state.current_player()
         if number == ply:
-            shown = state.clone()
+            shown = played_on(game, state.clone())
         if number < len(line.actions):
-            played.append({"name": name_of(game, state, line.actions[number]), "player": mover})
+            node = Node.of_move(game, state, line.actions[number], number)
+            played.append({"name": node.name, "player": node.player, "number": node.number})
     viewer = opener(game) if viewer is None else viewer
     picture, over = game.picture(shown, viewer), shown.is_terminal()
     legal = [] if over else game.legal_actions(shown)
@@ -58,7 +60,8 @@ def describe(game: Game, line: Line, ply: int | None, viewer: int | None) -> Jso
         **board(game, shown, picture),
         "viewer": viewer,
         "mover": None if over else "chance" if shown.is_chance_node() else shown.current_player(),
-        "value": game.value(shown) if over else None,
+        "value": result_of(game, shown)[0],
+        "number": "" if over else game.move_number(shown),
         "moves": [move(game, shown, picture, action) for action in legal],
         "played": played,
     }

@@ -1,35 +1,29 @@
 """Version 1 of the page's HTTP interface. docs/protocols.md lists the routes."""
 
 import asyncio
-import dataclasses
 import json
 import threading
 from typing import Annotated, Any
 
-import numpy as np
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
 from azero.base.errors import UserError, unknown
 from azero.base.settings import Settings
-from azero.frontends.serving.access import MAX_ASKED_SIMULATIONS, MAX_NAME
+from azero.frontends.serving.access import MAX_NAME
 from azero.frontends.serving.shelf import Shelf
-from azero.frontends.views import marks
-from azero.frontends.views.analysis import opinion_of
-from azero.frontends.views.graph import graph_of
-from azero.frontends.views.names import opener
-from azero.frontends.views.ownership import has_ownership, ownership
-from azero.frontends.web import catalogue, charts, positions
+from azero.frontends.views.review import Verdict, annotate
+from azero.frontends.views.studies import MAX_GAMES, write_studies
+from azero.frontends.web import catalogue, charts, positions, thinking
 from azero.frontends.web import game_files as records
 from azero.frontends.web.positions import Json, Line, Viewer
 from azero.frontends.web.suite_pages import Sitting, Suites
-from azero.frontends.web.turns import Turns, search
-from azero.rules.picture import Shape
-from azero.rules.player import Forfeit, Resignation
+from azero.frontends.web.thinking import AnalysisRequest, MoveRequest, Name, ReviewRequest, Thinker
+from azero.frontends.web.turns import Turns
+from azero.rules.studies import Study
 from azero.storage.history import History
 from azero.storage.shards import shards_in
 
-Name = Annotated[str, Field(max_length=MAX_NAME)]
 NameInQuery = Annotated[str, Query(max_length=MAX_NAME)]
 
 
@@ -42,27 +36,16 @@ class ActionRequest(Line):
     move: Name
 
 
-class Thinker(Settings):
-    model: Name = ""
-    """A listed one; empty for a search without a network."""
-    simulations: int = Field(0, ge=0, le=MAX_ASKED_SIMULATIONS)
-
-
-class MoveRequest(Line, Thinker):
-    opponent: Name = ""
-    """A fixed one, in place of a search."""
-
-
-class AnalysisRequest(Line, Thinker):
-    viewer: Viewer | None = None
-    ownership: bool = False
-    graph: bool = False
-
-
 class RecordRequest(Line):
     players: tuple[Name, Name] = ("", "")
     value: float | None = Field(None, ge=-1, le=1)
     ending: Name = "no result"
+
+
+class SaveRequest(Settings):
+    games: list[Study] = Field(min_length=1, max_length=MAX_GAMES)
+    reviews: list[list[Verdict]] = []
+    """For each game: those of the first moves of its main line."""
 
 
 class SuiteRequest(Thinker):
@@ -86,7 +69,8 @@ def game_routes(shelf: Shelf, turns: Turns) -> APIRouter:
     @router.get("/games")
     def games() -> Response:
         shelf.refresh()
-        return reply({"games": catalogue.games(shelf), "runs": list(shelf.runs)})
+        found = {"games": catalogue.games(shelf), "runs": list(shelf.runs)}
+        return reply(found | {"newest": catalogue.newest_model(shelf)})
 
     @router.get("/players")
     def players(game: NameInQuery) -> Response:
@@ -106,11 +90,15 @@ def game_routes(shelf: Shelf, turns: Turns) -> APIRouter:
 
     @router.post("/move")
     async def move(asked: MoveRequest, request: Request) -> Response:
-        return reply(await turns.take(request, lambda stop: _move(asked, shelf, stop)))
+        return reply(await turns.take(request, lambda stop: thinking.move(asked, shelf, stop)))
 
     @router.post("/analysis")
     async def analyse(asked: AnalysisRequest, request: Request) -> Response:
-        return reply(await turns.take(request, lambda stop: _analysis(asked, shelf, stop)))
+        return reply(await turns.take(request, lambda stop: thinking.analysis(asked, shelf, stop)))
+
+    @router.post("/review")
+    async def review(asked: ReviewRequest, request: Request) -> Response:
+        return reply(await turns.take(request, lambda stop: thinking.review(asked, shelf, stop)))
 
     @router.post("/open")
     async def open_(request: Request, game: NameInQuery, name: NameInQuery = "") -> Response:
@@ -122,6 +110,14 @@ def game_routes(shelf: Shelf, turns: Turns) -> APIRouter:
     def record(asked: RecordRequest) -> Response:
         game = shelf.game(asked.game)
         return reply(records.write_game(game, asked, asked.players, asked.value, asked.ending))
+
+    @router.post("/save")
+    def save(asked: SaveRequest) -> Response:
+        for study, verdicts in zip(asked.games, asked.reviews, strict=False):
+            if verdicts:
+                annotate(shelf.game(study.game), study, verdicts)
+        game, text = shelf.game(asked.games[0].game), write_studies(asked.games, shelf.game)
+        return reply({"name": game.family + game.record_suffix, "text": text})
 
     return router
 
@@ -180,44 +176,3 @@ def run_routes(shelf: Shelf, suites: Suites, turns: Turns) -> APIRouter:
         return reply(found)
 
     return router
-
-
-def _move(asked: MoveRequest, shelf: Shelf, stop: threading.Event) -> Json:
-    """Chance's outcome, a fixed opponent's move, or a search's."""
-    game, rng = shelf.game(asked.game), np.random.default_rng()
-    state, fixed = asked.state(game), catalogue.opponents(game)
-    if state.is_terminal():
-        raise UserError("the game is over")
-    if state.is_chance_node():
-        return {"action": game.random_action(state, rng)}
-    if not asked.opponent:
-        loaded = shelf.load(asked.model, game.name) if asked.model else None
-        return {"action": search(game, loaded, asked.simulations, stop, state).result(0).action}
-    if asked.opponent not in fixed:
-        raise unknown("opponent", asked.opponent, fixed)
-    try:
-        return {"action": fixed[asked.opponent].move(game, state, rng)}
-    except Resignation:
-        return {"action": None}
-    except Forfeit as reason:
-        raise UserError(f"{asked.opponent} cannot move: {reason}") from None
-
-
-def _analysis(asked: AnalysisRequest, shelf: Shelf, stop: threading.Event) -> Json:
-    game = shelf.game(asked.game)
-    viewer = opener(game) if asked.viewer is None else asked.viewer
-    state, loaded = asked.state(game), shelf.load(asked.model, game.name) if asked.model else None
-    picture, drawn = game.picture(state, viewer), dict[str, list[Shape]]()
-    found: Json = {"sees_graph": bool(loaded and loaded.evaluator.reads_graph), "marks": drawn}
-    if state.current_player() >= 0:
-        opinion = opinion_of(search(game, loaded, asked.simulations, stop, state))
-        found |= dataclasses.asdict(opinion)
-        drawn |= marks.readings(game, state, viewer, opinion)
-        if asked.graph and loaded and found["sees_graph"]:
-            laid = graph_of(game, loaded.evaluator.encoder, state, picture)
-            found["graph"], drawn["graph"] = dataclasses.asdict(laid), marks.graph(laid)
-    if asked.ownership and has_ownership(game) and not state.is_chance_node():
-        owners, source = ownership(game, loaded, state)
-        found["ownership"] = {"owners": owners, "source": source}
-        drawn["ownership"] = marks.ownership(picture, owners) if picture else []
-    return found

@@ -10,14 +10,17 @@ from azero.base.ragged import Ragged
 from azero.rules.game import Game, Heuristic, State
 from azero.rules.picture import Picture
 from azero.rules.records import GameRecord
+from azero.rules.studies import Study
 from azero_games.chess.encoder import ChessEncoder
 from azero_games.chess.engines import Stockfish, Uci
 from azero_games.chess.epd import read_epd
+from azero_games.chess.epd_study import read_positions
 from azero_games.chess.graph import ArrayGraphEncoder, AttacksEncoder, GraphEncoder, TacticsEncoder
 from azero_games.chess.legend import LEGENDS
 from azero_games.chess.notation import action_named, reopened, state_from_fen
 from azero_games.chess.pgn import write_pgn
 from azero_games.chess.pgn_import import read_pgn
+from azero_games.chess.pgn_study import read_studies, write_study
 from azero_games.chess.picture import picture_of
 
 _PAWNS = {"p": 1, "n": 3, "b": 3, "r": 5, "q": 9}
@@ -44,6 +47,7 @@ class Chess(Game):
     problem_readers = {".epd": read_epd}
     record_suffix = ".pgn"
     record_readers = {".pgn": read_pgn}
+    study_readers = {".pgn": read_studies, ".epd": read_positions}
 
     def initial_state(self, start: str = "") -> State:
         return state_from_fen(self.spiel, start) if start else self.spiel.new_initial_state()
@@ -74,8 +78,15 @@ class Chess(Game):
     def side_name(self, player: int) -> str:
         return ("Black", "White")[player]
 
+    def move_number(self, state: State) -> str:
+        _, mover, *_, number = str(state).split()
+        return "" if state.is_chance_node() else number + ("." if mover == "w" else "...")
+
     def parse_action(self, state: State, text: str) -> int:
         return action_named(state, text, state.legal_actions())
 
     def write_record(self, record: GameRecord, names: Sequence[str]) -> str:
         return write_pgn(self, record, names)
+
+    def write_study(self, study: Study) -> str:
+        return write_study(self, study)

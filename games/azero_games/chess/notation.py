@@ -91,6 +91,12 @@ def reopened(state: State) -> State:
     return state.get_game().new_initial_state(fen)
 
 
+def is_in_check(state: State) -> bool:
+    """Whether the side to move is."""
+    layout, mover = str(state).split()[:2]
+    return bool(attacks_king(_board(layout, "b" if mover == "w" else "w")))
+
+
 def playable(state: State) -> list[int]:
     """The moves that the rules of chess allow, also where OpenSpiel has declared a draw."""
     if legal := state.legal_actions() or reopened(state).legal_actions():

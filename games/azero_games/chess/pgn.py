@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from azero.rules.game import Game
 from azero.rules.records import FORFEIT, GameRecord
@@ -33,9 +33,12 @@ def write_pgn(game: Game, record: GameRecord, names: Sequence[str]) -> str:
         state.apply_action(action)
     if unusual:
         words.append("{" + re.sub(r"[{}\[\]%]", "", record.ending) + "}")
-    head = "".join(f'[{key} "{_escape(value)}"]\n' for key, value in tags.items())
     moves = textwrap.fill(" ".join([*words, result]), 79, break_on_hyphens=False)
-    return f"{head}\n{moves}\n\n"
+    return f"{head_of(tags)}\n{moves}\n\n"
+
+
+def head_of(tags: Mapping[str, str]) -> str:
+    return "".join(f'[{key} "{_escape(value)}"]\n' for key, value in tags.items())
 
 
 def _termination(record: GameRecord) -> str:

@@ -15,7 +15,7 @@ from azero_games.chess.pgn_syntax import Score, scores
 
 MAX_MOVES = 10_000
 _STANDARD = ("", "?", "standard", "chess", "normal", "regular", "fromposition", "classical")
-_NULL_MOVES = ("--", "Z0", "0000", "@@@@", "<>")
+NULL_MOVES = ("--", "Z0", "0000", "@@@@", "<>")
 _VALUES = {"1-0": -1.0, "0-1": 1.0, "1/2-1/2": 0.0, "1/2": 0.0}  # for Black, who is player 0
 _CUT = "the file ends in the middle of it"
 # A game that was not decided on the board, in its Termination and in its last comment.
@@ -40,8 +40,7 @@ def read_pgn(file: IO[bytes]) -> Iterator[Imported | str]:
 
 def _imported(score: Score, spiel: pyspiel.Game) -> Imported:
     tags, state = score.tags, spiel.new_initial_state()
-    if re.sub(r"[\s_-]", "", variant := tags.get("variant", "")).lower() not in _STANDARD:
-        raise UserError(f"it is of the variant {variant[:40]!r}")
+    check_variant(score)
     if len(score.moves) > MAX_MOVES:
         raise UserError(f"it is over the limit of {MAX_MOVES:,} moves")
     start = ""
@@ -54,7 +53,7 @@ def _imported(score: Score, spiel: pyspiel.Game) -> Imported:
             state, action, is_target = play_on(state, text)
         except UserError as error:
             _, mover, *_, number = str(state).split()
-            reason = "it is a null move" if text.rstrip("+#!?") in _NULL_MOVES else error
+            reason = "it is a null move" if text.rstrip("+#!?") in NULL_MOVES else error
             side = "White" if mover == "w" else "Black"
             raise UserError(f"{side}'s move {number}: {str(reason).partition(';')[0]}") from None
         actions.append(action)
@@ -62,10 +61,10 @@ def _imported(score: Score, spiel: pyspiel.Game) -> Imported:
     numbers = [(n, n - (at + offset) // 2) for at, n in score.numbers.items() if at < len(actions)]
     if wrong := [number for number, first in numbers if first != numbers[0][1]]:
         raise UserError(f"its move number {wrong[0]} is out of step: a move is missing or repeated")
-    if (value := _value_on_board(state)) is None:
+    if (value := value_on_board(state)) is None:
         if score.cut:
             raise UserError(_CUT)
-        value = _stated_value(score, comments.get(len(actions), ""))
+        value = stated_value(score, comments.get(len(actions), ""))
     ending = "no result" if value is None else "counted"
     record = GameRecord.of_moves("chess", actions, value, ending).imitating(taught)
     sides = "black", "white"
@@ -81,13 +80,18 @@ def _imported(score: Score, spiel: pyspiel.Game) -> Imported:
     )
 
 
-def _value_on_board(state: State) -> float | None:
+def check_variant(score: Score) -> None:
+    if re.sub(r"[\s_-]", "", variant := score.tags.get("variant", "")).lower() not in _STANDARD:
+        raise UserError(f"it is of the variant {variant[:40]!r}")
+
+
+def value_on_board(state: State) -> float | None:
     """A mate, a stalemate or a dead position ends the game, whatever the file says of it."""
     over = state.is_terminal() and (state := reopened(state)).is_terminal()
     return state.returns()[0] if over else None
 
 
-def _stated_value(score: Score, last_comment: str) -> float | None:
+def stated_value(score: Score, last_comment: str) -> float | None:
     """A loss on time or by forfeit says nothing of the board."""
     ended = score.tags.get("termination", "").lower().rpartition(" won ")[2]  # without the name
     if _UNEARNED.search(ended) or _UNEARNED_REMARK.search(last_comment.lower()):

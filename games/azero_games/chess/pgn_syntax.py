@@ -1,4 +1,4 @@
-"""PGN as people save it, read as a stream: each game's tags, and its main line's text."""
+"""PGN as people save it, read as a stream: each game's tags, its main line and its tokens."""
 
 import io
 import itertools
@@ -21,7 +21,7 @@ _TOKEN = re.compile(
     | (?P<result>(?:1-0|0-1|1:0|0:1|(?:1/2|½)[-:](?:1/2|½)|\*)(?![\w-]))
     | (?P<bracket>[()])
     | (?P<number>[0-9]{1,9}+)\s?[.…]+
-    | \$\d+ | [.…]+ | \[[%#][^][]*]
+    | (?P<glyph>\$\d+) | [.…]+ | \[[%#][^][]*]
     | (?P<stray>\[.*)
     | (?P<word>(?:[^\s{}();$\[.]|\.p\.?|\([QRBN]\))+)""",
     re.VERBOSE,
@@ -30,7 +30,7 @@ _TAG_LINE = re.compile(r'\s*\[\w+ +".*"]\s*$')
 # A word like this is a move, or a mistake for one. Any other, such as += or N, is an annotation.
 _MOVE_LIKE = re.compile(r"[^\W\d_]\d|\w[-x:]\w|^(OO+|--|\d{4}|@@@@|<>|[KQRBNa-h]x?[a-h])[+#!?]*$")
 _FIRST_MOVE = re.compile(r"\s*(\{[^}]*}\s*)?1(\s?\.\s*|\s+)[^\s.…]")  # White's, with its number
-_COMMAND = re.compile(r"\[%[^][]*]")
+COMMAND = re.compile(r"\[%[^][]*]")
 _PLAIN = str.maketrans("\u2011\u2013\u2014", "---", "\ufeff")  # joined files have many BOMs
 _HEAD = 256  # bytes, which show whether a file is in UTF-16
 
@@ -43,6 +43,8 @@ class Score:
     moves: list[str] = field(default_factory=list)
     numbers: dict[int, int] = field(default_factory=dict)  # as written, by the moves before each
     remarks: list[tuple[int, str]] = field(default_factory=list)  # likewise
+    written_tags: dict[str, str] = field(default_factory=dict)  # names as they are written
+    tokens: list[tuple[str, str]] = field(default_factory=list)  # those of variations too
     result: str = ""  # as it ends the moves
     fault: str = ""  # why its main line cannot be trusted
     cut: bool = False  # whether the file seems to end before the game does
@@ -63,7 +65,7 @@ class Score:
     def comments(self) -> dict[int, str]:
         """Without the commands for programs, such as [%clk 0:05:00]."""
         groups = itertools.groupby(self.remarks, lambda remark: remark[0])
-        texts = {at: _COMMAND.sub("", " ".join(text for _, text in own)) for at, own in groups}
+        texts = {at: COMMAND.sub("", " ".join(text for _, text in own)) for at, own in groups}
         return {at: " ".join(_text(text).split()) for at, text in texts.items() if text.strip()}
 
 
@@ -118,11 +120,13 @@ class _Reader:
         score = self.score
         score.size += len(line) if score.begun or len(line) > MAX_GAME else 0
         if score.size > MAX_GAME:
-            score.fault, score.moves = f"it is over the limit of {MAX_GAME:,} characters", []
+            score.fault = f"it is over the limit of {MAX_GAME:,} characters"
+            score.moves, score.tokens = [], []
             return
         if self.in_comment:
             text, end, line = line.partition("}")
             score.remark(text)
+            score.tokens[-1] = "comment", score.tokens[-1][1] + text
             self.in_comment = not end
         elif line.startswith("%"):
             return
@@ -134,16 +138,17 @@ class _Reader:
             score, kind, text = self.score, token.lastgroup, token[0]
             if kind == "word" and not (text == "0-0" and self._is_forfeit(token)):
                 # Without tags or numbers, a game starts a line: other words lie between games.
-                wanted = not score.depth and (score.begun or not token.start())
-                if wanted and _MOVE_LIKE.search(text):
-                    score.moves.append(text.replace("(", "=").replace(")", ""))
-                    self._gap = False
+                if score.begun or not token.start():
+                    self._word(text)
+            elif kind == "glyph" and score.begun:
+                score.tokens.append((kind, text))
             elif kind == "number" and not score.depth:
                 if score.begun or not line[: token.start()].strip() or token["number"] == "1":
                     score.numbers[len(score.moves)] = int(token["number"])
             elif kind == "comment":
                 self.in_comment = text[0] == "{" and text[-1] != "}"
                 score.remark(text[1:].removesuffix("}"))
+                score.tokens.append((kind, text[1:].removesuffix("}")))
             elif kind in ("tag", "bare"):
                 yield from self._tag(token)
             elif kind == "stray" and (score.begun or '"' in text):
@@ -152,9 +157,20 @@ class _Reader:
                 if (depth := score.depth + (1 if text == "(" else -1)) < 0:
                     score.spoil("a ) closes no variation")
                 score.depth = max(0, depth)
+                score.tokens.append((kind, text))
             elif kind in ("result", "word") and score.begun and not score.depth:
                 score.result = text
                 yield self.finish()
+
+    def _word(self, text: str) -> None:
+        score = self.score
+        if _MOVE_LIKE.search(text):
+            score.tokens.append(("move", move := text.replace("(", "=").replace(")", "")))
+            if not score.depth:
+                score.moves.append(move)
+                self._gap = False
+        elif score.begun:
+            score.tokens.append(("glyph", text))
 
     def _starts_anew(self, line: str) -> bool:
         """Whether the line opens a game without tags, after one without a result."""
@@ -174,6 +190,7 @@ class _Reader:
             self.score = Score()  # what lay between two games is no part of either
         value = token["value"] or token["loose"] or token["bare_value"] or ""
         self.score.tags[name] = _text(value).strip("“”'\"" if token["bare"] else "")
+        self.score.written_tags[token["name"] or token["bare_name"]] = self.score.tags[name]
 
 
 def _lines(file: IO[bytes]) -> Iterator[str]:

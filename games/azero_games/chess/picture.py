@@ -4,7 +4,7 @@ import itertools
 
 from azero.rules.game import State
 from azero.rules.picture import Picture, Point, Shape, label, svg
-from azero_games.chess.notation import uci
+from azero_games.chess.notation import LAST_QUIET_PLY, is_in_check, reopened, uci
 
 SIDES = ("Black", "#34363d"), ("White", "#fdfcf7")
 _FILES = "abcdefgh"
@@ -87,7 +87,7 @@ def picture_of(state: State, viewer: int) -> Picture:
 
     ranks = "12345678" if mover == "w" else "87654321"  # encoders see the board as the mover does
     cells = [place(file + rank) for rank, file in itertools.product(ranks, _FILES)]
-    picture = Picture((-0.8, -0.8, 8.6, 8.6), SIDES, cells=cells, caption=_ending(state))
+    picture = Picture((-0.8, -0.8, 8.6, 8.6), SIDES, cells=cells, caption=_caption(state))
     picture.add(svg("rect", x=-0.8, y=-0.8, width=8.6, height=8.6, rx=0.12, fill="#4f3d2b"))
     for n, name in enumerate(_FILES):
         x, y = place(f"{name}{n + 1}")
@@ -95,6 +95,9 @@ def picture_of(state: State, viewer: int) -> Picture:
     picture.add(svg("rect", x=-0.5, y=-0.5, width=8, height=8, fill=_LIGHT))
     picture.add(*(_square(at, _DARK) for at in map(place, squares) if sum(at) % 2))
     picture.add(*(_square(place(s), "#f5d33f80") for s in (last[:2], last[2:4]) if s))
+    if is_in_check(state):
+        x, y = place(squares[letters.index("K" if mover == "w" else "k")])
+        picture.add(svg("circle", cx=x, cy=y, r=0.48, fill="#e5281bb0", class_="check"))
     picture.add(*(_piece(letter, place(square)) for square, letter in pieces.items()))
 
     for action in [] if state.is_chance_node() else state.legal_actions():
@@ -105,12 +108,16 @@ def picture_of(state: State, viewer: int) -> Picture:
     return picture
 
 
-def _ending(state: State) -> str:
+def _caption(state: State) -> str:
     if not state.is_terminal():
-        return ""
+        return "Check." if is_in_check(state) else ""
     if not state.board().has_legal_moves():
         return "Checkmate." if state.returns()[0] else "Stalemate."
-    return "Drawn by repetition, the fifty-move rule or a lack of material."
+    if reopened(state).is_terminal():
+        return "Drawn: neither side has enough material to mate."
+    if int(str(state).split()[4]) > LAST_QUIET_PLY:
+        return "Drawn by the fifty-move rule."
+    return "Drawn by threefold repetition."
 
 
 def _square(place: Point, colour: str) -> Shape:

@@ -8,8 +8,10 @@ import pyspiel
 from azero.base.errors import UserError
 from azero.base.ragged import Ragged
 from azero.rules.game import Game, Heuristic, State, side
+from azero.rules.notation import Count
 from azero.rules.picture import Picture
 from azero.rules.records import GameRecord
+from azero.rules.studies import Study
 from azero_games.go.board import COLUMNS, board_of, vertex
 from azero_games.go.encoders import (
     BasicEncoder,
@@ -22,11 +24,12 @@ from azero_games.go.encoders import (
 from azero_games.go.engines import GnuGo, Gtp
 from azero_games.go.katago import KataGo
 from azero_games.go.legend import LEGENDS
-from azero_games.go.picture import picture_of
+from azero_games.go.picture import final_verdict, picture_of
 from azero_games.go.scoring import area_of, black_lead, margin_of
 from azero_games.go.setup import Setup, reopened, terms_of
 from azero_games.go.sgf import write_sgf
 from azero_games.go.sgf_import import read_sgf
+from azero_games.go.sgf_study import read_studies, write_study
 from azero_games.go.superko import legal_moves
 from azero_games.go.tactics import eyes_of
 
@@ -61,6 +64,7 @@ class Go(Game):
     opening_moves = 2
     record_suffix = ".sgf"
     record_readers = {".sgf": read_sgf}
+    study_readers = {".sgf": read_studies}
 
     def __init__(self, spiel: pyspiel.Game, name: str) -> None:
         super().__init__(spiel, name)
@@ -157,6 +161,11 @@ class Go(Game):
     def picture(self, state: State, viewer: int) -> Picture:
         return picture_of(state, [] if state.is_terminal() else self.legal_actions(state))
 
+    def count(self, state: State) -> Count | None:
+        if not (verdict := final_verdict(state)):
+            return None
+        return Count(float(np.sign(verdict.lead)), verdict.area.tolist())
+
     def side_name(self, player: int) -> str:
         return ("Black (X)", "White (O)")[player]
 
@@ -165,3 +174,6 @@ class Go(Game):
 
     def write_record(self, record: GameRecord, names: Sequence[str]) -> str:
         return write_sgf(self, record, names)
+
+    def write_study(self, study: Study) -> str:
+        return write_study(self, study)

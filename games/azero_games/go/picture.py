@@ -5,6 +5,7 @@ import numpy as np
 from azero.rules.game import State
 from azero.rules.picture import Picture, Point, Shape, label, svg
 from azero_games.go.board import COLUMNS, board_of, fixed_handicap, most_fixed_stones
+from azero_games.go.judge import Verdict, judge
 from azero_games.go.scoring import black_lead
 from azero_games.go.setup import terms_of
 
@@ -25,12 +26,20 @@ _GRADIENTS = svg(
 )
 
 
+def final_verdict(state: State) -> Verdict | None:
+    """The dead stones and the score, once both players have passed."""
+    over = state.is_terminal() and state.history()[-2:] == [board_of(state).size] * 2
+    return judge(state) if over else None
+
+
 def picture_of(state: State, legal: list[int]) -> Picture:
     stones, size = board_of(state).ravel(), len(board_of(state))
     margin = 0.75 + size / 40
     side = size - 1 + 2 * margin
     places: list[Point] = [(point % size, size - 1 - point // size) for point in range(size**2)]
-    picture = Picture((-margin, -margin, side, side), SIDES, places=places, caption=_caption(state))
+    verdict = final_verdict(state)
+    box, caption = (-margin, -margin, side, side), _caption(state, verdict)
+    picture = Picture(box, SIDES, places=places, caption=caption)
     wood = svg(
         "rect", x=-margin, y=-margin, width=side, height=side, rx=side / 70, fill="url(#go-wood)"
     )
@@ -38,6 +47,13 @@ def picture_of(state: State, legal: list[int]) -> Picture:
     for x, y in (places[point] for point in _stars(size)):
         picture.add(svg("circle", cx=x, cy=y, r=0.09, fill=_INK))
 
+    if verdict:
+        dead = (_stone(int(stones[p]) - 1, places[p]) for p in np.flatnonzero(verdict.dead))
+        picture.add(svg("g", *dead, opacity=0.4, class_="dead"))
+        stones = stones * ~verdict.dead
+        for point in np.flatnonzero(verdict.area * (stones == 0)):
+            (x, y), fill = places[point], SIDES[int(verdict.area[point] < 0)][1]
+            picture.add(svg("rect", x=x - 0.13, y=y - 0.13, width=0.26, height=0.26, fill=fill))
     taken = np.flatnonzero(stones).tolist()
     shadows = (svg("circle", cx=places[p][0] + 0.03, cy=places[p][1] + 0.05, r=0.48) for p in taken)
     picture.add(svg("g", *shadows, opacity=0.25))
@@ -69,10 +85,21 @@ def _stone(player: int, place: Point) -> Shape:
     return svg("circle", cx=place[0], cy=place[1], r=0.475, fill=f"url(#go-{player})")
 
 
-def _caption(state: State) -> str:
-    komi = f"Komi {terms_of(state).komi:g}."
-    if not state.is_terminal():
-        return f"{komi} Capture dead stones before you pass."
-    lead = black_lead(state)
-    score = f"{SIDES[lead < 0][0]} leads by {abs(lead):g}" if lead else "the score is level"
-    return f"{komi} By area, with every stone alive, {score}."
+def _caption(state: State, verdict: Verdict | None) -> str:
+    terms = terms_of(state)
+    komi = f"Komi {terms.komi:g}."
+    if not verdict:
+        passed = state.history()[terms.laid :][-1:] == [board_of(state).size]
+        return f"{komi} Another pass ends the game." if passed else komi
+    if not (dead := int(verdict.dead.sum())):
+        return f"{komi} By area, {_score(verdict.lead)}."
+    counted = (
+        f"{komi} By area, without {dead} dead stone{'s' * (dead > 1)}, {_score(verdict.lead)}."
+    )
+    if np.sign(strict := black_lead(state)) == np.sign(verdict.lead):
+        return counted
+    return f"{counted} With every stone alive, as self-play counts, {_score(strict)}."
+
+
+def _score(lead: float) -> str:
+    return f"{SIDES[lead < 0][0]} leads by {abs(lead):g}" if lead else "the score is level"

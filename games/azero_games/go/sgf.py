@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from sgfmill import sgf
 
-from azero.learning.samples import taught_states
 from azero.rules.game import Game
 from azero.rules.records import FORFEIT, GameRecord
+from azero_games.go.picture import final_verdict
 from azero_games.go.scoring import black_lead
 from azero_games.go.setup import Setup
 
@@ -38,7 +38,12 @@ def _result(game: Game, record: GameRecord) -> str:
     if record.returns[0] == 0:
         return "0"
     how = "F" if record.ending.startswith(FORFEIT) else "R" * (record.ending == "resigned")
-    if record.ending == "finished":
-        lead = black_lead(taught_states(record, game)[1])
+    if record.ending in ("finished", "counted"):
+        actions = record.actions.tolist()
+        end = game.replay(actions, record.start, len(actions))
+        if record.ending == "finished":
+            lead = black_lead(end)
+        else:
+            lead = verdict.lead if (verdict := final_verdict(end)) else 0
         how = f"{abs(lead):g}" if lead * record.returns[0] > 0 else ""
     return f"{'B' if record.returns[0] > 0 else 'W'}+{how}"

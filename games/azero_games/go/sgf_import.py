@@ -75,7 +75,7 @@ def main_line(nodes: list[Node]) -> MainLine:
 
 def _stones_and_moves(nodes: list[Node], size: int) -> tuple[dict[int, int], list[tuple[int, int]]]:
     """Who has each set-up point, and the moves. Edits after the last one are left out."""
-    stones, moves, actions = dict[int, int](), list[tuple[int, int]](), _actions(size)
+    stones, moves, actions = dict[int, int](), list[tuple[int, int]](), actions_by_name(size)
     edited_at = 0
     for name, value in ((k, v) for node in nodes for k in node if k in _PLACING for v in node[k]):
         if name in ("B", "W"):
@@ -88,7 +88,7 @@ def _stones_and_moves(nodes: list[Node], size: int) -> tuple[dict[int, int], lis
         elif moves:
             edited_at = len(moves)
         else:
-            for point in _points(value, size):
+            for point in points_in(value, size):
                 stones.pop(point, None)
                 if name != "AE":
                     stones[point] = int(name == "AW")
@@ -98,15 +98,15 @@ def _stones_and_moves(nodes: list[Node], size: int) -> tuple[dict[int, int], lis
 
 
 @functools.cache
-def _actions(size: int) -> dict[bytes, int]:
+def actions_by_name(size: int) -> dict[bytes, int]:
     """SGF counts rows from the top."""
     passes = dict.fromkeys([b"", b"tt", b"pass"], size * size)
     return passes | {bytes([97 + p % size, 96 + size - p // size]): p for p in range(size * size)}
 
 
-def _points(value: bytes, size: int) -> list[int]:
+def points_in(value: bytes, size: int) -> list[int]:
     """One point, or a rectangle between two corners."""
-    corners = [_actions(size).get(text.strip().lower()) for text in value.split(b":", 1)]
+    corners = [actions_by_name(size).get(text.strip().lower()) for text in value.split(b":", 1)]
     if corners == [size * size]:
         return []
     places = [divmod(corner, size) for corner in corners if corner is not None and corner < size**2]

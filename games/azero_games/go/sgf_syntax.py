@@ -1,4 +1,4 @@
-"""From an SGF file's bytes to the nodes of each game's main line. sgfmill finds the tokens."""
+"""From an SGF file's bytes to the nodes of each game. sgfmill finds the tokens."""
 
 import codecs
 import itertools
@@ -13,6 +13,13 @@ from azero_games.go.sgf_terms import result_of
 MAX_GAME_BYTES = 4 * 2**20
 
 Node = dict[str, list[bytes]]  # the values are in UTF-8
+
+
+class Tree(list[Node]):
+    """Nodes in the file's order."""
+
+    parents: list[int]  # the index of each one's; -1 for the root
+
 
 _START = re.compile(rb"\(\s*;")
 _ROOT = re.compile(rb"\(\s*;[^;()]{0,1000}?(?<![A-Z])(?:GM|FF|SZ)\s*\[[0-9: ]*\]")
@@ -31,6 +38,10 @@ _CHARSET = re.compile(rb"(?<![A-Z])CA\s*\[([^]]{1,40})\]")
 
 
 def main_lines(data: bytes) -> Iterator[list[Node] | str]:
+    return trees(data, variations=False)
+
+
+def trees(data: bytes, variations: bool = True) -> Iterator[Tree | str]:
     """For each game, its nodes or what is wrong with it. Each may have a charset of its own."""
     roots = (root.start() for root in _ROOT.finditer(data))
     for start, end in itertools.pairwise([0, *roots, len(data)]):
@@ -39,7 +50,8 @@ def main_lines(data: bytes) -> Iterator[list[Node] | str]:
         charsets = charsets_of(part, declared, _USUAL_CHARSETS)
         if charsets[0] == "utf_8":
             del charsets[1:]
-        yield from max((list(_games(_utf8(part, charset))) for charset in charsets), key=_sense)
+        readings = (list(_games(_utf8(part, charset), variations)) for charset in charsets)
+        yield from max(readings, key=_sense)
 
 
 def _declared(data: bytes) -> str:
@@ -55,7 +67,7 @@ def _utf8(data: bytes, charset: str) -> bytes:
     return _NO_SEMICOLON.sub(b"(;", data.decode(charset).replace("\ufeff", "").encode())
 
 
-def _sense(games: list[list[Node] | str]) -> int:
+def _sense(games: list[Tree | str]) -> int:
     """The properties and the results that a reading finds.
 
     A record has too few words to tell its charset by. In a wrong one, a character may swallow the
@@ -66,7 +78,7 @@ def _sense(games: list[list[Node] | str]) -> int:
     return sum(1 + len(node) for node in nodes) + sum(value is not None for value in results)
 
 
-def _games(data: bytes) -> Iterator[list[Node] | str]:
+def _games(data: bytes, variations: bool) -> Iterator[Tree | str]:
     """A game ends at the next root at the latest, or else a cut one would swallow that."""
     at = root = 0
     while found := _START.search(data, at):
@@ -74,7 +86,7 @@ def _games(data: bytes) -> Iterator[list[Node] | str]:
             root = after.start() if (after := _ROOT.search(data, found.end())) else len(data)
         tokens, at = tokenise(memoryview(data)[: min(root, start + MAX_GAME_BYTES)], start)
         if tokens.count(("D", b"(")) == tokens.count(("D", b")")):
-            yield _nodes(tokens)
+            yield _nodes(tokens, variations)
             continue
         if root - start > MAX_GAME_BYTES and not _STRAY.match(data, at):
             fault = f"it is over the limit of {MAX_GAME_BYTES >> 20} MB for one game"
@@ -86,10 +98,10 @@ def _games(data: bytes) -> Iterator[list[Node] | str]:
         at = root
 
 
-def _nodes(tokens: list[tuple[str, bytes]]) -> list[Node] | str:
+def _nodes(tokens: list[tuple[str, bytes]], variations: bool) -> Tree | str:
     """The main line takes the first branch at every fork, so the first ) ends it."""
-    nodes: list[Node] = []
-    values = None
+    nodes, values, last, forks = Tree(), None, -1, []
+    nodes.parents = []
     for kind, token in tokens:
         if values == [] and kind != "V":
             return f"it is not SGF: node {len(nodes)} has a property without a value"
@@ -101,7 +113,12 @@ def _nodes(tokens: list[tuple[str, bytes]]) -> list[Node] | str:
             return f"node {len(nodes)} has a value without a property"
         elif token == b";":
             nodes.append({})
-            values = None
-        elif token == b")":
+            nodes.parents.append(last)
+            values, last = None, len(nodes) - 1
+        elif token == b"(":
+            forks.append(last)
+        elif variations:
+            last = forks.pop()
+        else:
             break
     return nodes

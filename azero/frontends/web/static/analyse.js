@@ -1,12 +1,16 @@
-// The Analyse view: step through a game, try other moves, and see what a model thinks.
+// The Analyse view: step through a game and its variations, and see what a model thinks.
 
-import { Latest, download, get, pause, post, recall, remember, warn } from "./api.js";
-import { Board, shape } from "./board.js";
-import { button, h, menu, put, s, segments, toggle } from "./dom.js";
-import { entryOf, firstBoard, gameMenus, modelAmong, modelMenu, strengthMenu } from "./menus.js";
-import { MoveList, status, verdict, winner } from "./moves.js";
+import { valuesIn, writeAddress } from "./address.js";
+import { Latest, download, get, pause, post, warn } from "./api.js";
+import { Board } from "./board.js";
+import { button, h, put, s } from "./dom.js";
+import { entryOf, familyOf, gameMenus, modelAmong, modelMenu, strengthMenu } from "./menus.js";
+import { MoveList, ending, moveBox, status, verdict, winner } from "./moves.js";
+import { Notes } from "./notes.js";
 import { Opener } from "./opener.js";
-import * as opinion from "./opinion.js";
+import { Opinion } from "./opinion.js";
+import { Review } from "./review.js";
+import { Study, nextOf } from "./study.js";
 
 const SETTLE = 120; // milliseconds on a position before it is searched, for a key that is held
 const STEPS = [
@@ -17,264 +21,308 @@ const STEPS = [
   ["PageUp", "", "", (ply) => ply - 10],
   ["PageDown", "", "", (ply) => ply + 10],
 ];
+const SIDESTEPS = { ArrowUp: -1, ArrowDown: 1 };
+const isTrue = (text) => text === "true";
+const OPTIONS = {
+  model: String,
+  simulations: Number,
+  reading: String,
+  ownership: isTrue,
+  graph: isTrue,
+  untimed: isTrue,
+};
 
 export class Analyse {
   #games;
+  #first; // the board to begin on
+  #library;
   #latest = new Latest();
-  #file = { games: [], skipped: [] }; // that the record is from
+  #file;
+  #node; // on the board
+  #path; // the line that the keys and the slider move along
   #players; // of the game at hand
-  #position;
-  #analysis;
-  /** `actions` are the record's own, or a variation. */
-  #study = { record: null, actions: [], ply: 0, viewer: null };
+  #position; // null until the node's has come
   #options = { model: null, simulations: 128, reading: "visits", ownership: false, graph: false };
 
   #board = new Board((action) => this.#play(action));
-  #list = new MoveList();
+  #list = new MoveList((node) => this.#go(node));
+  #opinion = new Opinion(this.#board, this.#options, {
+    play: (action) => this.#play(action),
+    change: (options) => this.#change(options),
+    remember: () => this.#remember(),
+  });
+  #review = new Review({
+    thinker: () => ({ model: this.#options.model, simulations: this.#options.simulations }),
+    go: (node) => this.#go(node),
+    follow: (node, better) => this.#follow(node, better).catch(warn),
+    changed: () => [this.#edited(), this.#list.mark()],
+  });
+  #notes = new Notes({
+    select: (file, number) => [this.#select(file, number), this.#change()],
+    go: (node) => this.#go(node, true),
+    edited: (node) => this.#edited(node),
+    forget: (file) => [this.#library.remove(file), this.#switchTo(this.#study.game)],
+    titleOf: (game) => entryOf(this.#games, game)?.title ?? game,
+  });
   #opener = new Opener(
-    () => this.#study.record.line.game,
-    (file) => this.#openFile(file),
+    () => this.#study.game,
+    ({ games, skipped }, name) => {
+      const studies = games.map((game) => new Study(game));
+      this.#select(this.#library.add(studies, { name, skipped }));
+      this.#change();
+    },
   );
   #status = h("div.row.status", { role: "status" });
+  #caption = h("p.faint");
   #slider = h("input", {
     type: "range",
     min: 0,
     "aria-label": "Move",
-    oninput: () => this.#goTo(+this.#slider.value),
+    oninput: () => this.#step(() => +this.#slider.value),
   });
   #menus = h("div.card.fields");
   #thinker = h("div.card.fields");
-  #toggles = h("div.row");
-  #opinion = h("div.stack.opinion");
-  #notes = h("div.card.stack.notes");
-  #freeGraph = h("div.board.card");
 
-  constructor(games) {
-    this.#games = games;
-    const saved = recall("analyse");
-    if (saved && entryOf(games, saved.record.line.game)) this.#study = saved;
-    else this.open({ line: { game: firstBoard(games), actions: [] } });
-
-    const [first, back, forward, last] = STEPS.map(([, label, d, to]) => {
+  /** `first` is {game, name?}: the board and the model to begin with. */
+  constructor(games, first, library) {
+    [this.#games, this.#first, this.#library] = [games, first.game, library];
+    this.#options.model = first.name ?? null;
+    const [start, back, forward, last] = STEPS.map(([, label, d, to]) => {
       const icon = s("svg", { viewBox: "0 0 16 16" }, s("path", { d }));
-      return button(icon, () => this.#goTo(to(this.#study.ply)), {
-        "aria-label": label,
-        title: label,
-      });
+      return button(icon, () => this.#step(to), { "aria-label": label, title: label });
     });
-    const steps = h("div.row.steps", {}, first, back, this.#slider, forward, last);
+    const steps = h("div.row.steps", {}, start, back, this.#slider, forward, last);
+    const flip = () => [
+      (this.#study.viewer = this.#position && 1 - this.#position.viewer),
+      this.#change(),
+    ];
     const actions = h(
       "div.row.fill",
       {},
       button("Open", () => this.#opener.show(), { class: "primary" }),
-      button("Save", () => this.#save()),
-      button("Flip", () => this.#change({ viewer: 1 - this.#position.viewer })),
-      button("Clear", () => this.#switchTo(this.#study.record.line.game)),
+      button("Save", () => this.#save().catch(warn)),
+      button("Flip", flip),
+      button("Clear", () => [this.#begin(this.#study.game), this.#change()]),
     );
-    const readings = segments(opinion.READINGS, this.#options.reading, (reading) => {
-      this.#options.reading = reading;
-      this.#mark();
-    });
-    const beneath = h("div.row.beneath", {}, steps, this.#board.buttons);
-    const thoughts = [
-      h("div.card.stack", {}, readings, this.#toggles, this.#opinion),
-      this.#thinker,
-    ];
+    const typed = moveBox(
+      () => this.#position && this.#study.line(this.#node),
+      (action) => this.#play(action),
+    );
+    const beneath = h("div.row.beneath", {}, steps, this.#board.buttons, this.#caption);
+    const stage = [this.#status, this.#board.element, beneath, this.#opinion.freeGraph];
+    const panel = [actions, this.#menus, this.#notes.element, this.#list.element, typed];
     this.element = h(
       "div.table.study",
       { ondragover: (event) => event.preventDefault(), ondrop: (event) => this.#drop(event) },
-      h("section.stack.stage", {}, this.#status, this.#board.element, beneath, this.#freeGraph),
-      h("aside.stack.thoughts", {}, thoughts),
-      h("aside.stack.panel", {}, actions, this.#menus, this.#notes, this.#list.element),
+      h("section.stack.stage", {}, stage),
+      h("aside.stack.thoughts", {}, this.#review.element, this.#opinion.element, this.#thinker),
+      h("aside.stack.panel", {}, panel),
       this.#opener.element,
     );
   }
 
-  /** A record is {line, names?, title?, comments?, value?, ending?, ply?, viewer?, model?}. */
-  open(record, file = { games: [], skipped: [] }) {
-    const sameGame = record.line.game === this.#study.record?.line.game;
-    this.#options.model = record.model ?? (sameGame ? this.#options.model : null);
-    this.#study = {
-      record,
-      actions: record.line.actions,
-      ply: record.ply ?? 0,
-      viewer: record.viewer ?? null,
-    };
-    [this.#file, this.#players] = [file, null];
+  /**
+   * Takes a game from another view, for the next `enter`. Beside what `Study.ofRecord` takes, a
+   * record may have ply, viewer, model, simulations and untimed.
+   */
+  async open(record) {
+    const line = { ...record.line, recorded: record.line.actions.length };
+    const { played } = await post("position", line);
+    this.#select(this.#library.add([Study.ofRecord(record, played)], { node: record.ply }));
+    const { model = null, simulations = this.#options.simulations, untimed } = record;
+    Object.assign(this.#options, { model, simulations, untimed });
+    this.#remember();
   }
 
-  enter() {
+  enter(query) {
+    const files = this.#files();
+    const asked = valuesIn(query, { file: Number, game: Number, node: Number });
+    const file = files.find(({ id }) => id === asked.file);
+    if (file) this.#select(file, asked.game, asked.node);
+    else if (!this.#file) this.#begin(this.#first);
+    Object.assign(this.#options, valuesIn(query, OPTIONS));
     this.#players = null;
     document.onkeydown = (event) => this.#press(event);
-    this.#change({});
+    this.#change();
   }
 
   leave() {
     document.onkeydown = null;
     this.#latest.abort();
+    this.#review.stop();
   }
 
-  #change(study, options = {}) {
-    Object.assign(this.#study, study);
-    Object.assign(this.#options, options);
-    this.#analysis = null;
-    this.#board.lock();
-    this.#opinion.classList.add("busy");
-    this.#latest.run(
-      (signal) => this.#go(signal),
-      () => this.#showOpinion(h("p.faint", {}, "There is no analysis.")),
+  get #study() {
+    return this.#file.studies[this.#file.number];
+  }
+
+  /** Those whose game this server has. */
+  #files() {
+    return this.#library.files.filter(({ studies }) => entryOf(this.#games, studies[0].game));
+  }
+
+  #select(file, number = file.number, node = number === file.number ? file.node : 0) {
+    const study = file.studies[number] ?? file.studies[0];
+    if (this.#file && familyOf(study.game) !== familyOf(this.#study.game))
+      this.#options.model = null;
+    this.#review.stop();
+    [this.#file, file.number] = [file, file.studies.indexOf(study)];
+    this.#node = study.nodes()[node] ?? study.root;
+    [this.#path, this.#players, this.#options.untimed] = [study.path(this.#node), null, undefined];
+  }
+
+  #begin(game) {
+    this.#select(this.#library.add([new Study({ game, nodes: [{ parent: -1 }] })]));
+  }
+
+  /** To the newest game that is open on that board, or with `anySize` on any of its game's. */
+  #switchTo(game, anySize) {
+    const key = anySize ? familyOf : String;
+    const file = this.#files().find(
+      ({ studies, number }) => key(studies[number].game) === key(game),
     );
+    if (file) this.#select(file);
+    else this.#begin(game);
+    this.#change();
   }
 
-  async #go(signal) {
-    if (!this.#players) await this.#prepare(signal);
-    const { actions, ply, viewer } = this.#study;
-    this.#position = await post("position", { ...this.#line(actions), ply, viewer }, signal);
-    remember("analyse", this.#study);
-    this.#showPosition();
-    await pause(SETTLE, signal);
-    const { model, simulations, ownership, graph } = this.#options;
-    const wanted = { model, simulations, ownership, graph, viewer: this.#position.viewer };
-    this.#analysis = await post(
-      "analysis",
-      { ...this.#line(actions.slice(0, ply)), ...wanted },
-      signal,
-    );
-    this.#showAnalysis();
-  }
-
-  async #prepare(signal) {
-    const [{ game }, options] = [this.#study.record.line, this.#options];
-    put(
-      this.#menus,
-      gameMenus(this.#games, game, (other) => this.#switchTo(other)),
-    );
-    const { models } = (this.#players = await get("players", { game }, signal));
-    options.model = options.model === "" ? "" : modelAmong(models, options.model);
-    put(
-      this.#thinker,
-      modelMenu(models, options.model, (model) => this.#change({}, { model })),
-      strengthMenu(options.simulations, (simulations) => this.#change({}, { simulations })),
-    );
-    const option = (key, label) =>
-      toggle(label, options[key], (on) => this.#change({}, { [key]: on }));
-    put(
-      this.#toggles,
-      this.#players.ownership && option("ownership", "Ownership"),
-      option("graph", "The network's graph"),
-    );
-    this.#toggles.lastChild.hidden = true;
-  }
-
-  /** The moves that the study shares with its record. */
-  #shared() {
-    const { record, actions } = this.#study;
-    const differs = actions.findIndex((action, n) => action !== record.line.actions[n]);
-    return differs < 0 ? actions.length : differs;
-  }
-
-  /** Where the file goes on past the end of the game, so may a variation that starts there. */
-  #line(actions) {
-    const { line } = this.#study.record;
-    return { ...line, actions, recorded: Math.min(line.recorded ?? 0, this.#shared() + 1) };
-  }
-
-  #showPosition() {
-    const [position, { record, actions, ply }] = [this.#position, this.#study];
-    const { mover, sides, value } = position;
-    const text =
-      mover === null ? verdict(sides, value) : `${sides[mover]?.[0] ?? "Chance"} to move`;
-    const count = actions.length > 0 && h("span.faint", {}, `after ${ply} of ${actions.length}`);
-    put(this.#status, status(position, mover ?? winner(value), text), count);
-    Object.assign(this.#slider, { max: actions.length, value: ply, disabled: !actions.length });
-    this.#board.show(position, true);
-    this.#freeGraph.hidden = true;
-    this.#list.show(position, record.names ?? [], this.#players.opener, ply, (to) =>
-      this.#goTo(to),
-    );
-    this.#showNotes();
-  }
-
-  #showNotes() {
-    const [{ record, actions, ply }, { games, skipped }] = [this.#study, this.#file];
-    const [shared, own] = [this.#shared(), record.line.actions];
-    const label = ({ names, title }, n) => {
-      const pair = (this.#players.opener ? names.toReversed() : names).filter(Boolean).join(" v ");
-      return `${n + 1}. ${[pair, title].filter(Boolean).join("; ")}`;
-    };
-    const choose = (n) => this.#openFile(this.#file, n);
-    const comment = ply <= shared && record.comments?.[ply];
-    const back = () => this.#change({ actions: own, ply: Math.min(ply, shared) });
-    put(
-      this.#notes,
-      games.length > 1 &&
-        menu(
-          "In this file",
-          games.map((game, n) => [n, label(game, n)]),
-          games.indexOf(record),
-          choose,
-        ),
-      games.length < 2 && record.title && h("h3", {}, record.title),
-      skipped.length > 0 && h("p.faint.comment", {}, `Left out: ${skipped.join("; ")}.`),
-      comment && h("p.comment", {}, comment),
-      own.length > 0 && shared < actions.length && button("Back to the game", back),
-    );
-    this.#notes.hidden = !this.#notes.children.length;
-  }
-
-  #showAnalysis() {
-    const [position, analysis] = [this.#position, this.#analysis];
-    const value = analysis.candidates ? (1 - 2 * position.mover) * analysis.value : position.value;
-    this.#showOpinion(
-      value !== null && opinion.balance(position.sides, this.#players.opener, value),
-      analysis.candidates
-        ? opinion.table(analysis, (action) => this.#play(action))
-        : h("p", {}, position.caption),
-      opinion.footnote(analysis, Boolean(this.#options.model)),
-    );
-    this.#toggles.lastChild.hidden = !analysis.sees_graph;
-    const box = analysis.graph?.box;
-    put(
-      this.#freeGraph,
-      box && s("svg", { viewBox: box.join(" ") }, analysis.marks.graph.map(shape)),
-    ).hidden = !box;
-    this.#mark();
-  }
-
-  #showOpinion(...parts) {
-    put(this.#opinion, parts).classList.remove("busy");
-  }
-
-  #mark() {
-    if (this.#analysis) this.#board.mark(opinion.overlay(this.#analysis, this.#options.reading));
-  }
-
-  #goTo(wanted) {
-    const ply = Math.max(0, Math.min(wanted, this.#study.actions.length));
-    if (ply !== this.#study.ply) this.#change({ ply });
-  }
-
-  /** A move that the line does not have starts a variation. */
-  #play(action) {
-    const { actions, ply } = this.#study;
-    this.#change({
-      actions: actions[ply] === action ? actions : [...actions.slice(0, ply), action],
-      ply: ply + 1,
+  #remember() {
+    const file = this.#file;
+    file.node = this.#study.nodes().indexOf(this.#node);
+    writeAddress("analyse", {
+      file: file.id,
+      game: file.number,
+      node: file.node,
+      ...this.#options,
     });
   }
 
+  /** Keeps the file. With a node, the tree has changed, and the board goes there. */
+  #edited(node) {
+    this.#file.edited = true;
+    if (node && this.#players) this.#list.show(this.#study, this.#players);
+    if (node) this.#go(node, true);
+    this.#library.keep(this.#file);
+  }
+
+  #change(options = {}) {
+    Object.assign(this.#options, options);
+    this.#remember();
+    this.#position = null;
+    this.#board.lock();
+    this.#opinion.wait();
+    this.#latest.run(
+      (signal) => this.#show(signal),
+      () => this.#opinion.fail(),
+    );
+  }
+
+  async #show(signal) {
+    if (!this.#players) await this.#prepare(signal);
+    const [study, node] = [this.#study, this.#node];
+    const line = study.line(node);
+    const position = await post("position", { ...line, viewer: study.viewer }, signal);
+    this.#showPosition((this.#position = position));
+    await pause(SETTLE, signal);
+    const { reading, ...wanted } = this.#options;
+    const next = nextOf(node);
+    const played = next?.actions.length === 1 && !next.start ? next.actions[0] : null;
+    const asked = { ...line, ...wanted, viewer: position.viewer, played };
+    this.#opinion.show(position, await post("analysis", asked, signal), played);
+  }
+
+  async #prepare(signal) {
+    const [{ game }, options] = [this.#study, this.#options];
+    const switchTo = (other) => this.#switchTo(other, familyOf(other) !== familyOf(game));
+    put(this.#menus, gameMenus(this.#games, game, switchTo));
+    const { models } = (this.#players = await get("players", { game }, signal));
+    options.model = options.model === "" ? "" : modelAmong(models, options.model);
+    const choose = (model) => {
+      const chosen = models.find(({ name }) => name === model);
+      if (chosen?.fits === false) this.#begin(chosen.game);
+      this.#change({ model });
+    };
+    put(
+      this.#thinker,
+      modelMenu(models, options.model, choose),
+      strengthMenu(options.simulations, (simulations) => this.#change({ simulations })),
+    );
+    this.#opinion.prepare(this.#players);
+    this.#list.show(this.#study, this.#players);
+  }
+
+  #showPosition(position) {
+    const [study, node, { mover, sides }] = [this.#study, this.#node, position];
+    const [ply, length] = [this.#path.indexOf(node), this.#path.length - 1];
+    let [player, text] = [mover, `${sides[mover]?.[0] ?? "Chance"} to move`];
+    if (mover === null) [player, text] = [winner(position.value), ending(position)];
+    const { value = null, result } = study.facts;
+    const isEnd = node.parent && !node.children.length && node === study.path().at(-1);
+    if (isEnd && value !== null) [player, text] = [winner(value), verdict(sides, value)];
+    const facts = [isEnd && result, length > 0 && `after ${ply} of ${length}`].filter(Boolean);
+    put(
+      this.#status,
+      status(position, player, text),
+      facts.length > 0 && h("span.faint", {}, facts.join(", ")),
+    );
+    Object.assign(this.#slider, { max: length, value: ply, disabled: !length });
+    this.#caption.textContent = position.caption;
+    this.#board.show(position, true);
+    this.#list.point(node);
+    this.#notes.show(this.#files(), this.#file, node, this.#players.opener);
+    this.#review.show(study, node, this.#players);
+  }
+
+  /** The line stays as it is while the node is on it, unless it is to start `afresh`. */
+  #go(node, afresh) {
+    if (afresh || !this.#path.includes(node)) this.#path = this.#study.path(node);
+    this.#node = node;
+    this.#change();
+  }
+
+  #step(to) {
+    const wanted = to(this.#path.indexOf(this.#node));
+    const node = this.#path[Math.max(0, Math.min(wanted, this.#path.length - 1))];
+    if (node !== this.#node) this.#go(node);
+  }
+
+  /** A move that the tree does not have starts a variation. */
+  #play(action) {
+    if (!this.#position) return;
+    const { moves, mover, number } = this.#position;
+    const { name } = moves.find((move) => move.action === action);
+    const [player, known] = [mover === "chance" ? -1 : mover, [...this.#node.children]];
+    const node = this.#study.play(this.#node, { action, name, player, number });
+    if (known.includes(node)) this.#go(node);
+    else this.#edited(node);
+  }
+
+  /** Adds the line that a review found better than the node's move, and goes to its start. */
+  async #follow(node, { actions }) {
+    const [study, line] = [this.#study, this.#study.line(node.parent)];
+    const all = [...line.actions, ...actions];
+    const { played } = await post("position", { ...line, actions: all, recorded: all.length });
+    if (study !== this.#study) return;
+    const nodes = [node.parent];
+    for (const [n, move] of played.slice(line.actions.length).entries())
+      nodes.push(study.play(nodes.at(-1), { ...move, action: actions[n] }));
+    this.#edited(nodes[1]);
+  }
+
+  /** The stepping keys step even while a menu has the focus. Up and down are left to the menu. */
   #press(event) {
-    const step = STEPS.find(([key]) => key === event.key);
-    if (
-      !step ||
-      event.altKey ||
-      event.ctrlKey ||
-      event.metaKey ||
-      event.target.closest("select, dialog")
-    )
+    const { key, target } = event;
+    const typing =
+      target.matches("textarea, input[type=text]") && (target.value || !target.placeholder);
+    if (event.altKey || event.ctrlKey || event.metaKey || typing || target.closest("dialog"))
       return;
-    event.preventDefault();
-    this.#goTo(step[3](this.#study.ply));
+    const step = STEPS.find(([own]) => own === key);
+    const siblings = this.#node.parent?.children.filter(({ fault }) => !fault) ?? [];
+    const sibling =
+      !target.matches("select") && siblings[siblings.indexOf(this.#node) + SIDESTEPS[key]];
+    if (step || sibling) event.preventDefault();
+    if (step) this.#step(step[3]);
+    else if (sibling) this.#go(sibling);
   }
 
   #drop(event) {
@@ -282,24 +330,14 @@ export class Analyse {
     this.#opener.read(event.dataTransfer.files[0]);
   }
 
-  #openFile(file, number = 0) {
-    this.open(file.games[number], file);
-    this.#change({});
-  }
-
-  #switchTo(game) {
-    this.open({ line: { game, actions: [] } });
-    this.#change({});
-  }
-
-  /** A variation does not take the record's result. */
+  /** Every game of the file, with its review if it has one. */
   #save() {
-    const { record, actions } = this.#study;
-    const result =
-      `${actions}` === `${record.line.actions}`
-        ? { value: record.value, ending: record.ending }
-        : {};
-    const players = record.names?.map((name) => name.slice(0, 100));
-    download({ ...this.#line(actions), players, ...result }).catch(warn);
+    const { studies, name } = this.#file;
+    const reviewOf = (study) => {
+      const verdicts = [...study.moves().map((node) => node.verdict), undefined];
+      return verdicts.slice(0, verdicts.indexOf(undefined));
+    };
+    const games = studies.map((study) => study.toSave());
+    return download("save", { games, reviews: studies.map(reviewOf) }, name);
   }
 }

@@ -87,9 +87,10 @@ export async function poll(refresh, signal) {
   }
 }
 
-/** Saves a game in its own format. */
-export async function download(record) {
-  const { name, text } = await post("record", record);
+/** Saves games in their own format: under the name of their `source`, if it is of that kind. */
+export async function download(route, games, source = "") {
+  const { name: usual, text } = await post(route, games);
+  const name = source.toLowerCase().endsWith(usual.slice(usual.indexOf("."))) ? source : usual;
   const href = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
   Object.assign(document.createElement("a"), { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);

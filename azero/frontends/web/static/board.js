@@ -34,6 +34,8 @@ export class Board {
   #play;
   #moves = [];
   #clicked = []; // the spots so far, of a move that takes several
+  #held = null; // the spot of a piece that is being pressed
+  #moved = false; // whether the last click made a move
   #spots = new Map(); // from elements
   #marks = s("g.marks");
   #hints = s("g.hints");
@@ -42,10 +44,14 @@ export class Board {
   constructor(play) {
     this.#play = play;
     this.element.onpointerdown = (event) => this.#press(this.#spotAt(event));
-    this.element.onclick = (event) => this.#click(this.#spotAt(event));
+    this.element.onpointerup = (event) => this.#release(event);
+    this.element.onclick = (event) => this.#isEcho(event) || this.#click(this.#spotAt(event));
+    // A finger that holds a piece drags it, and not the page.
+    const hold = (event) => this.#held && event.cancelable && event.preventDefault();
+    this.element.addEventListener("touchmove", hold, { passive: false });
     this.element.onpointerleave = () => this.#hint();
     this.element.onpointermove = (event) =>
-      event.pointerType === "mouse" && this.#hint(this.#spotAt(event));
+      (event.pointerType === "mouse" || this.#held) && this.#hint(this.#spotAt(event));
   }
 
   show(position, playable) {
@@ -55,7 +61,10 @@ export class Board {
     const layers = [put(this.#marks), this.#hints, [...this.#spots.keys()]];
     put(this.element, drawing(position, layers), this.#choice);
     const others = position.moves.filter((move) => !move.spots);
-    const offer = (move) => button(move.name, () => this.#choose(move), { disabled: !playable });
+    const offer = (move) =>
+      button(move.name, (event) => this.#isEcho(event) || this.#choose(move), {
+        disabled: !playable,
+      });
     put(this.buttons, others.map(offer));
     this.#select([]);
   }
@@ -92,7 +101,21 @@ export class Board {
   /** A piece is taken up as soon as it is pressed, so that it can also be dragged. */
   #press(spot) {
     const spots = this.#extended(spot);
-    if (spots.length === 1 && !this.#completedBy(spots).length) this.#select(spots);
+    this.#held = spots.length === 1 && !this.#completedBy(spots).length ? spot : null;
+    if (this.#held) this.#select(spots);
+  }
+
+  /** A mouse's drag ends in a click, and a finger's does not. */
+  #release(event) {
+    const [held, spot] = [this.#held, this.#spotAt(event)];
+    this.#held = null;
+    if (held && spot !== held && event.pointerType === "touch") this.#click(spot);
+  }
+
+  /** Whether it is the second half of a double click that has made its move already. */
+  #isEcho(event) {
+    this.#moved &&= event.detail > 1;
+    return this.#moved;
   }
 
   #click(spot) {
@@ -116,6 +139,7 @@ export class Board {
   }
 
   #choose(move) {
+    this.#moved = true;
     this.lock();
     this.#play(move.action);
   }

@@ -48,7 +48,8 @@ export function chart({ title, note, curves }, colours, axis, end) {
   const ticks = valueTicks(
     curves.flatMap((curve) => [...curve.values, ...curve.low, ...curve.high]),
   );
-  const dashes = (curve) => DASHES[curves.filter(({ run }) => run === curve.run).indexOf(curve) % 3];
+  const dashes = (curve) =>
+    DASHES[curves.filter(({ run }) => run === curve.run).indexOf(curve) % 3];
   const stroke = (curve) => ({ stroke: colours.get(curve.run), "stroke-dasharray": dashes(curve) });
   const sample = (curve) => s("svg", {}, s("path.curve", { d: "M0 5h18", ...stroke(curve) }));
   const keys = curves.map((curve) => h("span", {}, sample(curve), labelOf(curve)));

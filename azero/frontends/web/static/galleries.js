@@ -144,10 +144,15 @@ export class Suite extends Gallery {
     await this.#showMenus(signal);
     if (!this.tiles.children.length) put(this.tiles, h("p.faint", {}, "Searching"));
     await this.#showPage(signal);
-    for (let misses = null; ; ) {
+    for (let misses = null; ;) {
       const { groups } = await post("tally", choice, signal);
       const sum = (key) => groups.reduce((total, group) => total + group[key], 0);
-      const all = { name: "", total: sum("total"), searched: sum("searched"), solved: sum("solved") };
+      const all = {
+        name: "",
+        total: sum("total"),
+        searched: sum("searched"),
+        solved: sum("solved"),
+      };
       const rows = groups.length > 1 ? [all, ...groups] : [all];
       const choosing = ({ name }) => ({
         onclick: () => this.change({ group: name, skip: 0 }),
@@ -185,7 +190,10 @@ export class Suite extends Gallery {
 
   async #showPage(signal) {
     const { total, positions } = await post("suite", this.choice, signal);
-    const [{ skip, missed }, solved] = [this.choice, positions.filter((each) => each.solved).length];
+    const [{ skip, missed }, solved] = [
+      this.choice,
+      positions.filter((each) => each.solved).length,
+    ];
     const span = `${whole(skip + 1)} to ${whole(skip + positions.length)} of ${whole(total)}`;
     this.fill(positions.map((position) => this.#problem(position)));
     this.pager(

@@ -4,20 +4,22 @@ import { readAddress } from "./address.js";
 import { Analyse } from "./analyse.js";
 import { get, takeToken, warn } from "./api.js";
 import { put } from "./dom.js";
+import { Library } from "./library.js";
+import { entryOf, firstBoard } from "./menus.js";
 import { Play } from "./play.js";
 import { Watch } from "./watch.js";
 
 async function start() {
   takeToken();
   addEventListener("hashchange", () => takeToken() && location.reload());
-  const { games, runs } = await get("games");
-  const analyse = (record) => {
-    views.analyse.open(record);
-    location.hash = "analyse";
-  };
+  const library = new Library();
+  const [{ games, runs, newest }] = await Promise.all([get("games"), library.load().catch(warn)]);
+  const first = newest && entryOf(games, newest.game) ? newest : { game: firstBoard(games) };
+  const analyse = (record) =>
+    views.analyse.open(record).then(() => (location.hash = "analyse"), warn);
   const views = {
-    play: new Play(games, analyse),
-    analyse: new Analyse(games),
+    play: new Play(games, first, analyse),
+    analyse: new Analyse(games, first, library),
     watch: new Watch(analyse),
   };
   let view;

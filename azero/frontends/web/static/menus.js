@@ -20,7 +20,7 @@ export const firstBoard = (games) => (games.find((game) => game.pretrained) ?? g
 
 export function gameMenus(games, game, choose) {
   const { family, boards } = entryOf(games, game);
-  const group = (entry) => (entry.drawn ? "With a board" : "As text");
+  const group = (entry) => (entry.drawn ? "Main games" : "More from OpenSpiel");
   const families = games.map((entry) => [entry.family, entry.title, group(entry)]);
   const offered = boards.some(([name]) => name === game) ? boards : [...boards, [game, game]];
   return [
@@ -44,9 +44,11 @@ export function modelOptions(models) {
 export const modelMenu = (models, model, choose) =>
   menu("Model", [...modelOptions(models), ["", "search alone", "No network"]], model, choose);
 
-/** The one that is wanted if it is there, or else the first. */
-export const modelAmong = (models, wanted) =>
-  (models.find(({ name }) => name === wanted) ?? models[0])?.name ?? "";
+/** The one that is wanted if it can play this board, or else the first that can. */
+export function modelAmong(models, wanted) {
+  const able = models.filter(({ fits }) => fits);
+  return (able.find(({ name }) => name === wanted) ?? able[0])?.name ?? "";
+}
 
 export function strengthMenu(simulations, choose, attributes) {
   const label = (count) => (count ? counted(count, "simulation") : "policy alone");

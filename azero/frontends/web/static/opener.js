@@ -18,7 +18,7 @@ export class Opener {
     onchange: () => this.read(this.#file.files[0]),
   });
 
-  /** `game()` is the one to try first, and `opened` takes the server's reply. */
+  /** `game()` is the one to try first, and `opened` takes the server's reply and the file's name. */
   constructor(game, opened) {
     [this.#game, this.#opened] = [game, opened];
     const buttons = [
@@ -51,7 +51,7 @@ export class Opener {
       const reply = await upload("open", { game: this.#game(), name: file.name ?? "" }, file);
       this.element.close();
       this.#text.value = "";
-      this.#opened(reply);
+      this.#opened(reply, file.name);
     } catch (error) {
       if (this.element.open) this.#fault.textContent = sentence(error.message);
       else warn(error);

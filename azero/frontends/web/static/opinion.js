@@ -1,11 +1,10 @@
 // What a model thinks of a position: on the board, and in the panel beside it.
 
 import { shape } from "./board.js";
-import { counted, h, percent, whole } from "./dom.js";
+import { counted, h, percent, put, s, segments, table, toggle, whole } from "./dom.js";
 
 const ROWS = 8;
-
-export const READINGS = [
+const READINGS = [
   ["visits", "Visits"],
   ["policy", "Policy"],
   ["value", "Value"],
@@ -13,15 +12,84 @@ export const READINGS = [
   ["none", "Off"],
 ];
 
-export function overlay({ marks, graph }, reading) {
-  const layers = [marks.ownership, !graph?.box && marks.graph, marks[reading]];
-  return layers.filter(Boolean).flat().map(shape);
+export class Opinion {
+  #board;
+  #options;
+  #host;
+  #opener;
+  #analysis;
+  #readings = h("div");
+  #toggles = h("div.row");
+  #figures = h("div.stack.opinion");
+
+  element = h("div.card.stack", {}, this.#readings, this.#toggles, this.#figures);
+  /** For a graph that has no place on the board. */
+  freeGraph = h("div.board.card", { hidden: true });
+
+  /** `options` are the view's own. `host` has play(action), change(options) and remember(). */
+  constructor(board, options, host) {
+    [this.#board, this.#options, this.#host] = [board, options, host];
+  }
+
+  prepare({ ownership, opener }) {
+    const option = (key, label) =>
+      toggle(label, this.#options[key], (on) => this.#host.change({ [key]: on }));
+    const graph = option("graph", "The network's graph");
+    put(this.#toggles, ownership && option("ownership", "Ownership"), graph);
+    [graph.hidden, this.#opener] = [true, opener];
+  }
+
+  wait() {
+    [this.#analysis, this.freeGraph.hidden] = [null, true];
+    this.#figures.classList.add("busy");
+    const choose = (reading) => {
+      this.#options.reading = reading;
+      this.#host.remember();
+      this.#mark();
+    };
+    put(this.#readings, segments(READINGS, this.#reading(), choose));
+    this.#readings.querySelector("button").disabled = !this.#options.simulations;
+  }
+
+  fail() {
+    put(this.#figures, h("p.faint", {}, "There is no analysis.")).classList.remove("busy");
+  }
+
+  /** `played` is the action that the game goes on with, or null. */
+  show(position, analysis, played) {
+    this.#analysis = analysis;
+    const value = analysis.candidates ? (1 - 2 * position.mover) * analysis.value : position.value;
+    put(
+      this.#figures,
+      value !== null && balance(position.sides, this.#opener, value),
+      analysis.candidates && candidates(analysis, played, this.#host.play),
+      footnote(analysis, this.#options),
+    ).classList.remove("busy");
+    this.#toggles.lastChild.hidden = !analysis.sees_graph;
+    const box = analysis.graph?.box;
+    const graph = box && s("svg", { viewBox: box.join(" ") }, analysis.marks.graph.map(shape));
+    put(this.freeGraph, graph).hidden = !box;
+    this.#mark();
+  }
+
+  /** Without a search there are no visits. */
+  #reading() {
+    const { reading, simulations } = this.#options;
+    return reading === "visits" && !simulations ? "policy" : reading;
+  }
+
+  #mark() {
+    if (!this.#analysis) return;
+    const { marks, graph } = this.#analysis;
+    const layers = [marks.ownership, !graph?.box && marks.graph, marks[this.#reading()]];
+    this.#board.mark(layers.filter(Array.isArray).flat().map(shape));
+  }
 }
 
 const score = (value) => (1 + value) / 2;
 
 /** Each side's expected score, as a bar. `value` is player 0's. */
-export function balance(sides, opener, value) {
+function balance(sides, opener, value) {
   const shares = [score(value), score(-value)];
   const order = [opener, 1 - opener];
   const part = (side) => h("div", { style: { flex: shares[side], background: sides[side][1] } });
@@ -30,41 +98,39 @@ export function balance(sides, opener, value) {
   return [h("div.row.spread", {}, order.map(label)), h("div.balance", {}, order.map(part))];
 }
 
-/** The best few moves. A click on one plays it. */
-export function table(analysis, play) {
-  const row = ({ action, line, visits, policy, value }) => {
-    const [first, ...rest] = line;
-    return h(
-      "tr",
-      { onclick: () => play(action), title: [first, ...rest].join(" ") },
-      h("td.text", {}, h("strong", {}, first), h("span.faint", {}, rest.join(" "))),
-      h("td", {}, whole(visits)),
-      h("td", {}, percent(policy)),
-      h("td", {}, value === null ? "" : percent(score(value))),
-    );
-  };
-  const head = h(
-    "tr",
-    {},
-    h("th.text", {}, "Move and line"),
-    ["Visits", "Policy", "Value"].map((text) => h("th", {}, text)),
-  );
-  return h(
-    "table.candidates",
-    {},
-    h("thead", {}, head),
-    h("tbody", {}, analysis.candidates.slice(0, ROWS).map(row)),
-  );
+/** The best few moves, and the one that was played. A click on one plays it. */
+function candidates(analysis, played, play) {
+  const named = ({ action, line: [first, ...rest] }) => [
+    h("strong", {}, first),
+    action === played && h("span.played", {}, "played"),
+    h("span.faint", {}, rest.join(" ")),
+  ];
+  const columns = [
+    [".text", "Move and line", named],
+    ["", "Visits", ({ visits }) => whole(visits)],
+    ["", "Policy", ({ policy }) => percent(policy)],
+    ["", "Value", ({ value }) => value !== null && percent(score(value))],
+  ];
+  const rows = analysis.candidates.filter(({ action }, n) => n < ROWS || action === played);
+  return table("table.candidates", columns, rows, ({ action, line }) => ({
+    onclick: (event) => event.detail < 2 && play(action),
+    title: line.join(" "),
+  }));
 }
 
 /** Where the figures come from. */
-export function footnote(analysis, hasNetwork) {
+function footnote(analysis, { model, simulations: wanted }) {
   const { candidates, simulations, proven, network_value: bare, ownership, graph } = analysis;
-  const source = hasNetwork
+  const source = model
     ? `The network alone gives the mover ${percent(score(bare))}.`
     : "Without a network, values are rough.";
+  const end = proven
+    ? ", and proven"
+    : analysis.out_of_time
+      ? ` of ${whole(wanted)}, when its time was up`
+      : "";
   const sentences = [
-    candidates && `${counted(simulations, "simulation")}${proven ? ", and proven" : ""}. ${source}`,
+    candidates && `Searched now, with ${counted(simulations, "simulation")}${end}. ${source}`,
     ownership && `Ownership is ${ownership.source}.`,
     graph && `The graph has ${counted(graph.edges.length, "edge")}.`,
   ];

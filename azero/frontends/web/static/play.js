@@ -3,10 +3,23 @@
 import { Latest, download, get, pause, post, recall, remember, warn } from "./api.js";
 import { Board } from "./board.js";
 import { button, h, menu, put } from "./dom.js";
-import { entryOf, firstBoard, gameMenus, modelOptions, strengthMenu } from "./menus.js";
-import { MoveList, status, verdict, winner } from "./moves.js";
+import { entryOf, familyOf, gameMenus, modelOptions, strengthMenu } from "./menus.js";
+import { MoveList, ending, moveBox, status, winner } from "./moves.js";
+import { Study } from "./study.js";
 
 const BEAT = 250; // milliseconds that the opponent takes at least, so that its moves can be followed
+
+/** `opponent` is "model NAME" or "fixed NAME". Once the game is over, `seats` say who played it. */
+const newMatch = (game, choices) => ({
+  game,
+  person: null,
+  opponent: "",
+  simulations: 128,
+  ...choices,
+  actions: [],
+  resigned: false,
+  seats: null,
+});
 
 export class Play {
   #games;
@@ -14,32 +27,36 @@ export class Play {
   #latest = new Latest();
   #players; // of the game at hand
   #position;
-  /** `opponent` is "model NAME" or "fixed NAME". */
-  #match = { game: "", actions: [], person: null, opponent: "", simulations: 128, resigned: false };
+  #match;
+  #others = []; // the matches on other boards, the newest first, which wait to be gone on with
 
-  #board = new Board((action) => this.#change({ actions: [...this.#match.actions, action] }));
+  #board = new Board((action) => this.#play(action));
   #list = new MoveList();
   #status = h("div.row.status", { role: "status" });
   #caption = h("p.faint");
   #menus = h("div.card.fields");
   #undo = button("Undo", () => this.#takeBack());
-  #typed = h("input", { type: "text", placeholder: "Type a move", "aria-label": "Type a move" });
 
-  constructor(games, analyse) {
+  /** `first` is {game, name?}: the board and the model to begin with. */
+  constructor(games, first, analyse) {
     [this.#games, this.#analyse] = [games, analyse];
-    const saved = recall("play");
-    this.#match =
-      saved && entryOf(games, saved.game) ? saved : { ...this.#match, game: firstBoard(games) };
-    const restart = () => this.#change({ actions: [], resigned: false });
+    const saved = (recall("matches") ?? []).filter(({ game }) => entryOf(games, game));
+    const opponent = first.name ? `model ${first.name}` : "";
+    [this.#match = newMatch(first.game, { opponent }), ...this.#others] = saved;
     const actions = h(
       "div.row.fill",
       {},
-      button("New game", restart, { class: "primary" }),
+      button("New game", () => this.#change(newMatch(this.#match.game, this.#match)), {
+        class: "primary",
+      }),
       this.#undo,
       button("Analyse", () => this.#analyse(this.#record())),
       button("Save", () => this.#save()),
     );
-    this.#typed.onkeydown = (event) => event.key === "Enter" && this.#type().catch(warn);
+    const typed = moveBox(
+      () => (this.#isPlayable() ? this.#line() : null),
+      (action) => this.#play(action),
+    );
     this.element = h(
       "div.table",
       {},
@@ -50,7 +67,7 @@ export class Play {
         this.#board.element,
         h("div.row.beneath", {}, this.#board.buttons, this.#caption),
       ),
-      h("aside.stack.panel", {}, actions, this.#menus, this.#list.element, this.#typed),
+      h("aside.stack.panel", {}, actions, this.#menus, this.#list.element, typed),
     );
   }
 
@@ -65,6 +82,7 @@ export class Play {
 
   #change(changes) {
     Object.assign(this.#match, changes);
+    this.#position = null;
     this.#board.lock();
     this.#latest.run(
       (signal) => this.#go(signal),
@@ -72,21 +90,32 @@ export class Play {
     );
   }
 
+  #play(action) {
+    this.#change({ actions: [...this.#match.actions, action] });
+  }
+
+  /** All its moves count as recorded, so that a game can go on past a limit on its length. */
+  #line() {
+    const { game, actions } = this.#match;
+    return { game, actions, recorded: actions.length };
+  }
+
   /** Shows the position, and lets the opponent and the dice move until it is the person's turn. */
   async #go(signal) {
     const match = this.#match;
     if (!this.#players) await this.#prepare(signal);
-    const [kind, name] = this.#opponent();
-    const thinker =
-      kind === "model" ? { model: name, simulations: match.simulations } : { opponent: name };
     for (;;) {
-      const line = { game: match.game, actions: match.actions };
-      this.#position = await post("position", { ...line, viewer: match.person }, signal);
-      remember("play", match);
+      const { person, opponent } = this.#seats();
+      this.#position = await post("position", { ...this.#line(), viewer: person }, signal);
+      if (match.resigned || this.#position.mover === null) match.seats = { person, opponent };
+      remember("matches", [match, ...this.#others]);
       this.#show();
-      if (match.resigned || [null, match.person].includes(this.#position.mover)) return;
+      if (match.seats || this.#position.mover === person) return;
+      const [kind, name] = this.#opponent();
+      const thinker =
+        kind === "model" ? { model: name, simulations: match.simulations } : { opponent: name };
       const [{ action }] = await Promise.all([
-        post("move", { ...line, ...thinker }, signal),
+        post("move", { ...this.#line(), ...thinker }, signal),
         pause(BEAT, signal),
       ]);
       Object.assign(
@@ -98,28 +127,25 @@ export class Play {
 
   async #prepare(signal) {
     const match = this.#match;
-    put(
-      this.#menus,
-      gameMenus(this.#games, match.game, (game) => this.#switchTo(game)),
-    );
+    const boards = gameMenus(this.#games, match.game, (game) => this.#switchTo(game));
+    put(this.#menus, boards);
     const players = (this.#players = await get("players", { game: match.game }, signal));
-    const models = modelOptions(players.models).map(([name, ...rest]) => [
-      `model ${name}`,
-      ...rest,
-    ]);
+    const optionsOf = (models) =>
+      modelOptions(models).map(([name, ...rest]) => [`model ${name}`, ...rest]);
     const fixed = players.opponents.map((name) => [`fixed ${name}`, name, "Fixed opponents"]);
-    const options = [...models, ...fixed];
-    if (!options.some(([value]) => value === match.opponent)) {
-      match.opponent = (models[0] ?? fixed[Math.min(2, fixed.length - 1)])[0];
+    const able = optionsOf(players.models.filter(({ fits }) => fits));
+    if (![...able, ...fixed].some(([value]) => value === match.opponent)) {
+      match.opponent = (able[0] ?? fixed[Math.min(2, fixed.length - 1)])[0];
     }
     match.person ??= players.opener;
 
     const strength = strengthMenu(match.simulations, (simulations) =>
       this.#change({ simulations }),
     );
-    const allow = () => (strength.control.disabled = this.#opponent()[0] !== "model");
+    const allow = () => (strength.control.disabled = !match.opponent.startsWith("model"));
+    const options = [...optionsOf(players.models), ...fixed];
     const opponent = menu("Opponent", options, match.opponent, (chosen) => {
-      this.#change({ opponent: chosen });
+      this.#takeOpponent(chosen);
       allow();
     });
     const sides = [players.opener, 1 - players.opener].map((side) => [
@@ -135,32 +161,50 @@ export class Play {
     allow();
   }
 
+  /** Who plays the game on the board. After its end, the menus choose for the next one. */
+  #seats() {
+    return this.#match.seats ?? this.#match;
+  }
+
   #opponent() {
-    return this.#match.opponent.match(/(\w+) (.*)/s).slice(1);
+    return this.#seats()
+      .opponent.match(/(\w+) (.*)/s)
+      .slice(1);
+  }
+
+  #isPlayable() {
+    return !this.#match.seats && this.#position?.mover === this.#match.person;
   }
 
   #show() {
-    const [position, { person, resigned }] = [this.#position, this.#match];
-    const { mover, value } = position;
-    let [player, text] = [
-      mover,
-      mover === person ? "Your move" : `${this.#names()[mover]} is thinking`,
+    const [position, { resigned, seats }, { person }] = [
+      this.#position,
+      this.#match,
+      this.#seats(),
     ];
+    const [{ mover, value, played }, names] = [position, this.#names()];
+    let [player, text] = [mover, mover === person ? "Your move" : `${names[mover]} is thinking`];
+    const last = played.at(-1);
+    if (mover === person && last?.player === 1 - person && last.name.toLowerCase() === "pass")
+      text = `${position.sides[last.player][0]} passes. Your move`;
     if (mover === "chance") text = "Rolling";
     if (resigned) [player, text] = [person, "Your opponent resigns. You win."];
     if (mover === null) {
       player = winner(value);
-      text = value
-        ? `${verdict(position.sides, value)}. You ${player === person ? "win" : "lose"}.`
-        : "Draw.";
+      text = `${ending(position)}.${value ? ` You ${player === person ? "win" : "lose"}.` : ""}`;
     }
-    const playable = mover === person && !resigned;
     put(this.#status, status(position, player, text));
-    this.#status.classList.toggle("thinking", !playable && !resigned && mover !== null);
-    this.#board.show(mover === "chance" ? { ...position, moves: [] } : position, playable);
+    this.#status.classList.toggle("thinking", !seats && mover !== person);
+    this.#board.show(
+      mover === "chance" ? { ...position, moves: [] } : position,
+      this.#isPlayable(),
+    );
     this.#caption.textContent = position.caption;
-    this.#list.show(position, this.#names(), this.#players.opener, position.played.length);
-    this.#undo.disabled = this.#lastOwnMove() < 0;
+    const study = Study.ofRecord({ line: this.#line(), names }, played);
+    this.#list.show(study, this.#players);
+    this.#list.point(study.path().at(-1));
+    this.#match.ownMove = played.findLastIndex((move) => move.player === person);
+    this.#undo.disabled = !this.#hasBegun();
   }
 
   #stall() {
@@ -174,64 +218,60 @@ export class Play {
 
   #names() {
     const name = this.#opponent()[1].replace(/.*\/(?=pretrained)/, "");
-    return this.#match.person ? [name, "You"] : ["You", name];
+    return this.#seats().person ? [name, "You"] : ["You", name];
   }
 
-  #lastOwnMove() {
-    return (
-      this.#position?.played.findLastIndex(({ player }) => player === this.#match.person) ?? -1
-    );
+  /** Whether the person has moved. */
+  #hasBegun() {
+    return this.#match.actions.length > 0 && this.#match.ownMove >= 0;
   }
 
   #takeBack() {
-    this.#change({ actions: this.#match.actions.slice(0, this.#lastOwnMove()), resigned: false });
+    const { actions, ownMove, seats } = this.#match;
+    if (seats) this.#players = null; // the menus go back to those who were playing
+    this.#change({ ...seats, actions: actions.slice(0, ownMove), resigned: false, seats: null });
   }
 
   /** In a game that the person has begun, the two change places. */
   #takeSide(person) {
-    this.#change({
-      person,
-      actions: this.#lastOwnMove() < 0 ? [] : this.#match.actions,
-      resigned: false,
-    });
+    this.#change({ person, actions: this.#hasBegun() ? this.#match.actions : [] });
   }
 
-  /** Another board of the same game keeps the side, and any opponent but a pretrained one. */
-  #switchTo(game) {
-    const same = entryOf(this.#games, game) === entryOf(this.#games, this.#match.game);
-    if (!same) this.#match.person = null;
-    if (!same || this.#match.opponent.includes("/pretrained")) this.#match.opponent = "";
+  /** A user's model brings its own board, unless a game that it can play is under way. */
+  #takeOpponent(opponent) {
+    const model = this.#players.models.find(({ name }) => `model ${name}` === opponent);
+    const staying = model?.fits && (model.kind === "shipped" || this.#hasBegun());
+    if (model && model.game !== this.#match.game && !staying)
+      this.#switchTo(model.game, { opponent });
+    else this.#change({ opponent });
+  }
+
+  /** A new board of the same game keeps the side, and any opponent but a pretrained one. */
+  #switchTo(game, choices = {}) {
+    const left = this.#match;
+    const same = familyOf(game) === familyOf(left.game);
+    const key = same ? String : familyOf;
+    const waiting = this.#others.find((match) => key(match.game) === key(game));
+    const opponent = left.opponent.includes("/pretrained") ? "" : left.opponent;
+    const kept = same ? { person: left.person, opponent } : {};
+    const others = this.#others.filter((match) => match !== waiting);
+    this.#others = this.#hasBegun() ? [left, ...others] : others;
+    this.#match = waiting ?? newMatch(game, { simulations: left.simulations, ...kept });
     this.#players = null;
-    this.#change({ game, actions: [], resigned: false });
-  }
-
-  async #type() {
-    const [position, { game, person, resigned }] = [this.#position, this.#match];
-    if (position.mover !== person || resigned) return;
-    const actions = this.#match.actions.slice(0, position.played.length);
-    const { action } = await post("action", { game, actions, move: this.#typed.value });
-    if (position !== this.#position || game !== this.#match.game) return;
-    this.#typed.value = "";
-    this.#change({ actions: [...actions, action] });
+    this.#change(choices);
   }
 
   #record() {
-    const { game, actions, person, resigned } = this.#match;
+    const [{ actions, resigned }, { person }] = [this.#match, this.#seats()];
     const result = resigned ? { value: 1 - 2 * person, ending: "resigned" } : {};
     const [kind, name] = this.#opponent();
     const model = kind === "model" ? name : undefined;
-    return {
-      line: { game, actions },
-      names: this.#names(),
-      viewer: person,
-      ply: actions.length,
-      model,
-      ...result,
-    };
+    const view = { viewer: person, ply: actions.length, model };
+    return { line: this.#line(), names: this.#names(), ...view, ...result };
   }
 
   #save() {
     const { line, names, value, ending } = this.#record();
-    download({ ...line, players: names, value, ending }).catch(warn);
+    download("record", { ...line, players: names, value, ending }).catch(warn);
   }
 }

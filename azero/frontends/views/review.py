@@ -1,0 +1,192 @@
+"""What each move of a game cost its player.
+
+The position after the move that was played and the one after the search's own move are searched
+alike, and the loss is the gap between them. So a move has a value even if the search would never
+have tried it, and the luck of a roll that follows it is not counted.
+"""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from azero.frontends.views.analysis import LINE_MOVES, named
+from azero.frontends.views.endings import can_reopen, played_on
+from azero.rules.game import Game, State, draw_outcomes, side
+from azero.rules.studies import Mark, Node, Study
+from azero.search import Search
+
+MARKS: dict[Mark, float] = {"??": 0.2, "?": 0.1, "?!": 0.05}  # the least loss for each
+_OUTCOMES = 21  # of chance, that are searched; as many as two dice have
+_REMARK = re.compile(r"\s*azero: \w[^%]{0,200}%(, better .{1,200}? \d+%)?\.$")
+
+Searcher = Callable[[Sequence[State]], Search]  # which searches state n in tree n
+
+
+class Step(NamedTuple):
+    before: State
+    action: int
+    after: State
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Scores are the mover's expected ones, from 0 for a loss to 1 for a win."""
+
+    move: str
+    best: str  # the move itself, if the search found none better
+    loss: float  # `best_score` less `score`
+    mark: Mark
+    player: int
+    score: float
+    best_score: float
+    line: list[str]  # the best move, and those that are expected after it
+    actions: list[int]  # of that line
+
+
+class _Finding(NamedTuple):
+    value: float  # player 0's
+    line: list[int]
+
+
+def judge_moves(game: Game, search: Searcher, steps: Sequence[Step]) -> list[Verdict]:
+    findings = _Findings(game, search)
+    findings.add([state for step in steps for state in (step.before, step.after)])
+    choices = [findings.of(step.before).line[0] for step in steps]
+    rivals = [
+        step.after if choice == step.action else step.before.child(choice)
+        for step, choice in zip(steps, choices, strict=True)
+    ]
+    findings.add(rivals)
+    verdicts = []
+    for (before, action, after), choice, rival in zip(steps, choices, rivals, strict=True):
+        player, unknown = before.current_player(), findings.of(before).value
+        score, best_score = (
+            round((1 + side(player) * (unknown if math.isnan(value) else value)) / 2, 4)
+            for value in (findings.of(after).value, findings.of(rival).value)
+        )
+        if best_score <= score:
+            choice, rival, best_score = action, after, score
+        goes_on = not before.child(choice).is_terminal()
+        actions = [choice, *findings.of(rival).line * goes_on][:LINE_MOVES]
+        line, loss = list(named(game, before, actions)), round(best_score - score, 4)
+        mark = next((mark for mark, least in MARKS.items() if loss >= least), "")
+        move = game.format_action(before, action)
+        verdicts.append(
+            Verdict(move, line[0], loss, mark, player, score, best_score, line, actions)
+        )
+    return verdicts
+
+
+def values_after(
+    game: Game, search: Searcher, state: State, actions: Sequence[int]
+) -> list[float | None]:
+    """For the mover, from a search of the position after each action."""
+    findings, children = _Findings(game, search), [state.child(action) for action in actions]
+    findings.add(children)
+    values = (side(state.current_player()) * findings.of(child).value for child in children)
+    return [None if math.isnan(value) else value for value in values]
+
+
+class _Findings:
+    """Values of any states, each of which is searched once. NaN stands for a game cut off."""
+
+    def __init__(self, game: Game, search: Searcher) -> None:
+        self._game, self._search = game, search
+        self._found: dict[object, _Finding] = {}
+        self._margin_weight = 0.0
+
+    def add(self, states: Sequence[State]) -> None:
+        leaves = {_key(leaf): leaf for state in states for leaf, _ in self._leaves(state)}
+        new = [s for key, s in leaves.items() if key not in self._found and not s.is_terminal()]
+        if not new:
+            return
+        search = self._search(new)
+        self._margin_weight = search.settings.margin_weight
+        for tree, state in enumerate(new):
+            result, lines = search.result(tree), search.lines(tree, 1)
+            line = lines[0].actions if lines else []
+            value = side(state.current_player()) * float(result.value)
+            # The search ends a game by its own rules, and people may count it otherwise.
+            if (end := state.child(result.action)).is_terminal() and self._game.count(end):
+                value = self._ending(end)
+            line = line if line[:1] == [result.action] else [result.action]
+            self._found[_key(state)] = _Finding(value, line)
+
+    def of(self, state: State) -> _Finding:
+        if _key(state) in self._found:
+            return self._found[_key(state)]
+        value = sum(
+            odds * (self._ending(leaf) if leaf.is_terminal() else self._found[_key(leaf)].value)
+            for leaf, odds in self._leaves(state)
+        )
+        return _Finding(value, [])
+
+    def _ending(self, end: State) -> float:
+        if self._game.is_cut_off(end):
+            return math.nan
+        count = self._game.count(end)
+        return count.value if count else self._game.utility(end, self._margin_weight)
+
+    def _leaves(self, state: State) -> list[tuple[State, float]]:
+        """The states that chance leads to, with their odds. Of very many it takes a sample."""
+        if not state.is_chance_node():
+            return [(played_on(self._game, state), 1.0)]
+        rng, outcomes = np.random.default_rng(state.history()), state.chance_outcomes()
+        if len(outcomes) > _OUTCOMES:
+            outcomes = [(a, 1 / _OUTCOMES) for a in draw_outcomes(outcomes, _OUTCOMES, rng)]
+        leaves = [(state.child(action), odds) for action, odds in outcomes]
+        for leaf, _ in leaves:
+            self._game.roll(leaf, rng)
+        return leaves
+
+
+def _key(state: State) -> object:
+    return str(state), *state.history()
+
+
+def steps_of(game: Game, study: Study) -> dict[int, Step]:
+    """The players' moves in the main line, by their nodes."""
+    steps, last = {}, study.main_line()[-1]
+    state = game.initial_state(study.nodes[0].start)
+    for index in study.main_line()[1:]:
+        node = study.nodes[index]
+        state = game.initial_state(node.start) if node.start else state
+        for action in node.actions:
+            before = game.reopen(state) if state.is_terminal() else state
+            state = before.child(action)
+            if state.is_terminal() and index != last and can_reopen(game):
+                state = game.reopen(state)
+            if not before.is_chance_node():
+                steps[index] = Step(before, action, state)
+    return steps
+
+
+def annotate(game: Game, study: Study, verdicts: Sequence[Verdict]) -> None:
+    """Adds the first moves' verdicts as comments, and the better lines as variations.
+
+    A mark that the file has already stays, and the remark of an earlier review is replaced.
+    """
+    for (index, step), verdict in zip(steps_of(game, study).items(), verdicts, strict=False):
+        node = study.nodes[index]
+        remark = f"azero: played {verdict.move} {verdict.score:.0%}"
+        if verdict.mark:
+            remark += f", better {verdict.best} {verdict.best_score:.0%}"
+            if len(node.actions) == 1 and not node.start:
+                _add_line(game, study, node.parent, step.before, verdict.actions)
+        node.comment = f"{_REMARK.sub('', node.comment)} {remark}.".lstrip()
+        node.mark = node.mark or verdict.mark
+
+
+def _add_line(game: Game, study: Study, at: int, state: State, actions: Sequence[int]) -> None:
+    nodes = study.nodes
+    for action in actions:
+        if state.is_terminal() or action not in state.legal_actions():
+            break
+        same = (n for n, node in enumerate(nodes) if node.parent == at and node.actions == [action])
+        if (child := next(same, len(nodes))) == len(nodes):
+            nodes.append(Node.of_move(game, state, action, at))
+        at, state = child, state.child(action)

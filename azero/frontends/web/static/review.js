@@ -1,0 +1,151 @@
+// The review of a whole game: a curve of its value, the worst moves, and what was better.
+
+import { Latest, post } from "./api.js";
+import { button, counted, h, percent, put, s, swatch } from "./dom.js";
+
+const BATCH = 8; // moves in a request
+const WORST = 6;
+
+export class Review {
+  element = h("div.card.stack.review");
+
+  #latest = new Latest();
+  #host;
+  #running = null; // the study that is being reviewed
+  #shown; // [study, the node on the board, the game's players]
+
+  /**
+   * `host` has thinker(), which gives {model, simulations}; go(node); follow(node, verdict), to show
+   * the better line; and changed(study), for when there are new verdicts.
+   */
+  constructor(host) {
+    this.#host = host;
+  }
+
+  stop() {
+    this.#latest.abort();
+    this.#running = null;
+  }
+
+  show(study, node, players) {
+    this.#shown = [study, node, players];
+    if (this.#running !== study) this.stop();
+    const moves = study.moves();
+    const judged = moves.filter(({ verdict }) => verdict);
+    const label = !judged.length
+      ? "Review the game"
+      : this.#isCurrent(study)
+        ? "Go on"
+        : "Review again";
+    const action = this.#running
+      ? button("Stop", () => [this.stop(), this.#redraw()])
+      : (judged.length < moves.length || !this.#isCurrent(study)) &&
+        button(label, () => this.#start(study));
+    const { model, simulations } = study.reviewer ?? {};
+    const progress =
+      judged.length < moves.length
+        ? `${judged.length} of ${counted(moves.length, "move")}`
+        : `${model?.split("/").at(-1) || "search alone"}, ${counted(simulations, "simulation")}`;
+    const begun = judged.length > 0 || Boolean(this.#running);
+    put(
+      this.element,
+      h(
+        begun ? "div.row.spread" : "div.row.fill",
+        {},
+        begun && h("span.faint", {}, progress),
+        action,
+      ),
+      begun && [this.#curve(moves), this.#worst(moves), this.#verdict(node)],
+    ).hidden = !moves.length;
+  }
+
+  #redraw() {
+    this.show(...this.#shown);
+  }
+
+  #isCurrent(study) {
+    return JSON.stringify(study.reviewer) === JSON.stringify(this.#host.thinker());
+  }
+
+  #start(study) {
+    if (!this.#isCurrent(study)) for (const node of study.nodes()) delete node.verdict;
+    study.reviewer = this.#host.thinker();
+    this.#running = study;
+    this.#redraw();
+    const finish = () => [(this.#running = null), this.#redraw()];
+    this.#latest.run(async (signal) => {
+      for (let left; (left = study.moves().filter(({ verdict }) => !verdict)).length;) {
+        const lines = left.slice(0, BATCH).map((node) => study.line(node));
+        const { moves } = await post("review", { ...study.reviewer, lines }, signal);
+        moves.forEach((verdict, n) => (left[n].verdict = verdict));
+        this.#host.changed(study);
+        this.#redraw();
+      }
+      finish();
+    }, finish);
+  }
+
+  /** The first player's expected score after each move. A click goes to the nearest move. */
+  #curve(moves) {
+    const [, node, { sides, opener }] = this.#shown;
+    const [width, height] = [300, 80];
+    const x = (n) => ((n + 1) / (moves.length + 0.4)) * width;
+    const y = ({ player }, score) => 4 + (height - 8) * (player === opener ? 1 - score : score);
+    const judged = moves.flatMap(({ verdict }, n) =>
+      verdict ? [{ verdict, at: [x(n), y(verdict, verdict.score)] }] : [],
+    );
+    const first = moves[0].verdict;
+    const points = [
+      [0, first ? y(first, first.best_score) : height / 2],
+      ...judged.map(({ at }) => at),
+    ];
+    const end = judged.length < moves.length ? points.at(-1)[0] : width;
+    points.push([end, points.at(-1)[1]]);
+    const onclick = ({ clientX, currentTarget }) => {
+      const box = currentTarget.getBoundingClientRect();
+      const n = Math.round(((clientX - box.left) / box.width) * (moves.length + 0.4)) - 1;
+      this.#host.go(moves[Math.max(0, Math.min(n, moves.length - 1))]);
+    };
+    const dot = ({ verdict, at: [cx, cy] }) =>
+      verdict.mark && s("circle", { cx, cy, r: 3.2, "data-mark": verdict.mark });
+    const name = `${sides[opener][0]}'s expected score after each move`;
+    return s(
+      "svg.values",
+      { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": name, onclick },
+      s("title", {}, name),
+      s("rect", { width: end, height, fill: sides[1 - opener][1] }),
+      s("polygon", { points: [[0, height], ...points, [end, height]], fill: sides[opener][1] }),
+      s("path.even", { d: `M0 ${height / 2}H${width}` }),
+      moves.includes(node) && s("path.here", { d: `M${x(moves.indexOf(node))} 0V${height}` }),
+      judged.map(dot),
+    );
+  }
+
+  #worst(moves) {
+    const [study, , { sides }] = this.#shown;
+    const named = study.path().filter(({ name }) => name);
+    const marked = moves.filter(({ verdict }) => verdict?.mark);
+    const entry = (node) => {
+      const { move, mark, loss, player } = node.verdict;
+      const text = `${node.number || named.indexOf(node) + 1} ${move}${mark} −${percent(loss)}`;
+      return button([swatch(sides[player][1]), text], () => this.#host.go(node));
+    };
+    const worst = marked.sort((a, b) => b.verdict.loss - a.verdict.loss).slice(0, WORST);
+    return (
+      worst.length > 0 && h("div.row.worst", { "aria-label": "The worst moves" }, worst.map(entry))
+    );
+  }
+
+  #verdict(node) {
+    if (!node.verdict) return h("p.faint", {}, "Click the curve, or step to a move.");
+    const { move, best, mark, score, best_score: bestScore, loss, line } = node.verdict;
+    const played = ["Played ", h("strong", {}, move + mark), ` (${percent(score)})`];
+    if (loss < 0.005) return h("p.verdict", {}, played, ". The search finds nothing better.");
+    const follow = button(line.join(" "), () => this.#host.follow(node, node.verdict), {
+      class: "line",
+      title: "Show this line on the board",
+    });
+    const better = [", better ", h("strong", {}, best), ` (${percent(bestScore)})`];
+    return [h("p.verdict", {}, played, better, `: a loss of ${percent(loss)}.`), follow];
+  }
+}

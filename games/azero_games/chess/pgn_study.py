@@ -1,0 +1,187 @@
+"""PGN with its variations, comments and tags, read and written without loss.
+
+A node's notes are its `comments` as they were written, those that come `before` its move at the
+head of a variation, and its `glyphs`.
+"""
+
+import io
+import re
+from collections.abc import Iterator
+from typing import IO
+
+from azero.base.errors import UserError
+from azero.plugins.registry import load_game
+from azero.rules.game import Game, State
+from azero.rules.studies import Mark, Node, Study, check_size
+from azero_games.chess.encoder import WHITE
+from azero_games.chess.notation import action_named, playable, reopened
+from azero_games.chess.pgn import head_of
+from azero_games.chess.pgn_import import NULL_MOVES, check_variant, stated_value, value_on_board
+from azero_games.chess.pgn_syntax import COMMAND, Score, scores
+
+_MARKS: dict[str, Mark] = {"$1": "!", "$2": "?", "$3": "!!", "$4": "??", "$5": "!?", "$6": "?!"}
+_GLYPHS = {str(mark): glyph for glyph, mark in _MARKS.items()}
+_RESULTS = {"1-0", "0-1", "1/2-1/2", "*"}
+_WIDTH = 79
+
+
+def read_studies(file: IO[bytes]) -> Iterator[Study | str]:
+    """Each game, or why it cannot be read. Text that is nothing like a game gives nothing."""
+    for score in scores(file):
+        try:
+            study = score.fault or _study(load_game("chess"), score)
+        except UserError as error:
+            study = str(error)
+        if score.tags or score.numbers or (isinstance(study, Study) and study.main_line()[1:]):
+            yield study
+
+
+def _study(game: Game, score: Score) -> Study:
+    check_variant(score)
+    tags, nodes = score.tags, _nodes(score)
+    check_size([node.parent for node in nodes])
+    states: list[State | None] = [game.initial_state(tags.get("fen", ""))]
+    nodes[0].start = str(states[0]) * (str(states[0]) != str(game.initial_state()))
+    for node in nodes[1:]:
+        states.append(_play(game, node, states[node.parent], nodes[node.parent]))
+    study = Study(game.name, nodes, (tags.get("black", ""), tags.get("white", "")))
+    last = study.main_line()[-1]
+    study.value = value_on_board(states[last])
+    if study.value is None:
+        study.value = stated_value(score, nodes[last].comment)
+    study.ending = "no result" if study.value is None else "counted"
+    study.result = (tags.get("result", "").strip("*?") or score.result).strip("*")
+    facts = (tags.get(tag, "") for tag in ("event", "date", "result"))
+    study.title = ", ".join(fact for fact in facts if fact.strip("?.*"))
+    study.tags = score.written_tags
+    return study
+
+
+def _nodes(score: Score) -> list[Node]:
+    """With their moves as they are written."""
+    nodes, at, forks = [Node()], 0, []
+    before: list[str] | None = None  # the comments of a variation that has no move yet
+    for kind, text in score.tokens:
+        if kind == "move":
+            name = text.rstrip("!?")
+            nodes.append(Node(at, name=name, notes={"before": before} if before else {}))
+            at, before = len(nodes) - 1, None
+            if mark := text[len(name) :]:
+                _add_glyph(nodes[at], mark)
+        elif kind == "comment":
+            own = nodes[at].notes.setdefault("comments", []) if before is None else before
+            own.append(text)
+        elif kind == "glyph":
+            _add_glyph(nodes[at], text)
+        elif text == "(":
+            forks.append(at)
+            at, before = max(0, nodes[at].parent), []
+        elif forks:
+            at = forks.pop()
+            if before:
+                nodes[at].notes.setdefault("comments", []).extend(before)
+            before = None
+    for node in nodes:
+        node.comment = _comment(node)
+    return nodes
+
+
+def _add_glyph(node: Node, text: str) -> None:
+    if (glyph := _GLYPHS.get(text, text)) in _MARKS and not node.mark and node.name:
+        node.mark = _MARKS[glyph]
+    else:
+        node.notes.setdefault("glyphs", []).append(glyph)
+
+
+def _comment(node: Node) -> str:
+    """The file's, without the commands for programs, such as [%clk 0:05:00]."""
+    texts = [*node.notes.get("before", []), *node.notes.get("comments", [])]
+    return " ".join(COMMAND.sub("", " ".join(texts)).split())
+
+
+def _play(game: Game, node: Node, state: State | None, parent: Node) -> State | None:
+    """Fills the node in, and returns its position if it has one."""
+    if state is None:
+        white = parent.player != WHITE
+        number = int(parent.number.rstrip(".")) + white
+        node.player, node.number = int(white), f"{number}{'.' if white else '...'}"
+        node.fault = parent.fault
+        return None
+    layout, mover, castling, _, clock, count = str(state).split()
+    node.player, node.number = int(mover == "w"), game.move_number(state)
+    try:
+        if node.name.rstrip("+#") in NULL_MOVES:
+            turn, count = ("b", count) if mover == "w" else ("w", str(int(count) + 1))
+            start = f"{layout} {turn} {castling} - {clock} {count}"
+            after, node.start, node.name = game.initial_state(start), start, "--"
+            return after
+        state = reopened(state) if state.is_terminal() else state
+        action = action_named(state, node.name, playable(state))
+        if state.is_terminal():
+            raise UserError("neither side can mate, so the game is over")
+    except UserError as error:
+        reason = "a null move in check" if node.name in NULL_MOVES else str(error)
+        node.fault = f"{node.number} {node.name[:40]}: {reason.partition(';')[0]}"
+        return None
+    node.actions, node.name = [action], game.format_action(state, action)
+    return state.child(action)
+
+
+def write_study(game: Game, study: Study) -> str:
+    """A game that is not from a file gets the tags of `write_record`."""
+    tags = study.tags
+    if not tags:
+        text = game.write_record(study.record(), study.names)
+        tags = next(scores(io.BytesIO(text.encode()))).written_tags
+    stated = study.result or tags.get("Result", "*")
+    halves = stated.replace("½", "1/2").replace(":", "-").replace(" ", "")
+    lines = [""]
+    for word in (*_words(study), halves if halves in _RESULTS else "*"):
+        if len(lines[-1].rpartition("\n")[2]) + 1 + len(word) > _WIDTH and lines[-1]:
+            lines.append("")
+        lines[-1] += f" {word}" if lines[-1] else word
+    return head_of(tags) + "\n" + "\n".join(lines) + "\n\n"
+
+
+def _words(study: Study) -> Iterator[str]:
+    children, root = study.children(), study.nodes[0]
+    yield from (*root.notes.get("glyphs", []), *_comments(root)[1])
+    # Words, and the nodes whose children are still to be written. The last comes first.
+    todo: list[str | tuple[int, bool] | int] = [0]
+    numbered = True  # whether a move of Black's needs its number here
+    while todo:
+        match todo.pop():
+            case str(bracket):
+                yield bracket
+                numbered = True
+            case int(parent) if children[parent]:
+                first, *others = children[parent]
+                todo.append(first)
+                for other in reversed(others):
+                    todo += [")", other, (other, True), "("]
+                todo.append((first, False))
+            case (index, _) if (node := study.nodes[index]).player != -1:
+                before, after = _comments(node)
+                yield from before
+                named = f"{node.number} " * (numbered or bool(before) or node.player == WHITE)
+                yield named + node.name
+                yield from ([_GLYPHS[node.mark]] if node.mark else [])
+                yield from (*node.notes.get("glyphs", []), *after)
+                numbered = bool(after)
+
+
+def _comments(node: Node) -> tuple[list[str], list[str]]:
+    """Those before its move and after it. One that has been edited keeps its commands."""
+    before, after = node.notes.get("before", []), node.notes.get("comments", [])
+    if node.comment.startswith(written := _comment(node)):
+        added = node.comment.removeprefix(written).strip()
+        after = [*after, added] if added else after
+    else:
+        commands = COMMAND.findall(" ".join([*before, *after]))
+        before, after = [], list(filter(None, [" ".join([*commands, node.comment]).strip()]))
+    return list(map(_braced, before)), list(map(_braced, after))
+
+
+def _braced(text: str) -> str:
+    """A comment cannot hold a closing brace, and a blank line in it would end the game for some."""
+    return "{" + re.sub(r"\n\s*\n", "\n", text.replace("}", ")")) + "}"
