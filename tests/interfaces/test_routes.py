@@ -61,11 +61,27 @@ def test_every_playable_game_is_offered_and_can_be_shown(api):
     assert {game["family"] for game in games} == {game.name for game in azero.games().playable}
     drawn = [game["family"] for game in games if game["drawn"]]
     assert drawn == ["chess", "connect_four", "dots_and_boxes", "go", TTT]
+    as_text = []
     for game in games:
         for board, _ in game["boards"]:
             position = api("position", {"game": board})
             assert position["moves"]
-            assert ("shapes" in position) == game["drawn"] != ("text" in position)
+            as_text += [board] * ("shapes" not in position)
+    assert sorted(as_text) == "backgammon hive maedn mancala nim oware pig yacht".split()  # noqa: SIM905
+
+
+@pytest.mark.parametrize(
+    "name", ["othello", "hex", "y", "havannah", "twixt", "pentago", "breakthrough", "checkers"]
+)
+def test_on_a_board_from_a_game_s_text_each_move_is_at_the_cells_of_its_name(name):
+    """Names such as c4 and b6a5 are OpenSpiel's. A cell's name must mean one place throughout."""
+    game, rng, places = load_game(name), np.random.default_rng(1), set()
+    for length in range(0, 30, 3):
+        line = Line(game=name, actions=game.random_opening(length, rng).history())
+        for move in describe(game, line, None, None)["moves"]:
+            cells = re.findall(r"[a-z]\d+", move["name"])
+            places |= set(zip(cells, (spot[:2] for spot in move.get("spots", [])), strict=True))
+    assert len(places) == len(dict(places)) == len({place for _, place in places}) > 15
 
 
 @pytest.mark.parametrize("viewer", [0, 1])

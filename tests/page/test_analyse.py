@@ -178,8 +178,8 @@ def test_with_the_policy_alone_values_are_values_and_the_played_move_has_one(pag
     expect(played.locator("td[data-title=Visits]")).to_have_text("0")
     expect(played.locator("td[data-title=Value]")).to_have_text("100%")
     expect(page.locator(".badge", has_text="100")).to_have_count(1)
-    ring = page.locator(".marks .played circle")
-    assert [ring.get_attribute(key) for key in ("cx", "cy")] == ["7", "4"]
+    frame = page.locator(".marks .played")
+    assert [frame.get_attribute(key) for key in "xy"] == ["6.53", "3.53"]  # around h4
 
     page.get_by_label("Strength").focus()
     page.keyboard.press("ArrowRight")  # which steps, and leaves the menu alone

@@ -191,3 +191,16 @@ def test_the_server_answers_while_an_mcts_opponent_thinks(page, site):
         return answers;
     }"""
     assert page.evaluate(script) > 5  # a search that held the interpreter would let in one or two
+
+
+def test_a_game_without_a_board_of_its_own_gets_one_to_click(page, site):
+    start(page, site, Game="Othello", Opponent="random")
+    expect(page.locator(".spot.live")).to_have_count(4)
+    expect(page.locator(".picture circle")).to_have_count(4)
+    page.locator(".spot.live").first.click()
+    assert moves(page)[0] == "d3"
+    choose(page, Game="Shogi")
+    expect(page.locator(".picture circle")).to_have_count(40)
+    moves(page)
+    click(page, (2, 6), (2, 5))
+    assert moves(page)[0] == "7g7f"

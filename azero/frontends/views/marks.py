@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from azero.frontends.views.analysis import Opinion
 from azero.frontends.views.graph import Edge, LaidGraph
+from azero.frontends.views.grid import picture_of
 from azero.rules.game import Game, State
 from azero.rules.picture import Move, Picture, Point, Shape, label, svg
 
@@ -30,13 +31,13 @@ def readings(
     game: Game, state: State, viewer: int, opinion: Opinion, played: int | None = None
 ) -> dict[str, list[Shape]]:
     """The marks of each of `READINGS`, if there is a picture. The `played` move is always shown."""
-    if not (picture := game.picture(state, viewer)):
+    if not (picture := picture_of(game, state, viewer)):
         return {name: [] for name in READINGS}
     line = _best_line(picture, game, state, viewer, opinion.candidates[0].actions)
-    ring = [_ring(picture.moves[played])] if played in picture.moves else []
+    frame = [_frame(picture.moves[played])] if played in picture.moves else []
     figures = (name for name in READINGS if name != "line")
     found = {n: _candidates(picture, opinion, available(n, opinion), played) for n in figures}
-    return {name: ring + shapes for name, shapes in (found | {"line": line}).items()}
+    return {name: frame + shapes for name, shapes in (found | {"line": line}).items()}
 
 
 def available(name: str, opinion: Opinion) -> str:
@@ -104,7 +105,7 @@ def _best_line(
     """Its moves are numbered in their players' colours."""
     marks = []
     for number, action in enumerate(actions, 1):
-        then = game.picture(state, viewer)
+        then = picture_of(game, state, viewer)
         if then and action in then.moves and state.current_player() >= 0:
             fill = picture.sides[state.current_player()][1]
             marks.append(_Mark(then.moves[action], str(number), fill, _ink_on(fill)))
@@ -145,10 +146,11 @@ def _badge(mark: _Mark, at: Point, radius: float) -> Shape:
     return svg("g", disc, text, opacity=0.6 + 0.4 * mark.weight, font_weight=650, class_="badge")
 
 
-def _ring(move: Move) -> Shape:
+def _frame(move: Move) -> Shape:
     """Around where the move ends."""
-    radius = 0.5 * min(move.spots[-1].width, move.spots[-1].height, 1)
-    return svg("g", _dot(move.at, radius, "none", _PLAYED, 0.08), class_="played")
+    (x, y), side = move.at, 0.94 * min(move.spots[-1].width, move.spots[-1].height, 1)
+    square = {"x": x - side / 2, "y": y - side / 2, "width": side, "height": side, "rx": 0.1}
+    return svg("rect", fill="none", stroke=_PLAYED, stroke_width=0.06, class_="played", **square)
 
 
 def _arrow(mark: _Mark, length: float) -> Shape:

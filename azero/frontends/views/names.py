@@ -1,5 +1,6 @@
 """The names of a game's moves and sides, for any game."""
 
+from azero.frontends.views.grid import picture_of
 from azero.rules.game import Game, State
 
 _COLOURS = "#2b7de0", "#e0533f"  # of the sides of a game without a picture
@@ -13,7 +14,7 @@ def name_of(game: Game, state: State, action: int) -> str:
 
 def sides(game: Game) -> list[tuple[str, str]]:
     """The name and colour of players 0 and 1."""
-    if picture := game.picture(game.initial_state(), 0):
+    if picture := picture_of(game, game.initial_state(), 0):
         return list(picture.sides)
     names = map(game.side_name, (0, 1))
     return [(n[:1].upper() + n[1:], colour) for n, colour in zip(names, _COLOURS, strict=True)]

@@ -5,6 +5,7 @@ import math
 
 from azero.frontends.serving.shelf import Shelf
 from azero.frontends.views.endings import result_of
+from azero.frontends.views.grid import picture_of
 from azero.frontends.views.names import opener
 from azero.frontends.views.studies import open_studies
 from azero.frontends.web import positions
@@ -54,7 +55,7 @@ def self_play(run: RunFolder, name: str, newest: int | None, shelf: Shelf) -> Js
                 "title": f"{name}, game {number:,}, by weights {record.version}",
                 "comments": comments,
                 "number": number,
-                "board": positions.board(game, state, game.picture(state, opener(game))),
+                "board": positions.board(game, state, picture_of(game, state, opener(game))),
                 "ply": min(comments, default=0),
             }
         )

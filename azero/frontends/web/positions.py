@@ -8,7 +8,9 @@ from pydantic import Field
 from azero.base.errors import UserError
 from azero.base.settings import Settings
 from azero.frontends.serving.access import MAX_NAME, MAX_START
+from azero.frontends.views.diagram import plain
 from azero.frontends.views.endings import played_on, result_of
+from azero.frontends.views.grid import picture_of
 from azero.frontends.views.names import name_of, opener, sides
 from azero.rules.game import Game, State
 from azero.rules.picture import Picture
@@ -54,7 +56,7 @@ def describe(game: Game, line: Line, ply: int | None, viewer: int | None) -> Jso
             node = Node.of_move(game, state, line.actions[number], number)
             played.append({"name": node.name, "player": node.player, "number": node.number})
     viewer = opener(game) if viewer is None else viewer
-    picture, over = game.picture(shown, viewer), shown.is_terminal()
+    picture, over = picture_of(game, shown, viewer), shown.is_terminal()
     legal = [] if over else game.legal_actions(shown)
     return {
         **board(game, shown, picture),
@@ -70,7 +72,7 @@ def describe(game: Game, line: Line, ply: int | None, viewer: int | None) -> Jso
 def board(game: Game, state: State, picture: Picture | None) -> Json:
     """All that is needed to show a position."""
     if picture is None:
-        return {"sides": sides(game), "text": game.draw(state), "caption": ""}
+        return {"sides": sides(game), "text": plain(game.draw(state)), "caption": ""}
     drawn = {"box": picture.box, "shapes": picture.shapes, "places": picture.places}
     return {"sides": picture.sides, "caption": picture.caption, **drawn}
 

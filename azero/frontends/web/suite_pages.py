@@ -11,6 +11,7 @@ from azero.base.errors import UserError, unknown
 from azero.evaluation.suites import load_suite, named_suites
 from azero.frontends.serving.shelf import Shelf
 from azero.frontends.views import marks
+from azero.frontends.views.grid import picture_of
 from azero.frontends.web import positions, turns
 from azero.frontends.web.positions import Json, Line
 from azero.plugins.blame import blaming
@@ -112,7 +113,7 @@ class Sitting:
     def _describe(self, problem: Problem) -> Json:
         game, action = _game_of(problem, self._shelf), self._answers[problem]
         state = game.replay(problem.actions, problem.start)
-        picture = game.picture(state, state.current_player())
+        picture = picture_of(game, state, state.current_player())
         line = Line(game=game.name, start=problem.start, actions=list(problem.actions))
         return {
             "id": problem.id,

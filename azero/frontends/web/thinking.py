@@ -15,6 +15,7 @@ from azero.frontends.serving.shelf import Shelf
 from azero.frontends.views import marks
 from azero.frontends.views.analysis import Opinion, opinion_of
 from azero.frontends.views.graph import graph_of
+from azero.frontends.views.grid import picture_of
 from azero.frontends.views.names import opener
 from azero.frontends.views.ownership import has_ownership, ownership
 from azero.frontends.views.review import Searcher, Step, judge_moves, values_after
@@ -85,7 +86,7 @@ def analysis(asked: AnalysisRequest, shelf: Shelf, stop: threading.Event) -> Jso
     game = shelf.game(asked.game)
     viewer = opener(game) if asked.viewer is None else asked.viewer
     state, loaded = asked.state(game), asked.load(shelf, game)
-    picture, drawn = game.picture(state, viewer), dict[str, list[Shape]]()
+    picture, drawn = picture_of(game, state, viewer), dict[str, list[Shape]]()
     found: Json = {"sees_graph": bool(loaded and loaded.evaluator.reads_graph), "marks": drawn}
     if state.current_player() >= 0:
         opinion = _opinion(asked, game, loaded, state, stop)

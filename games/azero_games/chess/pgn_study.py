@@ -61,16 +61,20 @@ def _nodes(score: Score) -> list[Node]:
     """With their moves as they are written."""
     nodes, at, forks = [Node()], 0, []
     before: list[str] | None = None  # the comments of a variation that has no move yet
+    early: list[str] = []  # and its glyphs
     for kind, text in score.tokens:
         if kind == "move":
             name = text.rstrip("!?")
             nodes.append(Node(at, name=name, notes={"before": before} if before else {}))
             at, before = len(nodes) - 1, None
-            if mark := text[len(name) :]:
-                _add_glyph(nodes[at], mark)
+            for glyph in filter(None, [text[len(name) :], *early]):
+                _add_glyph(nodes[at], glyph)
+            early.clear()
         elif kind == "comment":
             own = nodes[at].notes.setdefault("comments", []) if before is None else before
             own.append(text)
+        elif kind == "glyph" and before is not None:
+            early.append(text)
         elif kind == "glyph":
             _add_glyph(nodes[at], text)
         elif text == "(":
