@@ -77,7 +77,12 @@ def changes(before: Rows, after: Rows) -> Changes:
 def diagram_of(game: Game) -> Diagram | None:
     """The cells are the places that are sometimes empty. None if the text has no board."""
     moves = list(itertools.islice(_random_moves(game), _MOVES))
-    swaps = [(p, pair) for *_, changed in moves for p, pair in changed.items() if " " not in pair]
+    swaps = [
+        (place, pair)
+        for _, rows, changed in moves
+        for place, pair in changed.items()
+        if " " not in pair and not {":", "="} & set(rows[place[1]])  # not in a line of facts
+    ]
     empties = Counter(symbol for _, pair in swaps for symbol in pair if symbol in _EMPTY)
     if not empties:
         return None
