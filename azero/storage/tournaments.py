@@ -70,7 +70,7 @@ def tournaments_in(runs: Iterable[RunFolder]) -> list[Tournament]:
 @functools.lru_cache(1024)
 def _read(folder: Path, stamp: object) -> Tournament | None:
     try:
-        identities, games = {}, {}
+        identities, games = dict[str, str](), dict[str, str]()
         for _, result in read_json_log(folder / "results.jsonl"):
             identities.update(zip(result["names"], result["players"], strict=True))
             games.update(dict.fromkeys(result["names"], result["game"]))

@@ -73,7 +73,7 @@ def judge_moves(game: Game, search: Searcher, steps: Sequence[Step]) -> list[Ver
         goes_on = not before.child(choice).is_terminal()
         actions = [choice, *findings.of(rival).line * goes_on][:LINE_MOVES]
         line, loss = list(named(game, before, actions)), round(best_score - score, 4)
-        mark = next((mark for mark, least in MARKS.items() if loss >= least), "")
+        mark: Mark = next((mark for mark, least in MARKS.items() if loss >= least), "")
         move = game.format_action(before, action)
         verdicts.append(
             Verdict(move, line[0], loss, mark, player, score, best_score, line, actions)

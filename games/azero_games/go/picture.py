@@ -51,7 +51,7 @@ def picture_of(state: State, legal: list[int]) -> Picture:
         dead = (_stone(int(stones[p]) - 1, places[p]) for p in np.flatnonzero(verdict.dead))
         picture.add(svg("g", *dead, opacity=0.4, class_="dead"))
         stones = stones * ~verdict.dead
-        for point in np.flatnonzero(verdict.area * (stones == 0)):
+        for point in np.flatnonzero(verdict.area * (stones == 0)).tolist():
             (x, y), fill = places[point], SIDES[int(verdict.area[point] < 0)][1]
             picture.add(svg("rect", x=x - 0.13, y=y - 0.13, width=0.26, height=0.26, fill=fill))
     taken = np.flatnonzero(stones).tolist()

@@ -137,7 +137,9 @@ def _open(state: State) -> State:
 
 def _edited(node: Node, state: State, size: int) -> Setup:
     setup = Setup.of(state, _open(state).current_player())
-    owners: dict[int, int | None] = dict.fromkeys(setup.black, 0) | dict.fromkeys(setup.white, 1)
+    owners = dict[int, int | None]()
+    owners |= dict.fromkeys(setup.black, 0)
+    owners |= dict.fromkeys(setup.white, 1)
     for key, owner in _EDITS.items():
         for value in node.notes.get(key, []):
             owners |= dict.fromkeys(points_in(value.encode(), size), owner)
