@@ -24,7 +24,9 @@ def search(
     game: Game, loaded: Loaded | None, simulations: int, stop: threading.Event, state: State
 ) -> Search:
     """For a person who waits, so it takes no longer than `MAX_SECONDS`."""
-    return _driver(game, loaded, 1).think(state, Limits(simulations, MAX_SECONDS, stop=stop.is_set))
+    driver = _driver(game, loaded, 1)
+    driver.run([state], Limits(simulations, MAX_SECONDS, stop=stop.is_set))
+    return driver.search
 
 
 def whole_search(
