@@ -72,7 +72,7 @@ class Game(Notation, Formats, Menus):
 
     def all_encoders(self) -> list[type[Encoder]]:
         generic = [GenericEncoder] if self.spiel.get_type().provides_observation_tensor else []
-        encoders = [*self.encoders, *generic]
+        encoders: list[type[Encoder]] = [*self.encoders, *generic]
         for place, encoder in enumerate(encoders):
             if issubclass(encoder, GenericEncoder):
                 return [*encoders[:place], with_symmetries(encoder), *encoders[place:]]

@@ -29,6 +29,8 @@ class GridGame(pyspiel.State):
     max_moves: ClassVar[int] = 500
     """A longer game is cut off."""
 
+    _value: float | None = None  # player 0's return, once the game is over
+
     def set_up(self) -> None:
         """Puts the first pieces on the board, which is all 0."""
 
@@ -58,7 +60,6 @@ class GridGame(pyspiel.State):
         super().__init__(game)
         self.board = np.zeros((self.rows, self.columns), np.int8)
         self.mover = 0
-        self._value: float | None = None  # player 0's return, once the game is over
         self.set_up()
         self._find_actions()
 

@@ -68,7 +68,9 @@ class _Mirror:
         slots = self._bases + self._images[self._sorts]
         # Sorts that never came up stay put. If any that moves is rare, others may be missed.
         moved = np.flatnonzero(self._images != np.arange(len(self._images)))
-        doubtful = not self._learned.all() and any(self._met[sort] < _RARE for sort in moved)
+        doubtful = not self._learned.all() and any(
+            self._met[sort] < _RARE for sort in moved.tolist()
+        )
         if doubtful or not np.array_equal(np.sort(slots), np.arange(len(slots))):
             raise _Differs
         return Symmetries(self._sources[None], slots[None])
