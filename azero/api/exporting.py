@@ -63,8 +63,8 @@ def export_model(
     if int8:
         errors = errors_of(Session(written := with_int8_constants(graph, loaded.weights)))
 
-    card = {"int8": int8, "largest_errors": errors}
-    card = card_of(rules, loaded, encoder, written.graph, states) | card
+    card = card_of(rules, loaded, encoder, written.graph, states)
+    card |= {"int8": int8, "largest_errors": errors}
     card["vectors"] = card.pop("vectors")  # the long part comes last
     with assembled(folder) as staged:
         size = (staged / "model.onnx").write_bytes(written.SerializeToString())

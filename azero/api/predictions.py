@@ -46,7 +46,7 @@ class LoadedModel:
             if position.mover is None:
                 raise UserError(f"no player is to move in positions[{index}]")
             by_board.setdefault(load_game(position.game), {})[index] = position.state
-        found = {}
+        found: dict[int, Prediction] = {}
         for game, states in by_board.items():
             found |= zip(states, self._predictions(game, list(states.values())), strict=True)
         return [found[index] for index in range(len(given))]

@@ -18,6 +18,7 @@ from azero.rules.graphs import BUCKETS, Inputs, trimmed
 # The only batch sizes that are ever compiled. A CPU is at full speed on small batches, so it splits
 # a batch up.
 _BUCKETS = (4, 16, 64)
+_LARGE_BOARD = 100  # cells; past this, padding a lone position costs more than the call itself
 _MOST_PADDING = 7  # rows of padding that cost less than splitting a batch further
 
 
@@ -73,6 +74,8 @@ class XlaPredictor(Predictor):
         self._prepare, self._predict = _compiled(settings, layout, precision)
         if settings.channels <= 32 <= (layout.graph.nodes if layout.graph else layout.cells):
             self.buckets = _BUCKETS[:2]  # then a whole layer's work fits in a core's cache
+        if layout.cells > _LARGE_BOARD:
+            self.buckets = (1, *self.buckets)
         self.set_weights(weights)
 
     def set_weights(self, weights: Weights) -> None:

@@ -65,9 +65,10 @@ def start_quickly(*kernels: str) -> None:
 
 
 def _checked(model: Model, name: str, game: Game) -> Model:
-    """Only JAX can tell whether a network fits a board of another shape than its own."""
+    """It spares the import of JAX, unless the board or the architecture may be unsuitable."""
     with contextlib.suppress(UserError):
         same = model.encoder_for(game).layout == model.encoder_for(open_game(model.game)).layout
-        if not model.plugin and (same or QuickBackend(game, model).is_exported):
+        usual = same and model.network.architecture == "auto"
+        if not model.plugin and (usual or QuickBackend(game, model).is_exported):
             return model
     return library.checked(model, name, game)

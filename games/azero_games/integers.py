@@ -1,6 +1,7 @@
 """Casts and bit scans for use inside kernels. To a type checker, all give plain integers."""
 
-from typing import cast
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 from numba.cpython.unsafe import numbers
@@ -21,6 +22,10 @@ def trailing_zeros(bits: int) -> int:
     return (int(bits) & -int(bits)).bit_length() - 1 if bits else 64
 
 
-# A compiled kernel uses the processor's own instructions for those two.
-overload(leading_zeros, strict=False)(lambda bits: lambda bits: numbers.leading_zeros(bits))
-overload(trailing_zeros, strict=False)(lambda bits: lambda bits: numbers.trailing_zeros(bits))
+def _as_one_instruction(function: Callable[[int], int], intrinsic: Any) -> None:
+    """Makes compiled kernels use the processor's own instruction for it."""
+    overload(function, strict=False)(lambda bits: lambda bits: intrinsic(bits))
+
+
+_as_one_instruction(leading_zeros, numbers.leading_zeros)
+_as_one_instruction(trailing_zeros, numbers.trailing_zeros)

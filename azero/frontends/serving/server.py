@@ -141,7 +141,7 @@ class Server:
 
     def _admit(self, sender: _Sender, request: v1.Request) -> None:
         kind = request.WhichOneof("kind")
-        senders = [other for other, *_ in (*self._open.values(), *self._waiting)]
+        senders = [other for other, _ in self._open.values()] + [w.sender for w in self._waiting]
         own = sum(other.connection == sender.connection for other in senders)
         if not self._access.admits(request.token):
             reason = f"the token is missing or wrong: set {wire.TOKEN_VARIABLE} to the server's"

@@ -116,14 +116,15 @@ class Engine:
         elif state.is_terminal():
             line = (go.moves or playable(state))[:1]
             self._send(f"info depth 0 score {'mate 0' if any(state.returns()) else 'cp 0'}")
-        elif self._model:
-            line = self._search(self._model, state, go)
         else:
             try:
-                line = self._player.choose([state], [self._rng])
+                if self._model:
+                    line = self._search(self._model, state, go)
+                else:
+                    line = self._player.choose([state], [self._rng])
             except (Forfeit, RunError, UserError) as reason:
                 self._complain(str(reason))
-            line = go.moves[:1] if go.moves and not {*line} & {*go.moves} else line
+            line = go.moves[:1] if go.moves and not {*line[:1]} & {*go.moves} else line
         while (go.infinite or go.ponder) and not self._stopped:
             self._attend(go)
         moves = spelled(state, line[:2]) if line else ["0000"]
