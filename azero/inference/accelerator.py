@@ -14,6 +14,7 @@ from azero.networks.model import Model
 from azero.networks.network import Network, Weights
 from azero.networks.runtime import cache_compilations
 from azero.networks.settings import NetworkSettings, Precision, PrecisionSetting
+from azero.plugins.parts import users_parts
 from azero.rules.encoder import Encoder
 from azero.rules.game import Game
 
@@ -26,7 +27,9 @@ class Accelerator:
         cache_compilations()
         encoder = self._encoder = model.bind(game)[0]
         exact: Precision = "float32" if precision == "float32" else "bfloat16"
-        self._convert, self._forward = _compiled(game, type(encoder), model.network, exact)
+        self._convert, self._forward = _compiled(
+            game, type(encoder), model.network, exact, users_parts()
+        )
         start = game.random_opening(0, np.random.default_rng(0))
         self._filler = encoder.pack(encoder.observe([start]))  # [1, C] a valid input, to pad with
         self.outputs = encoder.layout.slots + 1  # of each row
@@ -75,7 +78,11 @@ def bucket_for(rows: int) -> int:
 
 @functools.cache
 def _compiled(
-    game: Game, encoding: type[Encoder], settings: NetworkSettings, precision: Precision
+    game: Game,
+    encoding: type[Encoder],
+    settings: NetworkSettings,
+    precision: Precision,
+    parts: tuple[type, ...],
 ) -> tuple[Callable, Callable]:
     """Shared by all models of one shape, so that a tournament of checkpoints compiles once."""
     encoder = encoding(game.spiel)

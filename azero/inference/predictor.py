@@ -12,6 +12,7 @@ import numpy as np
 from azero.networks.network import Network, Weights
 from azero.networks.runtime import cache_compilations
 from azero.networks.settings import NetworkSettings, Precision
+from azero.plugins.parts import users_parts
 from azero.rules.encoder import Layout
 from azero.rules.graphs import BUCKETS, Inputs, trimmed
 
@@ -71,7 +72,7 @@ class XlaPredictor(Predictor):
     ) -> None:
         super().__init__(layout)
         cache_compilations()
-        self._prepare, self._predict = _compiled(settings, layout, precision)
+        self._prepare, self._predict = _compiled(settings, layout, precision, users_parts())
         if settings.channels <= 32 <= (layout.graph.nodes if layout.graph else layout.cells):
             self.buckets = _BUCKETS[:2]  # then a whole layer's work fits in a core's cache
         if layout.cells > _LARGE_BOARD:
@@ -87,7 +88,7 @@ class XlaPredictor(Predictor):
 
 @functools.cache
 def _compiled(
-    settings: NetworkSettings, layout: Layout, precision: Precision
+    settings: NetworkSettings, layout: Layout, precision: Precision, parts: tuple[type, ...]
 ) -> tuple[Callable, Callable]:
     """Shared by all models of one shape, so that a tournament of checkpoints compiles once."""
     network = Network(settings, layout)

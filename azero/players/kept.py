@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterator
 from pathlib import Path
 
 from azero.players.names import PlayerSpec, model_file, parse_player
+from azero.plugins.parts import users_parts
 from azero.rules.game import Game
 from azero.rules.player import Player
 
@@ -19,7 +20,7 @@ _lock = threading.Lock()
 @contextlib.contextmanager
 def kept_player(text: str, game: Game) -> Iterator[tuple[PlayerSpec, Player]]:
     """Lends it to one thread. A model is loaded again if its file has changed since."""
-    key = text, game, Path.cwd(), _version_of(model_file(text, game))
+    key = text, game, users_parts(), Path.cwd(), _version_of(model_file(text, game))
     with _lock:
         kept = _idle.pop(key, None)
     if kept is None:

@@ -42,3 +42,8 @@ class Part:
             error = unknown(cls.kind, name, [*cls.reserved, *_parts[cls.kind]])
             raise UserError(f"{error} One of your own needs --plugin FILE.")
         return _parts[cls.kind][name]
+
+
+def users_parts() -> tuple[type, ...]:
+    """For the key of a cache: loading a plug-in again gives it new classes."""
+    return tuple(c for kind in _parts.values() for c in kind.values() if not is_own(c.__module__))

@@ -60,3 +60,11 @@ def test_one_that_sorts_is_refused_by_name_and_an_engine_runs_it_in_jax(model_wi
     with pytest.raises(azero.UserError, match="'sort'"):
         azero.export_model("own.safetensors", out="out")
     assert not (tmp_path / "out").exists()
+
+
+def test_an_architecture_that_is_defined_again_is_compiled_again(model_with):
+    values = set()
+    for last in (jnp.abs, jnp.negative):
+        model_with(last)
+        values.add(azero.Position("tic_tac_toe").analyse("own.safetensors:sims=0").network_value)
+    assert len(values) == 2
