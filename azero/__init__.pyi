@@ -31,6 +31,12 @@ from .api.training import train as train
 from .api.tuning import tune as tune
 from .base.errors import RunError as RunError
 from .base.errors import UserError as UserError
+from .base.settings import Settings as Settings
+from .learning.added_losses import Loss as Loss
+from .learning.optimizers import Optimizer as Optimizer
+from .networks.architecture import Architecture as Architecture
+from .networks.architecture import Trunk as Trunk
+from .networks.layers import Outputs as Outputs
 from .plugins.catalogue import load_plugin as load_plugin
 from .rules.encoder import Encoder as Encoder
 from .rules.encoder import Layout as Layout
@@ -42,4 +48,5 @@ from .rules.graphs import Graphs as Graphs
 from .rules.grid_game import GridGame as GridGame
 from .rules.picture import Picture as Picture
 from .rules.picture import svg as svg
+from .search.rules import SearchRule as SearchRule
 from .wire.client import Client as Client

@@ -34,7 +34,7 @@ def architectures() -> str:
     rows = [
         "## `[network]`, for each architecture",
         "",
-        f"The architectures are {names}.",
+        f"The architectures are {names}, and [your own](research.md#a-network).",
         "A key has no effect on an architecture that is not listed beside it.",
         "",
         "| Key | Of | Default | Meaning |",

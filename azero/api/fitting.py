@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
@@ -13,6 +13,7 @@ from azero.base.errors import UserError
 from azero.base.files import user_path, write_atomically
 from azero.base.settings import flatten
 from azero.data.accuracy import Accuracy, measure
+from azero.data.runs import RunGames, open_dataset
 from azero.data.store import Dataset
 from azero.networks.model import Model
 from azero.networks.runtime import prepare_to_learn
@@ -24,12 +25,13 @@ from azero.training.config import StopSettings, Values, game_of, read_values
 from azero.training.fitter import Fitter
 from azero.training.hardware import learner_threads
 from azero.training.preparation import interruptible, limits_of, prepare
-from azero.training.supervisor import Report
+from azero.training.session import Report
+from azero.training.tracking import checked_services
 
 log = logging.getLogger(__name__)
 
 _NOT_FOR_FITS = "search.", "selfplay.", "replay.", "evaluation.", "recovery.", "stop."
-_EXCEPT = "search.margin_weight", "replay.augment"
+_EXCEPT = "search.margin_weight", "replay.augment", "recovery.free_megabytes"
 
 
 @dataclass(frozen=True)
@@ -57,20 +59,23 @@ def fit(
     seed: int | None = None,
     settings: Mapping[str, Any] | None = None,
     unfinished: bool = False,
+    track: str | Sequence[str] = (),
     report: Report = lambda progress: None,
 ) -> FitResult:
-    """Trains on a data set, or resumes the fit in `out`. Ctrl-C saves and returns.
+    """Trains on a data set or a run's games, or resumes the fit in `out`. Ctrl-C saves it.
 
     `config` is a TOML file, and `settings` overrides it by dotted names. `epochs` is the length of
     the whole fit, and `time` and `steps` limit this call. `unfinished` accepts a data set whose
     making was cut short.
     """
     started, stop = monotonic(), limits_of(time, steps) or StopSettings(time=0)
-    data = Dataset(dataset)
+    run, track = RunFolder(user_path(out)) if out is not None else None, checked_services(track)
+    data = open_dataset(
+        dataset, run.dataset.read_text().strip() if run and run.dataset.exists() else ""
+    )
     if not unfinished:
         data.check_finished()
     data.verify()
-    run = RunFolder(user_path(out)) if out is not None else None
     if run:
         _check_folder(run, data)
     flags = {"seed": seed, "fit.epochs": epochs}
@@ -88,7 +93,7 @@ def fit(
     prepare_to_learn(learner_threads(resolved, 0, None))
     with interruptible() as interrupt, run.writing():
         fitter = Fitter(run, resolved, model, data, started)
-        fitter.fit(stop, interrupt, report)
+        fitter.train(fitter.within_epochs(stop), interrupt, report, track)
     totals = fitter.counters
     return FitResult(
         resolved.game,
@@ -116,7 +121,9 @@ def _suited(asked: Values, data: Dataset, run: RunFolder | None) -> Values:
     size = stored.get("learner.batch_size")
     if size and asked.get("learner.batch_size", size) != size:
         raise UserError(f"this fit has learner.batch_size = {size}, and cannot resume with another")
-    key, kind = "search.margin_weight", data.manifest.value
+    key, kind = "search.margin_weight", str(data.manifest.value)
+    if isinstance(data, RunGames):
+        kind = "run's own"
     if kind != "search" and asked.setdefault(key, data.margin_weight) != data.margin_weight:
         raise UserError(f"the data set's value is the {kind}, which decides {key}: drop that")
     return asked
@@ -160,7 +167,7 @@ def validate(
 
     `plot` names a new PNG file, for the accuracy by stage and by the number of guesses.
     """
-    data = Dataset(dataset)
+    data = open_dataset(dataset)
     if positions is not None:
         check_range("positions", positions, 1)
     if plot is not None:

@@ -1,11 +1,9 @@
 """`azero train`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from time import monotonic
 from typing import Any
-
-import tomli_w
 
 from azero.base.arguments import check_range
 from azero.base.errors import UserError
@@ -16,9 +14,12 @@ from azero.storage.folder import RunFolder
 from azero.storage.fork import Fork, was_forked
 from azero.storage.mirror import Mirror
 from azero.training.config import Values, game_of, read_values, resolve
+from azero.training.forking import make_fork
 from azero.training.hardware import choose_hardware
-from azero.training.preparation import interruptible, limits_of, prepare
-from azero.training.supervisor import Call, Report, TrainResult
+from azero.training.preparation import interruptible, limits_of, settle
+from azero.training.session import Report
+from azero.training.supervisor import Call, TrainResult
+from azero.training.tracking import checked_services
 
 
 def train(
@@ -35,6 +36,7 @@ def train(
     fork: str | Path | None = None,
     mirror: str | None = None,
     restarts: int = 0,
+    track: str | Sequence[str] = (),
     settings: Mapping[str, Any] | None = None,
     report: Report = lambda progress: None,
 ) -> TrainResult:
@@ -46,10 +48,11 @@ def train(
 
     A new run starts from the weights `init`, or goes on from the checkpoint `fork`, with all of
     its training state. With `restarts`, the learner runs in a child process, which may die that
-    many times.
+    many times. `track` is "wandb", "mlflow" or both.
     """
     started, limits = monotonic(), limits_of(time, steps)
     check_range("restarts", restarts, 0)
+    track = checked_services(track)
     if init and fork:
         raise UserError("give either --init or --fork")
     address = address or (own_address() if workers != 0 else None)
@@ -65,10 +68,10 @@ def train(
         run = _fetch(Mirror(mirror), asked, run, fork)
     if fork:
         run = _fork(str(fork), asked, run)
-    config, model = prepare(asked, run, init, selfplay=True, gpu=bool(gpus))
+    config, model = settle(asked, run, init, selfplay=True, gpu=bool(gpus))
 
     run, stop = run or RunFolder.fresh(config.game), limits or config.stop
-    call = Call(run, config, model, stop, workers, address, gpus, mirror, started)
+    call = Call(run, config, model, stop, workers, address, gpus, mirror, started, track)
     with interruptible() as interrupt:
         if restarts:
             return call.supervise(restarts, interrupt, report)
@@ -99,10 +102,7 @@ def _fork(name: str, asked: Values, run: RunFolder | None) -> RunFolder:
             raise UserError(f"{run.path} is not a fork of {name}: choose a new --out")
         return run
     fork = Fork.at(name)
-    config = fork.config() | ({"seed": asked["seed"]} if "seed" in asked else {})
     run = run or RunFolder.fresh(game_of(asked).name)
     with run.assembling() as staged:
-        staged.config.write_text(tomli_w.dumps(config))
-        resolve(asked, staged.config, name)
-        fork.copy_to(staged)
+        make_fork(fork, asked, staged)
     return run

@@ -15,7 +15,7 @@ from azero.base.files import (
     user_path,
 )
 from azero.base.settings import flatten
-from azero.data.store import Dataset
+from azero.data.runs import open_dataset
 from azero.players.names import parse_player
 from azero.training.config import Values, game_of, resolve
 from azero.training.preparation import limits_of, prepare
@@ -83,7 +83,7 @@ def tune(
     workers = 0 if workers is None and not address else workers
     check_workers(workers, address)
     limits_of(time, steps)
-    fixed, data = space.fixed, None if dataset is None else Dataset(dataset)
+    fixed, data = space.fixed, None if dataset is None else open_dataset(dataset)
     metrics = _FIT_METRICS if data else {"score": 1}
     if (metric := metric or next(iter(metrics))) not in metrics:
         raise unknown("--metric", metric, metrics)

@@ -22,9 +22,9 @@ def display() -> Iterator[Callable[["Progress"], None]]:
     with _live() as show:
 
         def report(progress: "Progress") -> None:
-            if progress.setup not in introduced:
-                introduced.add(progress.setup)
-                status.print(Text(progress.setup), soft_wrap=True)
+            if (preface := progress.preface()) not in introduced:
+                introduced.add(preface)
+                status.print(Text(preface), soft_wrap=True)
             show(progress)
 
         yield report

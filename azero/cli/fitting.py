@@ -38,11 +38,12 @@ def fit(
     steps: options.Steps = None,
     seed: Annotated[int | None, Option(help="All randomness comes from it.")] = None,
     overrides: options.Overrides = None,
+    track: options.Track = None,
     unfinished: options.Unfinished = False,
     plugins: options.Plugins = None,
     as_json: options.Json = False,
 ) -> None:
-    """Train a network on a data set. Ctrl-C saves and stops."""
+    """Train a network on a data set, or on a run's games. Ctrl-C saves and stops."""
     settings = options.settings(overrides)
     with only_results_on_stdout(), display() as report:
         result = azero.fit(
@@ -54,6 +55,7 @@ def fit(
             time=time,
             steps=steps,
             seed=seed,
+            track=track or (),
             settings=settings,
             unfinished=unfinished,
             report=report,

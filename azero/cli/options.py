@@ -49,10 +49,14 @@ Plugins = Annotated[
         "--plugin",
         metavar="FILE",
         callback=_load_plugins,
-        help="A Python file or package with your own game or encoder. Repeatable.",
+        help="A Python file or package with your own game, network, loss or search. Repeatable.",
     ),
 ]
 Unfinished = Annotated[
     bool, Option("--unfinished", help="Accept a data set whose making was cut short.")
+]
+Track = Annotated[
+    list[str] | None,
+    Option(metavar="wandb|mlflow", help="Log the settings, metrics and final model there."),
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]

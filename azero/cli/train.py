@@ -44,6 +44,7 @@ def train(
     restarts: Annotated[
         int, Option(help="If the learner's process dies, resume up to this many times.")
     ] = 0,
+    track: options.Track = None,
     overrides: options.Overrides = None,
     plugins: options.Plugins = None,
     as_json: options.Json = False,
@@ -64,6 +65,7 @@ def train(
             fork=fork,
             mirror=mirror,
             restarts=restarts,
+            track=track or (),
             settings=settings,
             report=report,
         )

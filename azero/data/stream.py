@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from pydantic import Field
 
 from azero.base.settings import Settings
 from azero.data.store import Dataset, Shard
+from azero.learning.added_losses import Loss
 from azero.learning.batches import Batch, batch_of, prepared_ahead, width_for
 from azero.learning.samples import Samples, encode
 from azero.plugins.registry import load_game
@@ -48,9 +49,10 @@ def batches(
     seed: int,
     start: int = 0,
     augment: bool = True,
-) -> Iterator[Batch]:
+    losses: Sequence[Loss] = (),
+) -> Generator[Batch, None, None]:
     """Without end, from batch number `start`. A batch depends on its number alone."""
-    return prepared_ahead(_drafts(dataset, encoders, settings, size, seed, start, augment))
+    return prepared_ahead(_drafts(dataset, encoders, settings, size, seed, start, augment, losses))
 
 
 def _drafts(
@@ -61,8 +63,9 @@ def _drafts(
     seed: int,
     start: int,
     augment: bool,
+    losses: Sequence[Loss],
 ) -> Iterator[Callable[[], Batch]]:
-    load = functools.lru_cache(1)(functools.partial(_load, dataset, encoders))
+    load = functools.lru_cache(1)(functools.partial(_load, dataset, encoders, losses))
     number = 0
     for chunk in _chunks(dataset.shards("train"), settings.buffer, seed):
         counts = Counter[str]()
@@ -100,7 +103,9 @@ def _chunks(shards: list[Shard], buffer: int, seed: int) -> Iterator[_Chunk]:
             yield from (_Chunk(members, part, parts) for part in range(parts))
 
 
-def _load(dataset: Dataset, encoders: Mapping[str, Encoder], chunk: _Chunk) -> dict[str, Samples]:
+def _load(
+    dataset: Dataset, encoders: Mapping[str, Encoder], losses: Sequence[Loss], chunk: _Chunk
+) -> dict[str, Samples]:
     parts: dict[str, list[Samples]] = defaultdict(list)
     seen = 0
 
@@ -114,14 +119,16 @@ def _load(dataset: Dataset, encoders: Mapping[str, Encoder], chunk: _Chunk) -> d
     for shard in chunk.shards:
         records = dataset.read(shard)
         records = list(map(own_part, records)) if chunk.parts > 1 else records
-        parts[shard.game] += samples_in(dataset, records, encoders[shard.game])
+        parts[shard.game] += samples_in(dataset, records, encoders[shard.game], losses)
     return {board: _joined(some, board) for board, some in parts.items() if some}
 
 
-def samples_in(dataset: Dataset, records: list[GameRecord], encoder: Encoder) -> Iterator[Samples]:
+def samples_in(
+    dataset: Dataset, records: list[GameRecord], encoder: Encoder, losses: Sequence[Loss] = ()
+) -> Iterator[Samples]:
     """Of games from one shard, with the data set's kind of value."""
     game = load_game(records[0].game)
-    return encode(records, game, encoder, dataset.td_lambda, dataset.margin_weight)
+    return encode(records, game, encoder, dataset.td_lambda, dataset.margin_weight, losses)
 
 
 def _joined(parts: list[Samples], board: str) -> Samples:

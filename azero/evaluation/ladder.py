@@ -19,12 +19,15 @@ from azero.rules.game import Game
 from azero.search.settings import MAX_SIMULATIONS
 
 _PROMOTION_SCORE = 0.75
+_EARLY_SECONDS = 120
 _LINKS = 20  # checkpoints kept in the fit, for each set of opponents
 
 
 class EvaluationSettings(Settings):
     share: float = Field(0.03, ge=0, le=0.9)
     """The share of the learner's wall time spent on rating checkpoints. 0 is off."""
+    early_share: float = Field(0.15, ge=0, le=0.9)
+    """The share in a call's first two minutes, so that a short run has several ratings."""
     games: int = Field(20, ge=2, le=100_000)
     """Games against each opponent."""
     simulations: int = Field(16, ge=0, le=MAX_SIMULATIONS)
@@ -78,13 +81,15 @@ class LadderEvaluator:
     @property
     def is_due(self) -> bool:
         """Whether it has a checkpoint to rate, and is within its share of the time."""
-        allowed = self._settings.share * (time.monotonic() - self._started)
+        settings, age = self._settings, time.monotonic() - self._started
+        early = max(0, settings.early_share - settings.share) * min(age, _EARLY_SECONDS)
+        allowed = settings.share and settings.share * age + early
         return bool(self._work or self._waiting) and self.seconds < allowed
 
     def work(self) -> Evaluation | None:
         """Plays one batch of moves. Returns a rating once it has one."""
         started, compiled = time.monotonic(), compilations()
-        self._work = self._work or self._rate(*self._waiting.pop())
+        self._work = self._work or self.rate(*self._waiting.pop())
         try:
             return next(self._work)
         except StopIteration:
@@ -106,7 +111,8 @@ class LadderEvaluator:
             alike[frozenset(opponents)].append(checkpoint)
         self._store.forget({name for names in alike.values() for name in names[_LINKS:]})
 
-    def _rate(self, steps: int, model: Model) -> Iterator[Evaluation | None]:
+    def rate(self, steps: int, model: Model) -> Iterator[Evaluation | None]:
+        """Yields after each batch of moves, with the rating once it has one."""
         from azero.evaluation.ratings.elo import fit_elo  # SciPy would slow the start of a run
 
         self._thin()

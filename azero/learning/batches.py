@@ -49,6 +49,7 @@ class Batch(NamedTuple):
     next_policy: Policy
     value: np.ndarray  # [B] float32
     scores: Scores | None
+    targets: np.ndarray  # [B, S] float32: those of the added losses
     shapes: Shapes
 
 
@@ -86,6 +87,7 @@ def batch_of(
         policy((rows + followed) % len(samples.value), followed),
         samples.value[rows],
         scores,
+        samples.targets[rows],
         Shapes(encoder.layout, encoder.unpack if packed else None),
     )
 

@@ -5,6 +5,16 @@ import jax.numpy as jnp
 import optax
 
 
+def legal_logits(logits: jax.Array, slots: jax.Array, legal: jax.Array) -> jax.Array:
+    """[P] -> [K], with no weight in the padding."""
+    return jnp.where(legal, logits[slots], -1e9)
+
+
+def entropy(policy: jax.Array) -> jax.Array:
+    """Of [..., K], in nats."""
+    return -jnp.sum(policy * jnp.log(jnp.maximum(policy, 1e-30)), -1)
+
+
 def policy_loss(
     logits: jax.Array,  # [P]
     slots: jax.Array,  # [K]
@@ -12,7 +22,7 @@ def policy_loss(
     target: jax.Array,  # [K]
 ) -> jax.Array:
     """Cross-entropy, with the softmax over the legal slots alone."""
-    log_policy = jax.nn.log_softmax(jnp.where(legal, logits[slots], -1e9))
+    log_policy = jax.nn.log_softmax(legal_logits(logits, slots, legal))
     return -jnp.sum(target * log_policy)
 
 

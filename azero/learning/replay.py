@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from azero.base.settings import Settings
+from azero.learning.added_losses import Loss
 from azero.learning.batches import Batch, batch_of, prepared_ahead, width_for
 from azero.learning.samples import Samples, encode
 from azero.plugins.registry import load_game
@@ -45,10 +46,15 @@ class ReplayBuffer:
     """
 
     def __init__(
-        self, game: Game, encoder: Encoder, settings: ReplaySettings, margin_weight: float = 0.0
+        self,
+        game: Game,
+        encoder: Encoder,
+        settings: ReplaySettings,
+        margin_weight: float = 0.0,
+        losses: Sequence[Loss] = (),
     ) -> None:
         self._game, self._encoder, self._settings = game, encoder, settings
-        self._positions, self._margin_weight = 0, margin_weight
+        self._positions, self._margin_weight, self._losses = 0, margin_weight, losses
         self._rings = {game.name: _Ring(game, encoder, settings.capacity)}
         self._writes: deque[tuple[_Ring, int]] = deque()  # that are in the window, oldest first
 
@@ -60,7 +66,7 @@ class ReplayBuffer:
         by_board = sorted(records, key=lambda record: record.game)
         for board, some in itertools.groupby(by_board, lambda record: record.game):
             ring, targets = self._ring(board), (self._settings.td_lambda, self._margin_weight)
-            for samples in encode(list(some), ring.game, ring.encoder, *targets):
+            for samples in encode(list(some), ring.game, ring.encoder, *targets, self._losses):
                 self.write(samples, board)
 
     def restore(self, files: Iterable[Sequence[GameRecord]], positions: int) -> None:
@@ -97,6 +103,15 @@ class ReplayBuffer:
         samples = Samples(*(column[with_next] for column in ring.samples))
         turner = np.random.default_rng(rng.integers(2**63)) if self._settings.augment else None
         return functools.partial(batch_of, samples, 2 * np.arange(size), ring.encoder, turner)
+
+    def newest(self, count: int, size: int, board: str) -> Batch:
+        """A batch that is spread evenly over the last `count` samples of that board."""
+        ring = self._ring(board)
+        assert ring.samples is not None
+        ages = np.arange(size) * min(count, self._settings.capacity) // size
+        return batch_of(
+            ring.samples, (ring.added - 1 - ages) % self._settings.capacity, ring.encoder
+        )
 
     def _ring(self, board: str) -> "_Ring":
         if board not in self._rings:

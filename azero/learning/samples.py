@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from azero.learning.added_losses import Loss, Played, targets_of
 from azero.rules.encoder import Encoder
 from azero.rules.game import Game, State
 from azero.rules.records import OWNED, GameRecord
@@ -26,6 +27,7 @@ class Samples(NamedTuple):
     followed: np.ndarray  # [N] bool: the next sample is this game's next move
     margin: np.ndarray  # [N] float16; NaN without a played-out game or a teacher's estimate
     ownership: np.ndarray  # [N, O] int8, from OWNED to -OWNED; known where the margin is
+    targets: np.ndarray  # [N, S] float32: those of the added losses, side by side
 
     def padded(self, width: int) -> "Samples":
         if width == self.slots.shape[1]:
@@ -55,12 +57,13 @@ def encode(
     encoder: Encoder,
     td_lambda: float,
     margin_weight: float = 0.0,
+    losses: Sequence[Loss] = (),
 ) -> Iterator[Samples]:
     """One sample for each move that has a policy target, in parts."""
     records = [record for record in records if record.positions]
     for start in range(0, len(records), _GAMES_AT_ONCE):
         some = records[start : start + _GAMES_AT_ONCE]
-        yield _samples_of(some, game, encoder, td_lambda, margin_weight)
+        yield _samples_of(some, game, encoder, td_lambda, margin_weight, losses)
 
 
 def taught_states(record: GameRecord, game: Game) -> tuple[list[State], State]:
@@ -76,15 +79,18 @@ def _samples_of(
     encoder: Encoder,
     td_lambda: float,
     margin_weight: float,
+    losses: Sequence[Loss],
 ) -> Samples:
     states, values, followed, lengths = [], [], [], []
-    scored = encoder.layout.scored
+    scored, added = encoder.layout.scored, []
     margins = np.full(len(records), np.nan, np.float16)
     owners = np.zeros((len(records), encoder.places.shape[1] if scored else 0), np.int8)
     for number, record in enumerate(records):
         taught = record.targets.lengths > 0
         own, state = taught_states(record, game)
         states += own
+        if losses:
+            added.append(targets_of(losses, _played(record, own, state)))
         played_out = record.ending == "finished" and state.is_terminal()
         final = game.utility(state, margin_weight) if played_out and margin_weight else None
         if margin_weight == 1 and not played_out:
@@ -130,4 +136,13 @@ def _samples_of(
         np.concatenate(followed),
         margins * signs,
         owners * signs[:, None],
+        np.concatenate(added) if losses else np.zeros((len(states), 0), np.float32),
     )
+
+
+def _played(record: GameRecord, states: list[State], end: State) -> Played:
+    """Its states are copies, since a plug-in may play on from them."""
+    movers = np.array([state.current_player() for state in states])
+    values = record.values[record.targets.lengths > 0].astype(np.float32) * (1 - 2 * movers)
+    results = np.array(record.returns or (np.nan, np.nan))[movers]
+    return Played([state.clone() for state in states], values, results, end.clone())

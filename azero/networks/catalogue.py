@@ -1,12 +1,8 @@
 """From `[network]` and an encoder's layout to an architecture and its options."""
 
-import functools
 from typing import Any
 
-import pydantic
-
 from azero.base.errors import UserError, unknown
-from azero.base.settings import Settings
 from azero.networks.architecture import Architecture, Size
 from azero.networks.dcnn import DCNN
 from azero.networks.graph_network import GraphNetwork, Hybrid
@@ -58,18 +54,10 @@ def options_of(settings: NetworkSettings, architecture: type[Architecture]) -> A
             valid = [f"network.{each}" for each in (*NetworkSettings.model_fields, *own)]
             raise UnknownSetting(unknown("setting", f"network.{key}", valid))
     values = {key: value for key, value in settings if key in own or key in Size.model_fields}
-    section: Any = _section(architecture.Options).parse({"network": values})
-    return section.network
+    return architecture.parse_options(values, "network", Size)
 
 
 def completed(settings: NetworkSettings, layout: Layout) -> NetworkSettings:
     """With all the settings of its architecture, and no others."""
     options = options_of(settings, architecture_of(settings, layout)).model_dump(mode="json")
     return NetworkSettings(architecture=settings.architecture, encoder=settings.encoder, **options)
-
-
-@functools.cache
-def _section(options: type[Settings]) -> type[Settings]:
-    """Holds the options under `network`, so that an error gives a setting's whole name."""
-    sized = options if issubclass(options, Size) else type(options.__name__, (Size, options), {})
-    return pydantic.create_model("Section", __base__=Settings, network=(sized, ...))

@@ -42,7 +42,8 @@ class Network:
         self.is_built_in = architecture in BUILT_IN
         self.is_convolutional = self.is_built_in and on_board and bool(convolutions)
 
-        self._graph, self._random, state = nnx.split(module, nnx.RngState, ...)
+        parts: Any = nnx.split(module, nnx.RngState, ...)
+        self._graph, self._random, state = parts
         self._structure = jax.tree.structure(state)
         self._variables = {_name(path): variable for path, variable in nnx.to_flat_state(state)}
         self.shapes: dict[str, tuple[int, ...]] = {k: v.shape for k, v in _arrays(state).items()}

@@ -38,6 +38,7 @@ FIXED: dict[str, type[Player]] = {
 # values, so they never follow a change of the defaults. A new setting gets its "off" value here.
 _UNSPOKEN = {
     "algorithm": "gumbel",
+    "options": {},
     "simulations": 32,
     "leaves": 1,
     "solve": True,

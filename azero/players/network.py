@@ -1,7 +1,7 @@
 """A model as a player."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import Field
@@ -27,7 +27,7 @@ class NetworkPlayer(Player):
         """Each defaults to the model's own `play` setting."""
 
         sims: int | None = Field(None, ge=0, le=MAX_SIMULATIONS)
-        algorithm: Literal["gumbel", "puct"] | None = None
+        algorithm: str | None = None
         cpuct: float | None = Field(None, gt=0)
         prior_temperature: float | None = Field(None, ge=0.1, le=100)
         forcing_prior: float | None = Field(None, ge=0, le=10)

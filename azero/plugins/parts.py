@@ -1,11 +1,15 @@
 """The parts of the algorithm that settings choose by name: networks, losses, optimisers and rules
 of search. azero's own are defined in the same way as a plug-in's."""
 
+import functools
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
+import pydantic
+
 from azero.base.errors import UserError, unknown
-from azero.base.settings import Settings
+from azero.base.settings import Settings, nest
 from azero.plugins.blame import is_own
 
 _parts: dict[str, dict[str, Any]] = defaultdict(dict)  # classes, by kind and then by name
@@ -43,6 +47,22 @@ class Part:
             raise UserError(f"{error} One of your own needs --plugin FILE.")
         return _parts[cls.kind][name]
 
+    @classmethod
+    def parse_options(
+        cls, values: Mapping[str, Any], section: str, shared: type[Settings] = Settings
+    ) -> Any:
+        """Its `Options`, with those that are `shared` by its kind. Errors name the section."""
+        holder = _holder(cls.Options, shared, section)
+        return functools.reduce(getattr, section.split("."), holder.parse(nest({section: values})))
+
+
+@functools.cache
+def _holder(options: type[Settings], shared: type[Settings], section: str) -> type[Settings]:
+    holder = options if issubclass(options, shared) else type("Options", (shared, options), {})
+    for name in reversed(section.split(".")):
+        field: dict[str, Any] = {name: (holder, ...)}
+        holder = pydantic.create_model("Section", __base__=Settings, **field)
+    return holder
 
 def users_parts() -> tuple[type, ...]:
     """For the key of a cache: loading a plug-in again gives it new classes."""

@@ -11,6 +11,7 @@ from azero.base.errors import BrokenRule
 from azero.base.ragged import Ragged
 from azero.rules.game import Game, State, draw_outcomes, side
 from azero.search.evaluator import Evaluator
+from azero.search.rules import compiled_rule
 from azero.search.selection import conclude, rule_of, select_leaves
 from azero.search.settings import SearchSettings
 from azero.search.states import StateTable
@@ -54,7 +55,8 @@ class Search:
     ) -> None:
         self.game, self.evaluator, self.settings = game, evaluator, settings
         self._forest = Forest(trees)
-        self._rule = rule_of(settings)
+        self._own = compiled_rule(settings)
+        self._rule = rule_of(settings, self._own.address if self._own else 0)
         self._scratch = np.empty(game.spiel.num_distinct_actions())
         self._leaves = np.empty((2, trees * settings.leaves), LEAF)
         self._states = StateTable(trees)
@@ -141,6 +143,8 @@ class Search:
     def step(self) -> list[int]:
         """Makes one call to the evaluator for all trees. Returns those whose search is over."""
         new, exact, over = select_leaves(*self._tables(), self._rule, self._scratch, self._leaves)
+        if self._own and self._rule["failed"][0]:
+            raise self._own.failure()
         if len(exact):
             revisit(*self._tables(), exact, self.settings.solve)
             self.simulations += len(exact)
@@ -166,8 +170,13 @@ class Search:
         edges = self._forest.edges[tree, : len(policy)]
         actions = edges["action"].copy()
         proven = bool(self._forest.nodes["proof"][tree, 0] != NONE)
+        if self._own and not proven:  # PUCT's policy is zero only where a move is proven to lose
+            root = self._forest.nodes[tree, 0]
+            policy = self._own.policy(root, edges, policy > 0)
+            values = np.where(edges["visits"], edges["value"], root["value"])
+            best, value = int(policy.argmax()), side(int(root["player"])) * float(policy @ values)
         rng, settings = self._rngs[tree], self.settings
-        samples = settings.algorithm == "puct" and settings.temperature > 0 and not proven
+        samples = settings.algorithm != "gumbel" and settings.temperature > 0 and not proven
         if rng and samples and self.root(tree).move_number() < settings.temperature_moves:
             best = sample(policy, settings.temperature, rng)
         visits = edges["visits"].copy()

@@ -7,9 +7,13 @@ Below `select_leaves` and `conclude`, `edges` are those of one node, and `sign` 
 values into its mover's.
 """
 
+import ctypes
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, overload
 
 from azero.base.kernels import kernel
 from azero.search.settings import SearchSettings
@@ -26,14 +30,16 @@ _NUMBERS = (
 RULE = np.dtype(
     [(name, "f8") for name in _NUMBERS]
     + [("leaves", "i8"), ("considered", "i8")]
+    + [("address", "i8"), ("failed", "?")]  # of a plug-in's rule, if there is one
     + [("gumbel", "?"), ("rescale_values", "?"), ("solve", "?")],
     align=True,
 )
 
 
-def rule_of(settings: SearchSettings) -> np.ndarray:
+def rule_of(settings: SearchSettings, address: int = 0) -> np.ndarray:
     """[1] the settings, in a form that kernels can read."""
     values = {**settings.model_dump(), "gumbel": settings.algorithm == "gumbel"}
+    values |= {"address": address, "failed": False}
     return np.array([tuple(values[name] for name in RULE.names or ())], RULE)
 
 
@@ -108,6 +114,8 @@ def _descend(
         edges = all_edges[node.first : node.first + node.count]
         if node.player == CHANCE:
             choice = _choose_outcome(edges, node.first + 4096 * nodes[node.parent].estimate)
+        elif rule.address:
+            choice = _choose_own(node, edges, root_edges, rule, index == 0 and tree.noisy, scratch)
         elif not rule.gumbel:
             choice = _choose_puct(node, edges, root_edges, rule, index == 0 and tree.noisy)
         elif index == 0:
@@ -292,6 +300,48 @@ def _choose_gumbel(node: Any, edges: np.ndarray, rule: Any, policy: np.ndarray) 
         if score > best_score and not _closed(node, edge, rule):
             best, best_score = i, score
     return best
+
+
+# A plug-in's rule
+
+
+@kernel
+def _choose_own(
+    node: Any, edges: np.ndarray, root_edges: np.ndarray, rule: Any, noisy: bool, scores: np.ndarray
+) -> int:
+    for i, edge in enumerate(edges):
+        scores[i] = _noisy_prior(edge, root_edges[i], rule) if noisy else edge.prior
+    arrays = np.int64(edges.ctypes.data), np.int64(scores.ctypes.data), len(edges)
+    values = 1.0 - 2 * node.player, np.float64(node.value), np.float64(node.estimate)
+    if not call_rule(rule.address, (*arrays, *values, np.int64(node.parent == NONE))):
+        rule.failed = True
+    best = NONE
+    for i, edge in enumerate(edges):
+        if not _closed(node, edge, rule) and (best == NONE or scores[i] > scores[best]):
+            best = i
+    return max(best, 0)
+
+
+def call_rule(address: int, arguments: tuple[Any, ...]) -> int:
+    """Calls the C function of `rules.CompiledRule`. Compiled kernels do so through `_call`."""
+    whole, real = ctypes.c_int64, ctypes.c_double
+    function = ctypes.CFUNCTYPE(whole, *[whole] * 3, *[real] * 3, whole)(int(address))
+    return function(*(np.asarray(argument).item() for argument in arguments))
+
+
+@overload(call_rule, strict=False)
+def _compiled_call_rule(address: Any, arguments: Any) -> Any:
+    return lambda address, arguments: _call(address, arguments)  # type: ignore[call-arg]
+
+
+@intrinsic
+def _call(typing_context: Any, address: Any, arguments: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        values = [builder.extract_value(given[1], n) for n in range(len(arguments))]
+        kind = ir.FunctionType(ir.IntType(64), [value.type for value in values])
+        return builder.call(builder.inttoptr(given[0], kind.as_pointer()), values)
+
+    return types.int64(address, arguments), generate
 
 
 # The end of a search

@@ -1,5 +1,3 @@
-from typing import Literal
-
 from pydantic import Field
 
 from azero.base.settings import Settings
@@ -8,8 +6,10 @@ MAX_SIMULATIONS = 1_000_000
 
 
 class SearchSettings(Settings):
-    algorithm: Literal["gumbel", "puct"] = "gumbel"
-    """Gumbel search improves the policy even with few simulations; PUCT is AlphaZero's rule."""
+    algorithm: str = "gumbel"
+    """`gumbel` needs few simulations, and `puct` is AlphaZero's rule. It may also be your own."""
+    options: dict[str, bool | int | float] = {}
+    """The options of a rule of your own."""
     simulations: int = Field(32, ge=0, le=MAX_SIMULATIONS)
     """New descents of the tree for each move. Visits of a reused subtree come on top."""
     leaves: int = Field(1, ge=1, le=1024)
@@ -46,3 +46,6 @@ class SearchSettings(Settings):
     """PUCT self-play: after this many moves, the most visited one is played."""
     forced_playouts: float = Field(0.0, ge=0)
     """PUCT self-play: KataGo's k (2 there); forced visits are pruned from the target. 0 is off."""
+
+    def __hash__(self) -> int:
+        return hash((self.algorithm, self.simulations))  # a dict has no hash

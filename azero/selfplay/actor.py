@@ -2,9 +2,10 @@
 
 from collections import deque
 from dataclasses import dataclass, field, replace
+from typing import Annotated
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, NonNegativeInt
 
 from azero.base.settings import Settings
 from azero.networks.settings import PrecisionSetting
@@ -16,6 +17,7 @@ from azero.search.settings import MAX_SIMULATIONS
 
 _OBVIOUS_SHARE = 1 / 4
 _TRIES_FOR_A_WIN, _SHORTEST_ENDING = 4, 16
+_Simulations = Annotated[int, Field(ge=1, le=MAX_SIMULATIONS)]
 
 
 class SelfPlaySettings(Settings):
@@ -39,6 +41,8 @@ class SelfPlaySettings(Settings):
     """A game is cut off after this many searched moves. It then has no result."""
     reuse_subtree: bool = True
     """Keep the tree below the move that was played."""
+    schedule: tuple[tuple[NonNegativeInt, _Simulations], ...] = ()
+    """Pairs [step, simulations]: from that step on, they take the place of `search.simulations`."""
     full_search_share: float = Field(1.0, gt=0, le=1)
     """Playout cap randomisation: only this share of moves is searched fully and trained on."""
     obvious_prior: float = Field(1.0, gt=0, le=1)
@@ -57,6 +61,11 @@ class SelfPlaySettings(Settings):
     """Moves are not trained on if their weights are more versions old when the game ends."""
     precision: PrecisionSetting = "auto"
     """Of the network. `auto` is bfloat16 on a GPU, and on a CPU int8 where that is faster."""
+
+    def scheduled_simulations(self, steps: int) -> int | None:
+        """None before the schedule's first step."""
+        begun = [stage for stage in self.schedule if stage[0] <= steps]
+        return max(begun)[1] if begun else None
 
 
 @dataclass
@@ -82,9 +91,11 @@ class Actor:
         settings: SelfPlaySettings,
         rng: np.random.Generator,
         version: int = 0,
+        steps: int = 0,
     ) -> None:
         self.search = Search(game, evaluator, search, settings.games)
         self.version = version  # of the evaluator's weights
+        self.steps = steps  # of the learner, for the schedule
         self.stale = 0  # targets dropped for their age, so far
         self._game, self._settings, self._rng = game, settings, rng
         self._branches: deque[list[int]] = deque(maxlen=1024)
@@ -158,7 +169,7 @@ class Actor:
             share *= _OBVIOUS_SHARE
         episode.full_search = episode.rng.random() < share
         if episode.full_search:
-            self.search.start(tree, episode.rng)
+            self.search.start(tree, episode.rng, settings.scheduled_simulations(self.steps))
         else:
             self.search.start(tree, simulations=settings.fast_simulations)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from azero.learning.added_losses import LossSettings
 from azero.learning.samples import Samples
 from azero.networks.model import Model
 from azero.rules.records import GameColumns
@@ -21,6 +22,12 @@ class Assignment(NamedTuple):
     model: Model
     version: int
     td_lambda: float
+    losses: LossSettings = {}  # that plug-ins add: the actors work out their targets
+
+    @property
+    def steps(self) -> int:
+        """The learner's, behind these weights."""
+        return self.model.provenance.get("steps", 0)
 
     @property
     def boards(self) -> dict[str, float]:

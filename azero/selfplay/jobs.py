@@ -15,6 +15,7 @@ from azero.inference.backends import local_backend
 from azero.inference.channel import Channel
 from azero.inference.evaluator import NetworkEvaluator
 from azero.inference.server import InferenceServer
+from azero.learning.added_losses import losses_of
 from azero.learning.samples import encode
 from azero.networks.runtime import compilations
 from azero.plugins.failures import locating
@@ -133,12 +134,15 @@ class GameBatch:
     def __init__(
         self, board: str, assignment: Assignment, seed: list[int], channel: Channel | None = None
     ) -> None:
-        _, search, selfplay, model, version, _ = assignment
+        _, search, selfplay, model, version, *_ = assignment
         self.board, self._game, self._channel = board, load_game(board), channel
         backend = channel or local_backend(self._game, model, selfplay.precision)
         self._evaluator = NetworkEvaluator(self._game, model, selfplay.cache_entries, backend)
         rng = np.random.default_rng(seed)
-        self.actor = Actor(self._game, self._evaluator, search, selfplay, rng, version)
+        self.actor = Actor(
+            self._game, self._evaluator, search, selfplay, rng, version, assignment.steps
+        )
+        self._losses = losses_of(assignment.losses)
         self._records: list[GameRecord] = []
         self._counted = np.zeros(3, int)
         self._next_loading = 0.0
@@ -151,6 +155,7 @@ class GameBatch:
             not timed or time.monotonic() >= self._next_loading
         ):
             self._load(assignment)
+        self.actor.steps = assignment.steps
         self._records += self.actor.play(1)
 
     def _load(self, assignment: Assignment) -> None:
@@ -172,7 +177,7 @@ class GameBatch:
         counts = np.array([actor.search.simulations, evaluator.evaluations, actor.stale])
         new, self._counted = counts - self._counted, counts
         targets = assignment.td_lambda, assignment.search.margin_weight
-        samples = encode(records, self._game, evaluator.encoder, *targets)
+        samples = encode(records, self._game, evaluator.encoder, *targets, self._losses)
         games = [GameColumns.of(records)] if records else []
         harvest = Harvest(games, [(part, self.board) for part in samples], *new.tolist())
         if (threshold := assignment.selfplay.resign_below) > -1:

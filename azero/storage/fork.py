@@ -41,11 +41,11 @@ class Fork:
         """The one that was in force at the checkpoint."""
         return self.checkpoint.model.provenance["config"]
 
-    def copy_to(self, run: RunFolder) -> None:
-        """Everything but the config."""
+    def copy_to(self, run: RunFolder, steps: int, replacing: bool = False) -> None:
+        """Its games, and its past up to that step: but for that checkpoint, if `replacing`."""
         counters = self.checkpoint.counters
         for step, folder in self.source.checkpoint_folders().items():
-            if step <= counters.steps:
+            if step < steps or (step == steps and not replacing):
                 shutil.copytree(folder, run.checkpoints / folder.name)
         run.games.mkdir()
         for shard in shards_in(self.source.games):
@@ -56,9 +56,9 @@ class Fork:
                     shutil.copy(shard.path, run.games)
         if counters.games and not shards_in(run.games):
             log.warning("the games of %s have been deleted: the fork starts with none", self.name)
-        rows = [r for _, r in read_json_log(self.source.metrics) if r["steps"] <= counters.steps]
-        origin = metrics_row("fork", counters.steps, {"source": self.name})
-        append_json(run.metrics, *rows, origin)
+        rows = [r for _, r in read_json_log(self.source.metrics) if r["steps"] <= steps]
+        origin = metrics_row("fork", steps, {"source": self.name})
+        append_json(run.metrics, *(rows if steps else []), origin)
 
 
 def was_forked(run: RunFolder, name: str) -> bool:

@@ -98,6 +98,7 @@ class History:
         self.workers: float | None = None  # that the latest call asked for
         self.cluster: dict[str, Any] | None = None  # the limit and the nodes, as last seen
         self.heard: float | None = None  # when the last row was written
+        self.warnings: list[str] = []  # those that hold as of the last row
         self.fault = ""  # why some rows cannot be read
 
     def _add(self, row: dict[str, Any]) -> None:
@@ -108,6 +109,8 @@ class History:
             return
         numbers = {k: v for k, v in row.items() if type(v) in (int, float) and abs(v) < 1e30}
         kind, steps, self.heard = str(row["kind"]), numbers["steps"], numbers["time"]
+        if kind in ("start", "warnings"):
+            self.warnings = [str(text) for text in row.get("warnings", [])]
         if kind == "start":  # after a crash, the steps since the last checkpoint are taken again
             self.workers, self.cluster = numbers.get("workers"), None
             for series in self._series.values():

@@ -1,5 +1,6 @@
 """A run's metrics, as JSON Lines and for TensorBoard."""
 
+import json
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -36,6 +37,21 @@ class MetricsLog:
         ]
         summary = Summary(value=scalars)
         self._board.write_event(Event(wall_time=time.time(), step=steps, summary=summary))
+        self._board.flush()
+
+    def write_settings(self, steps: int, settings: Mapping[str, Any]) -> None:
+        """For TensorBoard's tabs of text and of hyperparameters."""
+        from tensorboardX import summary
+        from tensorboardX.proto.event_pb2 import Event
+
+        plain = {k: v if isinstance(v, int | float | str) else str(v) for k, v in settings.items()}
+        lines = (f"    {key} = {json.dumps(value)}" for key, value in settings.items())
+        columns = dict.fromkeys(("train/policy_loss", "train/value_loss", "evaluation/elo"))
+        for each in (
+            summary.text("settings", "\n".join(lines)),
+            *summary.hparams(plain, columns)[:2],
+        ):
+            self._board.write_event(Event(wall_time=time.time(), step=steps, summary=each))
         self._board.flush()
 
     def close(self) -> None:

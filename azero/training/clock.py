@@ -10,13 +10,19 @@ from azero.storage.checkpoints import Counters
 from azero.training.config import StopSettings
 
 REPORT_SECONDS, LOG_SECONDS = 0.5, 5.0
+WORK = "working_cpu_seconds"  # the name of `Clock.work` in metrics and models
 _STEADY_STEPS = 100  # before these, compilation would spoil an estimate of the time left
 
 
 class Clock:
-    def __init__(self, counters: Counters, started: float, used: float = 0.0) -> None:
+    def __init__(
+        self, counters: Counters, started: float, used: float = 0.0, work: float = 0.0
+    ) -> None:
         """The call began at `started`, by `time.monotonic`. A restart has `used` some time."""
         self._used_before = used
+        self.work = work  # the whole run's CPU seconds, without start-up and compilation
+        self._last_turn: tuple[float, int] | None = None  # the CPU seconds and compilations then
+        self._marks: int | None = None
         self.before = dataclasses.replace(counters)
         self._counters, self._started, self._cpu_started = counters, started, time.process_time()
         self._due: dict[str, float] = {}
@@ -51,10 +57,28 @@ class Clock:
         self._counters.cpu_seconds = self.before.cpu_seconds + spent
         self._counters.seconds = self.before.seconds + self.elapsed
 
+    def count_work(self, workers_cpu_seconds: float, workers_compilations: int) -> None:
+        """After each turn of the loop. A turn in which anything was compiled does not count."""
+        spent = time.process_time() + workers_cpu_seconds
+        compiled = compilations() + workers_compilations
+        if self._last_turn and compiled == self._last_turn[1]:
+            self.work += spent - self._last_turn[0]
+        self._last_turn = None if self._excused is None else (spent, compiled)
+
+    def passes_mark(self, stop: StopSettings, parts: int) -> bool:
+        """Whether another of that many equal parts of the limit has ended, but for the last."""
+        earlier, self._marks = self._marks, int(parts * (self.done(stop) or 0))
+        return earlier is not None and earlier < self._marks < parts
+
     def done(self, stop: StopSettings) -> float | None:
         """The share of the call that is behind it, if it has a limit."""
-        used = self.used, self._counters.steps - self.before.steps
-        limits = zip(used, (stop.time, stop.steps), strict=True)
+        used = (
+            self.used,
+            self._counters.steps - self.before.steps,
+            self.work,
+            self._counters.simulations,
+        )
+        limits = zip(used, (stop.time, stop.steps, stop.cpu_time, stop.simulations), strict=True)
         return max((min(1.0, amount / limit) for amount, limit in limits if limit), default=None)
 
     def left(self, stop: StopSettings, steps_per_second: float | None) -> float | None:

@@ -13,32 +13,45 @@ from azero.base.files import check_version, read_text, write_atomically
 from azero.base.settings import Duration, Settings, flatten, nest
 from azero.data.stream import FitSettings
 from azero.evaluation.ladder import EvaluationSettings
-from azero.learning.learner import LearnerSettings
+from azero.learning.added_losses import losses_of
+from azero.learning.optimizers import optimizer_of
 from azero.learning.replay import ReplaySettings
-from azero.networks.catalogue import completed
+from azero.learning.settings import LearnerSettings
+from azero.networks.catalogue import built_in_defaults, completed
 from azero.networks.model import Model
 from azero.networks.settings import NetworkSettings
 from azero.plugins.registry import load_game
 from azero.rules.game import Game
 from azero.search import SearchSettings
+from azero.search.rules import check_rule
 from azero.selfplay.actor import SelfPlaySettings
 from azero.selfplay.assignment import Assignment
 from azero.storage.checkpoints import CheckpointSettings
 from azero.training.defaults import derived_settings
 
 CONFIG_FORMAT = 1
-_FIXED = ("game", "seed", "network.", "learner.optimizer")  # for the life of a run
+_FIXED = ("game", "seed", "network.", "learner.optimizer")  # a fork keeps only the first two
+_OPTIONS = {  # how the keys start that belong to the part which each setting names
+    "network.architecture": "network.",
+    "learner.optimizer": "learner.optimizer_options.",
+    "search.algorithm": "search.options.",
+    "play.algorithm": "play.options.",
+}
 
 Values = dict[str, Any]  # settings by dotted name
 
 
 class StopSettings(Settings):
-    """When one call stops: at whichever limit comes first. With neither, it runs until Ctrl-C."""
+    """When one call stops: at whichever limit comes first. With none, it runs until Ctrl-C."""
 
     time: Duration = 600
     """Wall time, not counting start-up and compilation. 0 is no limit."""
     steps: int = Field(0, ge=0)
     """Learner steps. 0 is no limit."""
+    cpu_time: Duration = 0
+    """CPU time without start-up and compilation, of the whole run and not this call. 0 is none."""
+    simulations: int = Field(0, ge=0)
+    """Simulations of self-play, likewise over the whole run. 0 is no limit."""
 
 
 class RecoverySettings(Settings):
@@ -85,8 +98,8 @@ class Config(Settings):
 
 
 def assign(config: Config, model: Model, version: int) -> Assignment:
-    td_lambda = config.replay.td_lambda
-    return Assignment(config.game, config.search, config.selfplay, model, version, td_lambda)
+    targets = config.replay.td_lambda, config.learner.losses
+    return Assignment(config.game, config.search, config.selfplay, model, version, *targets)
 
 
 def read_values(path: Path) -> Values:
@@ -118,7 +131,11 @@ def recipe(game: Game, gpu: bool = False) -> Values:
 
 
 def resolve(
-    asked: Values, stored: Path | None = None, origin: str = "", gpu: bool = False
+    asked: Values,
+    stored: Path | None = None,
+    origin: str = "",
+    gpu: bool = False,
+    forking: bool = False,
 ) -> Config:
     """What was asked for, over the game's recipe; or over the config of the run that it resumes."""
     game = game_of(asked)
@@ -126,15 +143,27 @@ def resolve(
         return _validate(recipe(game, gpu) | asked, game)
     values = read_values(stored)
     before = _validate(Config(game=game.name).values() | values, game_of(values)).values()
-    config = _validate(before | asked, game) if before["game"] == game.name else None
+    config = _validate(_changed(before, asked), game) if before["game"] == game.name else None
     for key, value in (config.values() if config else {"game": game.name}).items():
-        if key.startswith(_FIXED) and value != before.get(key, value):
+        if key.startswith(_FIXED[:2] if forking else _FIXED) and value != before.get(key):
             raise UserError(
-                f"{origin or stored.parent} has {key} = {before[key]!r}, and cannot resume with "
-                f"{value!r}: drop that setting, or start a new run"
+                f"{origin or stored.parent} has {key} = {before.get(key)!r}, and cannot resume "
+                f"with {value!r}: drop that setting, or start a new run"
+                + (" with --fork" if key.startswith(_FIXED[2:]) else "")
             )
     assert config
     return config
+
+
+def _changed(before: Values, asked: Values) -> Values:
+    """Where another part is chosen, the options of the one before go with it."""
+    kept = {f"network.{key}" for key in (*NetworkSettings.model_fields, *built_in_defaults())}
+    gone = tuple(
+        options
+        for choice, options in _OPTIONS.items()
+        if asked.get(choice, before[choice]) != before[choice]
+    )
+    return {k: v for k, v in before.items() if k in kept or not k.startswith(gone)} | asked
 
 
 def _validate(values: Values, game: Game) -> Config:
@@ -142,11 +171,17 @@ def _validate(values: Values, game: Game) -> Config:
     check_version("the config", config.format, CONFIG_FORMAT)
     encoder = game.encoder(config.network.encoder)
     network = completed(config.network.model_copy(update={"encoder": encoder.name}), encoder.layout)
+    losses = {loss.name: loss.options.model_dump() for loss in losses_of(config.learner.losses)}
+    learner = config.learner.model_copy(update={"losses": losses})
+    optimizer_of(learner)
+    check_rule(config.search)
+    check_rule(config.play, "play")
     boards = other_boards(config.selfplay.boards, game, "selfplay.boards")
     selfplay = config.selfplay.model_copy(update={"boards": boards})
     # The network's values mean what they meant in training, so the endings must too.
     play = config.play.model_copy(update={"margin_weight": config.search.margin_weight})
-    return config.model_copy(update={"network": network, "selfplay": selfplay, "play": play})
+    sections = {"network": network, "learner": learner, "selfplay": selfplay, "play": play}
+    return config.model_copy(update=sections)
 
 
 def other_boards(names: Iterable[str], game: Game, setting: str) -> tuple[str, ...]:

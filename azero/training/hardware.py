@@ -10,7 +10,7 @@ from azero.base.errors import UserError
 from azero.cluster import on_cluster
 from azero.cluster.pool import Pool, cores, default_workers
 from azero.inference.backends import chosen_precision
-from azero.learning.learner import LearnerSettings
+from azero.learning.settings import LearnerSettings
 from azero.networks.model import Model
 from azero.networks.runtime import on_accelerator, use_gpus
 from azero.plugins.registry import load_game

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import json
 import logging
 import math
 import signal
@@ -16,12 +17,12 @@ import psutil
 from azero.base.arguments import check_range, seconds_of
 from azero.base.errors import UserError
 from azero.base.settings import flatten
+from azero.networks.catalogue import built_in_defaults
 from azero.networks.growth import grown
 from azero.networks.model import Model
 from azero.networks.network import Network
 from azero.plugins.registry import load_game
 from azero.plugins.rule_changes import PluginMark
-from azero.rules.game import Game
 from azero.storage.folder import RunFolder
 from azero.storage.library import checked, model_path
 from azero.training.config import Config, StopSettings, Values, game_of, recipe, resolve
@@ -49,14 +50,18 @@ def prepare(
     gpu: bool = False,
 ) -> tuple[Config, Model]:
     """Checks the settings before any is written. Returns the model to start from, too."""
-    game = game_of(asked)
+    config, model = settle(asked, run, init, selfplay=selfplay, gpu=gpu)
+    return config, model or untrained(config)
+
+
+def settle(
+    asked: Values, run: RunFolder | None, init: str | Path | None, *, selfplay: bool, gpu: bool
+) -> tuple[Config, Model | None]:
+    """The same, but it makes no new weights: that may need JAX, which must start after Ray."""
+    game, model = game_of(asked), None
     stored = run.config if run and run.config.exists() else None
-    if init is None:
-        config = resolve(asked, stored, gpu=gpu)
-        _check_size(config, game)
-        rng = np.random.default_rng(config.seed)
-        model = Model.untrained(game, config.network, config.play, rng)
-    else:
+    inherited: Values = {}
+    if init is not None:
         model = Model.load(model_path(str(init), game))
         if game.origin:  # weights from other rules are still a start
             model = dataclasses.replace(model, plugin=PluginMark.of(game))
@@ -66,34 +71,56 @@ def prepare(
         inherited = flatten({key: value.model_dump() for key, value in sections.items()})
         if selfplay and not stored and model.provenance.get("steps"):
             inherited |= going_on(recipe(game, gpu), flatten(model.provenance.get("config", {})))
-        config = resolve(inherited | asked, stored, gpu=gpu)
+    config = resolve(inherited | asked, stored, gpu=gpu)
+    check(config, model.encoder_version if model and config.network == model.network else None)
+    _warn_of_idle_settings(asked, config)
+    if model:
         origin = {"sha256": model.digest, "game": model.game, **model.provenance}
-        _check_size(config, game)
         if config.network != model.network:
             model = grown(model, game, config.network, np.random.default_rng(config.seed))
         model = dataclasses.replace(model, provenance={"init": origin}, description="")
         saved = list(run.checkpoint_folders().values()) if run else []
         if saved and Model.load(RunFolder(saved[0]).model).digest != model.digest:
             raise UserError(f"this run did not start from {init}: drop --init to resume it")
-    if asked.get("play.margin_weight", weight := config.play.margin_weight) != weight:
-        log.warning("play.margin_weight stays %g: it follows search.margin_weight", weight)
-    graph = model.bind(game)[0].layout.graph
-    if config.learner.next_policy_weight and graph and graph.fixed_nodes and graph.edge_slots:
-        raise UserError(
-            f"learner.next_policy_weight must be 0 with the encoder {model.network.encoder!r}: it "
-            "has slots for the legal moves alone, and none for the replies"
-        )
-    for board in config.selfplay.boards:
-        model.bind(load_game(board))
-    if config.evaluation.share:
-        config.evaluation.opponents(game)
     return config, model
 
 
-def _check_size(config: Config, game: Game) -> None:
-    """Before any weight is allocated."""
-    shapes = Network(config.network, game.encoder(config.network.encoder).layout).shapes
-    weights, memory = sum(map(math.prod, shapes.values())), psutil.virtual_memory().total
+def untrained(config: Config) -> Model:
+    rng = np.random.default_rng(config.seed)
+    return Model.untrained(load_game(config.game), config.network, config.play, rng)
+
+
+def check(config: Config, encoder_version: int | None = None) -> None:
+    """That the network suits the game, its boards and the machine. No weight is allocated."""
+    game = load_game(config.game)
+    encoder = game.encoder(config.network.encoder, encoder_version)
+    network, graph = Network(config.network, encoder.layout), encoder.layout.graph
+    _check_size(network)
+    if not network.is_built_in:
+        network.output_shapes()
+    if config.learner.next_policy_weight and graph and graph.fixed_nodes and graph.edge_slots:
+        raise UserError(
+            f"learner.next_policy_weight must be 0 with the encoder {encoder.name!r}: it "
+            "has slots for the legal moves alone, and none for the replies"
+        )
+    for board in config.selfplay.boards:
+        layout = load_game(board).encoder(encoder.name, encoder.version).layout
+        if network.on(layout).shapes != network.shapes:
+            raise UserError(f"this model plays {game.name}, and its layers do not fit {board}")
+    if config.evaluation.share:
+        config.evaluation.opponents(game)
+
+
+def _warn_of_idle_settings(asked: Values, config: Config) -> None:
+    if asked.get("play.margin_weight", weight := config.play.margin_weight) != weight:
+        log.warning("play.margin_weight stays %g: it follows search.margin_weight", weight)
+    for key, default in json.loads(json.dumps(built_in_defaults())).items():
+        if key not in config.network.own and asked.get(f"network.{key}", default) != default:
+            log.warning("network.%s has no effect on this architecture", key)
+
+
+def _check_size(network: Network) -> None:
+    weights, memory = sum(map(math.prod, network.shapes.values())), psutil.virtual_memory().total
     if (needed := _BYTES_A_WEIGHT * weights) > memory:
         raise UserError(
             f"a network of {weights:,} weights needs {needed / 2**30:.0f} GB to train, and this "

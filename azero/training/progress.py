@@ -3,7 +3,8 @@
 import dataclasses
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +27,10 @@ class Progress:
     used: float = 0.0  # seconds of its time limit
     setup: str = ""  # the hardware and the main settings, in words
     limit: str = ""  # what holds up a run with workers: self-play, inference, intake or the learner
+    changes: Mapping[str, Any] = field(default_factory=dict)  # by this resume: (was, is) by setting
+    warnings: tuple[str, ...] = ()  # those that hold now
+    sides: tuple[str, str] = ("", "")  # the names of players 0 and 1
+    rating: bool = False  # training is over, and the final weights are being rated
 
     @classmethod
     def of(
@@ -64,6 +69,11 @@ class Progress:
             facts["actors"] = (
                 "{workers} on {nodes} nodes with {devices} GPUs, {worker_restarts} replaced"
             ).format_map(recent)
+        if "draw_share" in recent:
+            wins = (
+                f"{side} {recent[f'player{n}_win_share']:.0%}" for n, side in enumerate(self.sides)
+            )
+            facts["results"] = f"{', '.join(wins)}, drawn {recent['draw_share']:.0%}"
         if "policy_loss" in recent:
             facts["loss"] = f"policy {recent['policy_loss']:.3f}, value {recent['value_loss']:.3f}"
         if self.limit:
@@ -75,7 +85,14 @@ class Progress:
             facts["score"] = (
                 f"{rated.score:.0%} against {rated.opponent} ({elo} at step {rated.steps:,})"
             )
+        if self.rating:
+            facts["saved"] = "rating the final weights, which Ctrl-C skips"
         return facts
+
+    def preface(self) -> str:
+        """What to say once, at the start."""
+        changes = ", ".join(f"{key} {was} -> {now}" for key, (was, now) in self.changes.items())
+        return "\n".join(filter(None, [self.setup, changes and f"Resuming with {changes}."]))
 
     def __repr__(self) -> str:
         return " | ".join(f"{topic}: {fact}" for topic, fact in self.facts().items())

@@ -10,7 +10,6 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -28,11 +27,10 @@ from azero.storage.mirror import Mirror
 from azero.training.config import Config, StopSettings
 from azero.training.hardware import learner_threads, only_gpus, split_gpus
 from azero.training.progress import Progress
+from azero.training.session import Report
 from azero.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
-
-Report = Callable[[Progress], None]
 
 _STDERR = 2
 
@@ -55,13 +53,14 @@ class TrainResult:
 class Call:
     run: RunFolder
     config: Config
-    model: Model  # to start from, if the run has no checkpoint
+    model: Model | None  # to start from, if the run has no checkpoint
     stop: StopSettings
     workers: int | None
     address: str | None
     gpus: int | None
     mirror: str | None
     started: float  # on time.monotonic's clock
+    track: tuple[str, ...] = ()
     restarted: bool = False  # then a store or a GPU that is away is waited for
     used: float = 0.0  # seconds of the time limit, before that restart
 
@@ -82,7 +81,7 @@ class Call:
                     stack.enter_context(
                         mirror.following(run, recovery.mirror_every, self.restarted)
                     )
-                trainer.train(self.stop, interrupt, report)
+                trainer.train(self.stop, interrupt, report, self.track)
             except OSError as error:
                 raise RunError(
                     f"cannot write to {error.filename or run.path}: {error.strerror or error}. "
@@ -121,10 +120,8 @@ class Call:
                 break
             log.warning("the learner died with status %d: resuming its last checkpoint", status)
             now, stop = time.monotonic(), self.stop
-            rest = StopSettings(
-                time=stop.time,
-                steps=stop.steps and max(1, stop.steps - (self.run.saved_steps() - first_step)),
-            )
+            steps = stop.steps and max(1, stop.steps - (self.run.saved_steps() - first_step))
+            rest = stop.model_copy(update={"steps": steps})
             call = dataclasses.replace(self, stop=rest, started=now, restarted=True, used=used[0])
         raise RunError(f"the learner died with status {status}, after {restarts - left} restarts")
 

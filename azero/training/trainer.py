@@ -1,129 +1,92 @@
-"""The loop: play, store, learn, publish, evaluate."""
+"""The loop of self-play: play, store, learn, publish, evaluate."""
 
-import contextlib
 import dataclasses
 import json
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
-from azero.base.errors import Diverged, RunError
 from azero.cluster.pool import Pool
 from azero.evaluation.ladder import Evaluation, LadderEvaluator, gate_score
-from azero.learning.learner import Learner
+from azero.learning.added_losses import losses_of
 from azero.learning.replay import ReplayBuffer
 from azero.networks.model import Model
 from azero.networks.runtime import compilations
-from azero.plugins.registry import load_game
 from azero.plugins.rule_changes import check_same_rules
 from azero.selfplay.actors import Actors
 from azero.selfplay.assignment import Harvest
-from azero.storage.checkpoints import Checkpoint, Counters, newest_checkpoint, save_checkpoint
+from azero.storage.checkpoints import Checkpoint
 from azero.storage.folder import RunFolder
-from azero.storage.metrics import MetricsLog
 from azero.storage.shards import GameStore
 from azero.training.chores import Chores
-from azero.training.clock import LOG_SECONDS, REPORT_SECONDS, Clock
-from azero.training.config import Config, StopSettings, assign
+from azero.training.config import Config, assign
 from azero.training.hardware import GpuSplit, describe, learner_settings
 from azero.training.overview import Overview
-from azero.training.progress import Meter, Progress
-from azero.training.provenance import provenance, with_history
+from azero.training.progress import Progress
+from azero.training.session import Session
 
 log = logging.getLogger(__name__)
 
 _FLUSH_SECONDS, _WARNING_SECONDS = 30.0, 600.0
+_FRESH_STEPS = 20  # between readings of the loss on new games; each costs a third of a step
 _PUBLISHED = "published."  # with a gate, marks the actors' weights in a checkpoint's arrays
 
 
-class Trainer:
-    """One call's training of a run, from its newest checkpoint or else from `model`."""
-
+class Trainer(Session):
     def __init__(
         self,
         run: RunFolder,
         config: Config,
-        model: Model,
+        model: Model | None,
         pool: Pool,
         started: float,
         used: float = 0.0,
         gpus: GpuSplit | None = None,
     ) -> None:
         """`started` and `used` are for its `Clock`."""
-        self._run, self._config, self._pool = run, config, pool
-        self._game = game = load_game(config.game)
-        self._disk, self._matches = Chores("disk", run.check_held), Chores("matches")
+        self._earlier_compilations, self._workers_compilations = compilations(), 0
+        super().__init__(run, config, model, started, used)
+        self._pool, self._matches, game = pool, Chores("matches"), self._game
         self._games = GameStore(run.games, self._disk.add)
         check_same_rules(game.name, (r for file in self._games.newest(1) for r in file), run.path)
-        checkpoint = newest_checkpoint(run)
-        self.counters = checkpoint.counters if checkpoint else Counters()
         self._count_games()  # a crash may have left games that are newer than the checkpoint
-        self._clock = Clock(self.counters, started, used)
         self._clock.hasten("stale")
-        self._compilations = -compilations()  # the workers' are added as they come
 
-        model = with_history(checkpoint.model if checkpoint else model, config)
-        self._model = model = dataclasses.replace(model, game=game.name, play=config.play)
-        arrays = checkpoint.arrays if checkpoint else {}
-        self._published = _published_in(arrays, model)
+        self._published = _published_in(self._stored, self._model)
         # A resumed run must not play its earlier games again.
         seed = [config.seed, self.counters.games, self.counters.steps]
         assignment = assign(config, self._published, self.counters.version)
         self._actors = Actors(pool, assignment, [*seed, 1], config.recovery.stall)
         self._actors.request()  # workers start up while the rest is built
 
-        encoder, network = model.bind(game)
-        self._learner = Learner(network, model.weights, learner_settings(config, gpus))
-        if checkpoint:
-            self._learner.restore(arrays, self.counters.steps)
-        self._replay = ReplayBuffer(game, encoder, config.replay, config.search.margin_weight)
+        self._start_learner(learner_settings(config, gpus))
+        targets = config.search.margin_weight, losses_of(config.learner.losses)
+        self._replay = ReplayBuffer(game, self._model.bind(game)[0], config.replay, *targets)
         positions = self._games.positions
         self._replay.restore(self._games.newest(config.replay.window(positions)), positions)
         rng = np.random.default_rng([*seed, 2])
         self._batches = self._replay.batches(config.learner.batch_size, rng)
+        self._next_reading, self._has_games = self.counters.steps + _FRESH_STEPS, False
 
         config.save(run.config)  # only now is it known to work
         self._evaluator = LadderEvaluator(game, config.evaluation, run.evaluation)
-        self._metrics = MetricsLog(run)
-        self._meter = Meter(self.counters)
         self._overview = Overview(pool, self._actors)
-        self._setup = describe(config, model, pool, gpus)
-        self._recent: dict[str, float] = {}
+        self._setup = describe(config, self._model, pool, gpus)
         self.evaluation: Evaluation | None = None
+        for close in (self._batches.close, self._matches.close):
+            self._closing.callback(close)
 
-    def train(
-        self, stop: StopSettings, interrupt: threading.Event, report: Callable[[Progress], None]
-    ) -> None:
-        """After an error the games are kept, and so are the weights unless they are to blame."""
-        start = {"workers": self._pool.workers, "config": self._config.model_dump(mode="json")}
-        self._metrics.write("start", self.counters.steps, start)
-        try:
-            self._save(wait=True)
-            report(self._progress(stop))
-            while (self._clock.done(stop) or 0) < 1 and not interrupt.is_set():
-                with self._overview.taking_in():
-                    self._store(self._play())
-                if self._clock.is_due("report", REPORT_SECONDS):
-                    report(self._progress(stop))
-                if self._steps_owed() >= 1:
-                    self._learn()
-                    self._publish()
-                self._evaluate()
-                self._keep_records()
-            self._save(wait=True)
-            self._log()
-            report(self._progress(stop))
-        except Exception as error:
-            if not isinstance(error, Diverged):
-                with contextlib.suppress(Exception):  # the first error says more
-                    self._save(wait=True)
-            raise
-        finally:
-            self._games.flush()
-            for part in (self._disk, self._matches, self._batches, self._metrics):
-                part.close()
+    def advance(self) -> None:
+        with self._overview.taking_in():
+            self._store(self._play())
+        if self._steps_owed() >= 1:
+            self._learn(next(self._batches))
+            self.counters.samples_owed -= self._config.learner.batch_size
+            self._publish()
+        self._evaluate()
 
     def _play(self) -> Harvest:
         """Asks for games unless the learner is behind. Returns those that have finished."""
@@ -138,7 +101,7 @@ class Trainer:
             self._clock.start()
         self.counters.simulations += harvest.simulations
         self.counters.stale_positions += harvest.stale_positions
-        self._compilations += harvest.compilations if self._pool.workers else 0
+        self._workers_compilations += harvest.compilations if self._pool.workers else 0
         if harvest.stale_positions and self._clock.is_due("stale", _WARNING_SECONDS):
             log.warning(
                 "%d positions were too stale to train on: lower selfplay.games, or raise "
@@ -146,18 +109,25 @@ class Trainer:
                 self.counters.stale_positions,
             )
         self._games.add(harvest.games)
+        if self._clock.is_due("flush", _FLUSH_SECONDS):
+            self._games.flush()
         for samples, board in harvest.samples:
             self._replay.write(samples, board)
-        if harvest.games and self.counters.games == self._clock.before.games:
-            self._clock.hasten("report")  # show the first games before the first step compiles
+            self._measure_newest(len(samples.value), board)
         self._meter.add_games(harvest, self.counters.version)
+        self._diagnosis.add_games(harvest.games)
         self._count_games()
+        if harvest.games and not self._has_games:
+            self._has_games = True
+            self._report()  # show the first games before the first step compiles
 
-    def _learn(self) -> None:
-        with self._clock.compiling():
-            self._learner.step(next(self._batches))
-        self.counters.steps = self._learner.steps
-        self.counters.samples_owed -= self._config.learner.batch_size
+    def _measure_newest(self, count: int, board: str) -> None:
+        """Now and then, the loss on samples that no batch has had a chance to draw."""
+        if board == self._game.name and self.counters.steps >= self._next_reading:
+            self._next_reading = self.counters.steps + _FRESH_STEPS
+            batch = self._replay.newest(count, self._config.learner.batch_size, board)
+            with self._clock.compiling():
+                self._learner.measure(batch)
 
     def _publish(self) -> None:
         """Every so many steps, the actors get new weights: with a gate, only better ones."""
@@ -167,7 +137,7 @@ class Trainer:
         candidate = self._snapshot()
         if settings.gate_steps:
             score = gate_score(self._game, settings, candidate, self._published, seed=steps)
-            self._metrics.write("gate", steps, {"score": score})
+            self._write("gate", {"score": score})
             if score < settings.gate_score:
                 return
         self._published = candidate
@@ -177,68 +147,66 @@ class Trainer:
     def _evaluate(self) -> None:
         if not self._matches.busy and self._evaluator.is_due:
             self._matches.add(self._evaluator.work)
-        for evaluation in filter(None, self._matches.results()):
-            self.evaluation = evaluation
-            self._metrics.write("evaluation", evaluation.steps, dataclasses.asdict(evaluation))
+        self._note(self._matches.results())
 
-    def _keep_records(self) -> None:
-        """The checkpoint, the games and the metrics, each when it is due."""
-        self._disk.results()
-        if self._clock.is_due("save", self._config.checkpoints.interval(self.counters.seconds)):
-            self._save()
-        if self._clock.is_due("flush", _FLUSH_SECONDS):
-            self._games.flush()
-        if self._clock.is_due("log", LOG_SECONDS):
-            self._log()
-            self._check_disk()
-
-    def _save(self, wait: bool = False) -> None:
-        self._disk.results(wait=True)  # so that a slow disk builds up no queue
-        model, config = self._snapshot(), self._config
-        arrays = self._learner.arrays()
-        if gated := config.evaluation.gate_steps:
-            arrays |= _arrays_of(self._published)
-        self._games.flush()
-        checkpoint = Checkpoint(model, arrays, dataclasses.replace(self.counters))
-        self._disk.add(self._write, checkpoint, self._published if gated else model)
-        self._disk.results(wait)
-        if self.counters.steps >= config.learner.publish_steps:
+    def _judge(self, model: Model) -> None:
+        if self.counters.steps >= self._config.learner.publish_steps:
             self._evaluator.offer(self.counters.steps, model)
 
-    def _write(self, checkpoint: Checkpoint, newest: Model) -> None:
-        save_checkpoint(self._run, checkpoint, self._config.checkpoints.keep)
-        newest.save(self._run.model)
+    def _judge_last(self, model: Model, interrupt: threading.Event) -> None:
+        self._note(self._matches.results(wait=True))
+        if not (self._config.evaluation.share and self.counters.steps) or interrupt.is_set():
+            return
+        for evaluation in self._evaluator.rate(self.counters.steps, model):
+            self._note([evaluation])
+            self._report_to(dataclasses.replace(self._progress(), rating=True))
+            if interrupt.is_set():
+                return
 
-    def _check_disk(self) -> None:
-        if (free := self._run.free_megabytes()) < self._config.recovery.free_megabytes:
-            self._save(wait=True)
-            raise RunError(
-                f"the disk of {self._run.path} is nearly full, with {free} MB left. "
-                "The run is saved: make room, and resume it."
-            )
+    def _note(self, evaluations: Iterable[Evaluation | None]) -> None:
+        for evaluation in filter(None, evaluations):
+            self.evaluation = evaluation
+            self._write("evaluation", dataclasses.asdict(evaluation), evaluation.steps)
+            self._diagnosis.add_rating(evaluation)
 
-    def _snapshot(self) -> Model:
-        """The learner's weights as a model, with the recipe and compute behind them."""
-        self._clock.count(self._pool.cpu_seconds)
-        history = provenance(self._config, self.counters)
-        return self._model.with_weights(self._learner.weights(), **history)
+    def _checkpoint(self) -> tuple[Checkpoint, Model]:
+        checkpoint, model = super()._checkpoint()
+        self._games.flush()
+        if not self._config.evaluation.gate_steps:
+            return checkpoint, model
+        arrays = checkpoint.arrays | _arrays_of(self._published)
+        return dataclasses.replace(checkpoint, arrays=arrays), self._published
 
-    def _log(self) -> None:
-        self._clock.count(self._pool.cpu_seconds)
-        self._meter.add(self._learner.take_metrics())
-        recent = self._meter.read(self.counters, ("games", "positions", "simulations", "steps"))
-        recent |= {"window": self._replay.window, "worker_restarts": self._pool.restarts}
-        recent |= self._pool.census() | {"compilations": self._compilations + compilations()}
-        self._recent |= recent
+    def _close(self) -> None:
+        self._games.flush()  # games are kept even when the weights are not
+        super()._close()
+
+    def _costs(self) -> tuple[float, int]:
+        return self._pool.cpu_seconds, self._workers_compilations
+
+    def _facts(self) -> dict[str, Any]:
+        return {"workers": self._pool.workers}
+
+    def _figures(self) -> dict[str, Any]:
         if cluster := self._overview.read():
-            self._metrics.write("cluster", self.counters.steps, cluster)
-        self._metrics.write(
-            "train", self.counters.steps, dataclasses.asdict(self.counters) | recent
-        )
+            self._write("cluster", cluster)
+        compiled = compilations() - self._earlier_compilations + self._workers_compilations
+        return {
+            **dataclasses.asdict(self.counters),
+            **self._meter.read(self.counters, ("games", "positions", "simulations", "steps")),
+            **self._diagnosis.game_figures(),
+            **self._pool.census(),
+            "window": self._replay.window,
+            "worker_restarts": self._pool.restarts,
+            "compilations": compiled,
+        }
 
-    def _progress(self, stop: StopSettings) -> Progress:
-        progress = Progress.of(self.counters, self._recent, self.evaluation, self._clock, stop)
-        return dataclasses.replace(progress, setup=self._setup, limit=self._overview.limit)
+    def _progress(self) -> Progress:
+        own: dict[str, Any] = {"setup": self._setup, "limit": self._overview.limit}
+        sides = self._diagnosis.sides
+        return dataclasses.replace(
+            super()._progress(), evaluation=self.evaluation, sides=sides, **own
+        )
 
     def _steps_owed(self) -> float:
         owed = self.counters.samples_owed / self._config.learner.batch_size

@@ -18,7 +18,7 @@ def test_the_evaluator_climbs_the_ladder_within_its_share(tiny_run, monkeypatch)
         return now[0]
 
     monkeypatch.setattr("azero.evaluation.ladder.time", type("Clock", (), {"monotonic": tick}))
-    settings = EvaluationSettings(share=0.1, games=40, simulations=200)
+    settings = EvaluationSettings(share=0.1, early_share=0, games=40, simulations=200)
     evaluator = LadderEvaluator(load_game("tic_tac_toe"), settings, Path("evaluation.jsonl"))
     evaluator.offer(40, Model.load(tiny_run / "model.safetensors"))
     ratings = []

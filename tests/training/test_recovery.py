@@ -20,7 +20,6 @@ from azero.storage import checkpoints
 from azero.storage.checkpoints import newest_checkpoint
 from azero.storage.folder import RunFolder
 from azero.training import supervisor as training_call
-from azero.training import trainer
 from support.models import HashEvaluator
 from support.runs import fingerprint, metrics_of, train_tiny
 
@@ -36,7 +35,7 @@ def test_self_play_that_has_stopped_ends_the_run(run, monkeypatch):
 
 
 def test_a_disk_that_fills_up_ends_the_run_saved(run, monkeypatch):
-    monkeypatch.setattr(trainer, "LOG_SECONDS", 0)
+    monkeypatch.setattr("azero.training.session.LOG_SECONDS", 0)
     monkeypatch.setattr(RunFolder, "free_megabytes", lambda _: 7)
     with pytest.raises(RunError, match="nearly full, with 7 MB"):
         train_tiny("run", steps=10_000)
@@ -122,7 +121,7 @@ def test_a_fork_shares_the_past_up_to_its_checkpoint_and_then_goes_its_own_way(r
     [
         (["--fork=run@7"], "it has [0, 20, 40]"),
         (["--fork=nothing"], "not a run"),
-        (["--fork=run", "--set=network.blocks=2"], "run has network.blocks = 1"),
+        (["--fork=run", "--set=network.blocks=-2"], "network.blocks = -2"),
         (["--fork=run", "--seed=-1"], "bad setting seed"),
         (["--fork=run", "--init=run"], "either"),
         (["--fork=run@20", "--out=run"], "not a fork"),

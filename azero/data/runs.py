@@ -1,0 +1,92 @@
+"""A run's own games, read in place as a data set."""
+
+import hashlib
+import logging
+import tomllib
+from collections import defaultdict
+from pathlib import Path
+
+from azero.base.errors import UserError
+from azero.base.files import read_text, user_path
+from azero.data.store import Dataset, Manifest, Shard, Split, split_of
+from azero.rules.records import DAMAGE, GameRecord, read_games
+from azero.storage.folder import RunFolder
+from azero.storage.shards import shards_in
+
+log = logging.getLogger(__name__)
+
+
+def open_dataset(path: Path | str, digest: str = "") -> Dataset:
+    """A data set, or a run. Of a run that has gone on since, the games that had that `digest`."""
+    run = RunFolder(user_path(path))
+    return RunGames(run, digest) if run.config.exists() else Dataset(path)
+
+
+class RunGames(Dataset):
+    """Each file of games stands for a shard of every split and board that it has games of.
+
+    The targets are those that the run itself was trained on.
+    """
+
+    def __init__(self, run: RunFolder, digest: str = "") -> None:
+        self.path, self._games = run.path, run.games
+        try:
+            config = tomllib.loads(read_text(run.config))
+            game, self._td_lambda = str(config["game"]), float(config["replay"]["td_lambda"])
+            self._margin_weight = float(config["search"]["margin_weight"])
+        except (ValueError, KeyError, TypeError):
+            raise UserError(f"{run.config} is not the config of a run") from None
+        shards, so_far = list[Shard](), hashlib.sha256()
+        for path in (file.path for file in shards_in(run.games)):
+            if so_far.hexdigest() == digest:
+                break
+            checksum = hashlib.sha256(path.read_bytes()).hexdigest()
+            so_far.update(checksum.encode())
+            try:
+                shards += _shards_of(path, checksum)
+            except DAMAGE:
+                log.warning("%s is damaged; its games are left out", path)
+        if not shards:
+            raise UserError(f"{run.path} has no games of self-play: name a data set or another run")
+        self.digest = so_far.hexdigest()
+        source = {"run": run.path.resolve().name}
+        self.manifest = Manifest(game=game, value="search", source=source, shards=tuple(shards))
+
+    @property
+    def td_lambda(self) -> float:
+        return self._td_lambda
+
+    @property
+    def margin_weight(self) -> float:
+        return self._margin_weight
+
+    def read(self, shard: Shard) -> list[GameRecord]:
+        return _parts_of(self._verify(shard))[shard.split, shard.game]
+
+    def _verify(self, shard: Shard) -> Path:
+        """A run's files never change, and all were read a moment ago."""
+        if not (path := self._games / shard.file).is_file():
+            raise UserError(f"{path} has been deleted while it was in use")
+        return path
+
+
+def _parts_of(path: Path) -> dict[tuple[Split, str], list[GameRecord]]:
+    parts = defaultdict(list)
+    for record in read_games(path):
+        parts[split_of(record), record.game].append(record)
+    return parts
+
+
+def _shards_of(path: Path, checksum: str) -> list[Shard]:
+    return [
+        Shard(
+            file=path.name,
+            split=split,
+            game=board,
+            games=len(records),
+            moves=sum(len(record.actions) for record in records),
+            positions=sum(record.positions for record in records),
+            sha256=checksum,
+        )
+        for (split, board), records in _parts_of(path).items()
+    ]
