@@ -24,6 +24,7 @@ from .api.reviews import review as review
 from .api.serving import serve as serve
 from .api.serving import ui as ui
 from .api.stored_games import load_games as load_games
+from .api.studies import study as study
 from .api.suites import suite as suite
 from .api.terminal import play as play
 from .api.tournaments import rate as rate

@@ -22,6 +22,7 @@ from azero.cli import (
     play,
     review,
     serving,
+    study,
     train,
     tuning,
 )
@@ -32,6 +33,7 @@ for command in (
     fitting.fit,
     fitting.validate,
     tuning.tune,
+    study.study,
     evaluate.match,
     evaluate.rate,
     evaluate.suite,

@@ -64,6 +64,7 @@ def _holder(options: type[Settings], shared: type[Settings], section: str) -> ty
         holder = pydantic.create_model("Section", __base__=Settings, **field)
     return holder
 
+
 def users_parts() -> tuple[type, ...]:
     """For the key of a cache: loading a plug-in again gives it new classes."""
     return tuple(c for kind in _parts.values() for c in kind.values() if not is_own(c.__module__))

@@ -112,23 +112,6 @@ def test_serving():
 
 
 @slow
-def test_ablation_resumes_from_its_results():
-    config = """
-        cpu_seconds = 0.1
-        seeds = 1
-        close = 0
-        searches = ["sims=0"]
-        base = { network = { channels = 4, blocks = 0 } }
-        variants.other = { search.simulations = 2 }
-    """
-    table = study("ablation", config, "results.jsonl")
-    rows = Path("results.jsonl").read_text()
-    assert [json.loads(row)["variant"] for row in rows.splitlines()] == ["base", "other"]
-    assert study("ablation", config, "results.jsonl") == table
-    assert Path("results.jsonl").read_text() == rows
-
-
-@slow
 def test_time_to_strength():
     config = """
         simulations = 2

@@ -7,7 +7,7 @@ import pytest
 from support import ROOT
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
-TOKEN_SIZE = "STEPS, GAMES, SIMULATIONS = 4, 2, 2"
+TOKEN_SIZE = "STEPS, GAMES, SIMULATIONS, CPU_SECONDS, SEEDS = 4, 2, 2, 0.2, 1"
 
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 

@@ -31,7 +31,7 @@ def test_self_play_that_has_stopped_ends_the_run(run, monkeypatch):
         train_tiny("run", steps=10_000, settings={"recovery.stall": 0.3})
     saved = newest_checkpoint(run).counters  # with the steps that the earlier games had earned
     assert saved.steps >= 40
-    assert saved.samples_owed < 16
+    assert 16 * saved.steps + saved.samples_owed == 8 * saved.positions  # nothing is lost
 
 
 def test_a_disk_that_fills_up_ends_the_run_saved(run, monkeypatch):

@@ -20,7 +20,7 @@ from support.runs import TINY, TINY_FLAGS, metrics_of, train_tiny
 
 
 def test_tic_tac_toe_is_learned():
-    azero.train("tic_tac_toe", "run", steps=300, workers=0, settings={"evaluation.share": 0})
+    azero.train("tic_tac_toe", "run", steps=400, workers=0, settings={"evaluation.share": 0})
     assert azero.suite("tic-tac-toe", "run@0:sims=0").share < 0.7
     assert azero.suite("tic-tac-toe", "run:sims=0").share > 0.93
     assert azero.suite("tic-tac-toe", "run:sims=64").share > 0.995

@@ -24,11 +24,11 @@ def to_csv(ratings: Sequence[Rating]) -> str:
     writer.writerow("player elo elo_low elo_high games score run steps seconds".split())  # noqa: SIM905
     for r in ratings:
         elos = [round(elo, 1) for elo in (r.elo, *r.elo_interval)]
-        trained = _text(r.run), r.steps, r.seconds and round(r.seconds, 1)
-        writer.writerow([_text(r.player), *elos, r.games, round(r.score, 4), *trained])
+        trained = as_text(r.run), r.steps, r.seconds and round(r.seconds, 1)
+        writer.writerow([as_text(r.player), *elos, r.games, round(r.score, 4), *trained])
     return text.getvalue()
 
 
-def _text(cell: str) -> str:
+def as_text(cell: str) -> str:
     """Keeps a spreadsheet from running a name as a formula."""
     return "'" + cell if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
