@@ -11,6 +11,8 @@ import pytest
 
 import azero
 from azero.plugins.registry import load_game
+from azero_games.chess.uci.strength import LEVELS
+from experiments.engines import __main__ as engines
 from experiments.tic_tac_toe import __main__ as paper
 from support import ROOT
 from support.models import random_model
@@ -93,6 +95,14 @@ def test_the_gpu_study_with_cpus_in_its_place():
     found = json.loads(Path("results.json").read_text())
     assert min(found["selfplay"]["network_share"], found["mctx"]["sims_per_second"]["2"]) > 0
     assert 0 < found["connect_four"]["mistakes at sims=0"] < 0.6
+
+
+def test_the_fit_of_uci_levels_gives_the_elo_of_a_score():
+    # With the draw that the fit adds, each match is won 3 to 1: 400 * log10(3) = 191 points.
+    fitted = engines._fitted([[0, "stockfish:elo=1500", 70, 9, 20], [1, 0, 70, 9, 20]])
+    assert [fitted[level][0] for level in (0, 1)] == pytest.approx([1691, 1882], abs=1)
+    measured = json.loads((ROOT / "experiments/engines/results.json").read_text())["strength"]
+    assert [level.elo for level in LEVELS] == [round(e, -1) for e, _ in measured["levels"].values()]
 
 
 @slow

@@ -7,7 +7,7 @@ from azero.search.search import Line, Search
 from azero_games.chess.notation import uci
 from azero_games.chess.scores import centipawns_of
 
-_EVEN_DRAWS = 0.3  # the share of draws between equal players, as experiments/engines finds it
+_EVEN_DRAWS = 0.2  # the share of draws in the closest matches of experiments/engines
 
 
 def ranked(wins: list[Line], search: Search) -> list[Line]:
