@@ -49,5 +49,6 @@ from .rules.graphs import Graphs as Graphs
 from .rules.grid_game import GridGame as GridGame
 from .rules.picture import Picture as Picture
 from .rules.picture import svg as svg
+from .rules.player import Player as Player
 from .search.rules import SearchRule as SearchRule
 from .wire.client import Client as Client

@@ -10,11 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 import jax
 import numpy as np
 
+from azero.base.parts import users_parts
 from azero.networks.model import Model
 from azero.networks.network import Network, Weights
 from azero.networks.runtime import cache_compilations
 from azero.networks.settings import NetworkSettings, Precision, PrecisionSetting
-from azero.plugins.parts import users_parts
 from azero.rules.encoder import Encoder
 from azero.rules.game import Game
 

@@ -9,10 +9,10 @@ from typing import Any
 import jax
 import numpy as np
 
+from azero.base.parts import users_parts
 from azero.networks.network import Network, Weights
 from azero.networks.runtime import cache_compilations
 from azero.networks.settings import NetworkSettings, Precision
-from azero.plugins.parts import users_parts
 from azero.rules.encoder import Layout
 from azero.rules.graphs import BUCKETS, Inputs, trimmed
 

@@ -10,8 +10,8 @@ import numpy as np
 from pydantic import Field
 
 from azero.base.errors import UserError
+from azero.base.parts import Part
 from azero.base.settings import Settings
-from azero.plugins.parts import Part
 from azero.rules.game import State
 
 LossSettings = Mapping[str, Mapping[str, Any]]  # by name: its weight, and its options

@@ -11,9 +11,9 @@ from typing import Any
 import optax
 
 from azero.base.errors import UserError
+from azero.base.parts import Part
 from azero.learning.settings import LearnerSettings
 from azero.networks.network import Weights
-from azero.plugins.parts import Part
 
 _OPTIONS = "learner.optimizer_options"
 

@@ -11,6 +11,7 @@ from flax import nnx
 from pydantic import Field
 
 from azero.base.errors import UserError
+from azero.base.parts import Part
 from azero.base.settings import Settings
 from azero.networks.layers import (
     POLICIES,
@@ -21,7 +22,6 @@ from azero.networks.layers import (
     policy_head,
     pool_board,
 )
-from azero.plugins.parts import Part
 from azero.rules.encoder import Layout
 
 

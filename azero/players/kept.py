@@ -6,8 +6,8 @@ import threading
 from collections.abc import Hashable, Iterator
 from pathlib import Path
 
+from azero.base.parts import users_parts
 from azero.players.names import PlayerSpec, model_file, parse_player
-from azero.plugins.parts import users_parts
 from azero.rules.game import Game
 from azero.rules.player import Player
 

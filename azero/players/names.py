@@ -2,6 +2,8 @@
 
 import hashlib
 import re
+import sys
+import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +13,7 @@ import numpy as np
 
 from azero.base.errors import UserError, unknown
 from azero.base.files import user_path
+from azero.base.parts import is_own
 from azero.base.settings import Settings
 from azero.networks.model import Model
 from azero.players.classical import AlphaBetaPlayer, PerfectPlayer, RandomPlayer, RolloutPlayer
@@ -88,7 +91,7 @@ class PlayerSpec:
         if self.model:
             return self
         with self.build(game) as player:
-            fingerprint = player.fingerprint()
+            fingerprint = player.fingerprint() + _code_of(self.cls)
         if not fingerprint:
             return self
         name = re.sub(r" #[0-9a-f]{16}$", "", self.identity)
@@ -100,6 +103,14 @@ class PlayerSpec:
             return int(player.choose([state], [rng])[0])
 
 
+def _code_of(cls: type[Player]) -> bytes:
+    """Changes when a user edits their player. Without a file to tell by, it always changes."""
+    if is_own(cls.__module__):
+        return b""
+    file = getattr(sys.modules.get(cls.__module__), "__file__", None)
+    return Path(file).read_bytes() if file and Path(file).is_file() else uuid.uuid4().bytes
+
+
 def parse_player(
     player: AnyPlayer, game: Game, checked: Callable[[Model, str, Game], Model] = library.checked
 ) -> PlayerSpec:
@@ -108,6 +119,9 @@ def parse_player(
         return _own_player(player)
     name, given = _split(text := str(player))
     players = {**FIXED, **game.players}
+    if name in Player.offered() and (name in players or name == "pretrained"):
+        raise UserError(f"azero has its own player {name!r}: give yours another name")
+    players |= Player.offered()
     if name in players:
         cls = players[name]
         options = cls.Options.parse(given, f"{name} option")
@@ -162,7 +176,9 @@ def _unknown_player(name: str, game: Game) -> UserError:
     for family, cls in game_classes().items():
         if name in cls.players:
             return UserError(f"the player {name!r} plays {family}, not {game.name}")
-    return unknown("player", name, {*FIXED, *game.players, "pretrained", *library.listed()})
+    return unknown(
+        "player", name, {*FIXED, *game.players, *Player.offered(), "pretrained", *library.listed()}
+    )
 
 
 def _split(text: str) -> tuple[str, dict[str, str]]:

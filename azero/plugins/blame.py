@@ -8,9 +8,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from azero.base.errors import BrokenRule, RunError, UserError
+from azero.base.parts import OWN_PACKAGES
 from azero.rules.game import Game
-
-OWN_PACKAGES = ("azero", "azero_games")
 
 paths: set[Path] = set()  # the file or folder of each plug-in that is not azero's own
 games: list[Game] = []  # those of plug-ins that have been put to use
@@ -25,10 +24,6 @@ _BINDING_ERRORS = {  # from OpenSpiel's C++ side
         "returns a list of numbers, and chance_outcomes a list of (action, odds)"
     ),
 }
-
-
-def is_own(module: str) -> bool:
-    return module.partition(".")[0] in OWN_PACKAGES
 
 
 def is_installed(path: Path) -> bool:

@@ -19,6 +19,7 @@ from typing import Any
 
 from azero.base.errors import UserError
 from azero.base.files import user_path
+from azero.base.parts import is_own
 from azero.plugins import blame
 from azero.plugins.importing import TABLES, Plugin, Source, import_plugin, modules_beside
 from azero.rules.game import Game
@@ -118,13 +119,13 @@ def _from_environment() -> None:
 def _entries() -> list[EntryPoint]:
     """azero's own come first."""
     found = entry_points(group="azero.games")
-    return sorted(found, key=lambda entry: (not blame.is_own(entry.module), entry.value))
+    return sorted(found, key=lambda entry: (not is_own(entry.module), entry.value))
 
 
 @functools.cache
 def _of_entry(entry: EntryPoint) -> Plugin:
     source = Source(entry.module, _path_of(entry.module) or Path(entry.module))
-    if not blame.is_own(entry.module):
+    if not is_own(entry.module):
         blame.paths.add(source.path)
     plugin = import_plugin(source, entry.attr or "", entry.name)
     return plugin._replace(classes={entry.name: Game} | plugin.classes)

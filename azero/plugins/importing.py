@@ -15,8 +15,8 @@ from unittest import mock
 import pyspiel
 
 from azero.base.errors import UserError
-from azero.plugins.blame import describe, is_installed, is_own, location
-from azero.plugins.parts import Part
+from azero.base.parts import Part, is_own
+from azero.plugins.blame import describe, is_installed, location
 from azero.rules.encoder import Encoder
 from azero.rules.game import Game, quiet_openspiel
 from azero.rules.player import Player
@@ -63,7 +63,7 @@ def import_plugin(source: Source, attribute: str = "", family: str = "") -> Plug
             raise UserError(
                 f"{source.path}: it adds nothing. A plug-in calls pyspiel.register_game, or "
                 "defines a subclass of azero.Game with a `family` and its `encoders`, or a "
-                "network, loss, optimiser or rule of search with a `name`."
+                "network, loss, optimiser, rule of search or player with a `name`."
             )
     used = [encoder for cls in classes.values() for encoder in cls.encoders]
     for each in found:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from azero.base.parts import Part
 from azero.base.settings import Settings
 from azero.rules.game import Game, State
 
@@ -33,7 +34,10 @@ class Advice(NamedTuple):
         return cls(action, np.array(equals, np.int32), np.full(len(equals), 1 / len(equals)))
 
 
-class Player(ABC):
+class Player(Part, ABC):
+    """Chooses moves, for many games at once. One with a `name` can be named in any command."""
+
+    kind = "player"
     Options: ClassVar[type[Settings]] = Settings
     """What may follow the colon in its name."""
     batch: ClassVar[int] = 256
@@ -43,7 +47,7 @@ class Player(ABC):
 
     def __init__(self, game: Game, options: Any) -> None:
         """Raises `UserError` if it cannot play this game."""
-        self.game = game
+        self.game, self.options = game, options
         self.simulations = 0  # of network-guided search, so far
 
     @abstractmethod
@@ -58,7 +62,7 @@ class Player(ABC):
         """Changes with whatever outside azero chooses the moves. Empty if there is nothing."""
         return b""
 
-    def close(self) -> None:  # noqa: B027
+    def close(self) -> None:
         """Releases what the player holds, such as an engine's process."""
 
     def __enter__(self) -> Self:

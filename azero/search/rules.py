@@ -14,8 +14,8 @@ from numba import types
 from numba.core.errors import NumbaError
 
 from azero.base.errors import UserError
+from azero.base.parts import Part
 from azero.base.settings import Settings
-from azero.plugins.parts import Part
 from azero.search.settings import SearchSettings
 from azero.search.tree import EDGE
 

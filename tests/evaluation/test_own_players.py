@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import azero
+from support import ROOT
 
 
 def lowest(state):
@@ -62,3 +63,22 @@ def test_a_function_takes_a_suite():
         '{"game": "tic_tac_toe", "actions": [1], "good": [4]}\n'
     )
     assert [answer.solved for answer in azero.suite("one.jsonl", lowest).positions] == [True, False]
+
+
+def write_the_manuals_player(old="", new=""):
+    section = (ROOT / "docs" / "research.md").read_text().partition("## A player")[2]
+    code = section.partition("```python\n")[2].partition("```")[0]
+    Path("mine.py").write_text("import azero\n" + code.replace(old, new))
+
+
+@pytest.mark.usefixtures("without_plugins")
+def test_a_plug_in_names_a_player_whose_edits_are_noticed(cli, refused):
+    write_the_manuals_player()
+    Path("win.jsonl").write_text('{"game": "connect_four", "actions": [0,1,0,1,0,1], "good": [0]}')
+    assert cli("suite", "win.jsonl", "hasty", "--plugin=mine.py", "--json").json["solved"] == 1
+    assert "Did you mean 'alert'" in refused("match", "nim", "hasty:alart=1", "random")
+
+    rate = "rate", "nim", "hasty:alert=0.5", "random", "--games=2", "--plugin=mine.py", "--json"
+    assert [cli(*rate).json["new_games"] for _ in range(2)] == [2, 0]
+    write_the_manuals_player("> 0]", ">= 0]")
+    assert cli(*rate).json["new_games"] == 2

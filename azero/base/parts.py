@@ -1,5 +1,5 @@
-"""The parts of the algorithm that settings choose by name: networks, losses, optimisers and rules
-of search. azero's own are defined in the same way as a plug-in's."""
+"""The parts of the algorithm that settings choose by name: networks, losses, optimisers, rules of
+search and players. azero's own are defined in the same way as a plug-in's."""
 
 import functools
 from collections import defaultdict
@@ -10,9 +10,14 @@ import pydantic
 
 from azero.base.errors import UserError, unknown
 from azero.base.settings import Settings, nest
-from azero.plugins.blame import is_own
+
+OWN_PACKAGES = ("azero", "azero_games")
 
 _parts: dict[str, dict[str, Any]] = defaultdict(dict)  # classes, by kind and then by name
+
+
+def is_own(module: str) -> bool:
+    return module.partition(".")[0] in OWN_PACKAGES
 
 
 class Part:
