@@ -5,8 +5,9 @@ from pathlib import Path
 from azero.base.errors import UserError
 from azero.base.files import user_path
 from azero.data.store import Dataset
-from azero.rules.records import DAMAGE, GameRecord, read_games
+from azero.rules.records import GameRecord
 from azero.storage.folder import MANIFEST, RunFolder
+from azero.storage.shards import read_games
 
 
 def load_games(path: str | Path) -> list[GameRecord]:
@@ -19,10 +20,4 @@ def load_games(path: str | Path) -> list[GameRecord]:
     files = [path] if path.is_file() else sorted(folder.glob("*.npz"))
     if not files:
         raise UserError(f"there are no games at {path}: name a run, a data set or an .npz file")
-    records = []
-    for file in files:
-        try:
-            records += read_games(file)
-        except DAMAGE:
-            raise UserError(f"{file} is damaged, or is no .npz file of azero's games") from None
-    return records
+    return [record for file in files for record in read_games(file)]

@@ -9,9 +9,10 @@ from pathlib import Path
 from azero.base.errors import UserError
 from azero.base.files import read_text, user_path
 from azero.data.store import Dataset, Manifest, Shard, Split, split_of
-from azero.rules.records import DAMAGE, GameRecord, read_games
+from azero.rules.records import GameRecord
 from azero.storage.folder import RunFolder
-from azero.storage.shards import shards_in
+from azero.storage.run_games import shards_in
+from azero.storage.shards import DamagedShard, checksum, read_games
 
 log = logging.getLogger(__name__)
 
@@ -40,11 +41,11 @@ class RunGames(Dataset):
         for path in (file.path for file in shards_in(run.games)):
             if so_far.hexdigest() == digest:
                 break
-            checksum = hashlib.sha256(path.read_bytes()).hexdigest()
-            so_far.update(checksum.encode())
+            so_far.update((sha256 := checksum(path)).encode())
             try:
-                shards += _shards_of(path, checksum)
-            except DAMAGE:
+                parts = _parts_of(path).items()
+                shards += [Shard.of(path, split, games, sha256) for (split, _), games in parts]
+            except DamagedShard:
                 log.warning("%s is damaged; its games are left out", path)
         if not shards:
             raise UserError(f"{run.path} has no games of self-play: name a data set or another run")
@@ -75,18 +76,3 @@ def _parts_of(path: Path) -> dict[tuple[Split, str], list[GameRecord]]:
     for record in read_games(path):
         parts[split_of(record), record.game].append(record)
     return parts
-
-
-def _shards_of(path: Path, checksum: str) -> list[Shard]:
-    return [
-        Shard(
-            file=path.name,
-            split=split,
-            game=board,
-            games=len(records),
-            moves=sum(len(record.actions) for record in records),
-            positions=sum(record.positions for record in records),
-            sha256=checksum,
-        )
-        for (split, board), records in _parts_of(path).items()
-    ]

@@ -15,8 +15,9 @@ from azero.base.errors import UserError, unknown
 from azero.base.files import check_version, read_text, user_path, write_atomically
 from azero.base.settings import Settings
 from azero.plugins.rule_changes import check_same_rules
-from azero.rules.records import GameRecord, read_games, save_games
+from azero.rules.records import GameRecord
 from azero.storage.folder import MANIFEST
+from azero.storage.shards import checksum, read_games, save_games
 
 DATASET_FORMAT = 2
 
@@ -26,6 +27,8 @@ SPLITS: dict[Split, int] = dict(zip(get_args(Split), (90, 2, 8), strict=True))  
 
 
 class Shard(Settings):
+    """A manifest's entry."""
+
     file: str = Field(pattern=r"^[\w-]+\.npz$")
     split: Split
     game: str
@@ -33,6 +36,18 @@ class Shard(Settings):
     moves: int = Field(ge=0)
     positions: int = Field(ge=0)  # the moves with a policy target
     sha256: str
+
+    @classmethod
+    def of(cls, path: Path, split: Split, records: Sequence[GameRecord], sha256: str) -> "Shard":
+        return cls(
+            file=path.name,
+            split=split,
+            game=records[0].game,
+            games=len(records),
+            moves=sum(len(record.actions) for record in records),
+            positions=sum(record.positions for record in records),
+            sha256=sha256,
+        )
 
 
 class Manifest(Settings):
@@ -126,7 +141,7 @@ class Dataset:
             if Dataset(self.path).digest != self.digest:
                 raise UserError(f"another command is writing {self.path}: let it finish")
             raise self._damaged(shard.file, "missing")
-        if _checksum(path) != shard.sha256:
+        if checksum(path) != shard.sha256:
             raise self._damaged(shard.file)
         return path
 
@@ -136,15 +151,7 @@ class Dataset:
 
 def save_shard(path: Path, split: Split, records: Sequence[GameRecord]) -> Shard:
     save_games(path, records)
-    return Shard(
-        file=path.name,
-        split=split,
-        game=records[0].game,
-        games=len(records),
-        moves=sum(len(record.actions) for record in records),
-        positions=sum(record.positions for record in records),
-        sha256=_checksum(path),
-    )
+    return Shard.of(path, split, records, checksum(path))
 
 
 def save_manifest(folder: Path, manifest: Manifest) -> None:
@@ -156,8 +163,3 @@ def save_manifest(folder: Path, manifest: Manifest) -> None:
 def _digest(values: dict[str, Any]) -> str:
     """Of a manifest as it is stored, so that a field added later spoils no older data set."""
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

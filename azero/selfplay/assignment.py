@@ -8,9 +8,9 @@ from typing import NamedTuple
 from azero.learning.added_losses import LossSettings
 from azero.learning.samples import Samples
 from azero.networks.model import Model
-from azero.rules.records import GameColumns
 from azero.search import SearchSettings
 from azero.selfplay.actor import SelfPlaySettings
+from azero.storage.shards import GameColumns
 
 
 class Assignment(NamedTuple):

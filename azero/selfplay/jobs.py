@@ -20,10 +20,11 @@ from azero.learning.samples import encode
 from azero.networks.runtime import compilations
 from azero.plugins.failures import locating
 from azero.plugins.registry import load_game
-from azero.rules.records import GameColumns, GameRecord
+from azero.rules.records import GameRecord
 from azero.selfplay.actor import Actor, warm_up
 from azero.selfplay.assignment import Assignment, Harvest
 from azero.selfplay.resignation import wrong_resignation
+from azero.storage.shards import GameColumns
 
 LANES_BESIDE_A_GPU = 2
 _LOADING_SHARE = 0.04  # of a worker's time, at most, goes on taking up new weights

@@ -11,7 +11,7 @@ from azero.base.files import append_json, read_json_log, user_path
 from azero.storage.checkpoints import Checkpoint, load_checkpoint
 from azero.storage.folder import RunFolder
 from azero.storage.metrics import metrics_row
-from azero.storage.shards import shards_in
+from azero.storage.run_games import shards_in
 
 log = logging.getLogger(__name__)
 

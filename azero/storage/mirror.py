@@ -17,7 +17,7 @@ from azero.base.errors import RunError, Unreachable, UserError
 from azero.base.files import PARTIAL, write_atomically
 from azero.base.passwords import censored, without_password
 from azero.storage.folder import RunFolder
-from azero.storage.shards import shards_in
+from azero.storage.run_games import shards_in
 
 log = logging.getLogger(__name__)
 

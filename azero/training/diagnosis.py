@@ -11,7 +11,7 @@ import numpy as np
 
 from azero.evaluation.ladder import Evaluation
 from azero.rules.game import Game
-from azero.rules.records import GameColumns
+from azero.storage.shards import GameColumns
 
 log = logging.getLogger(__name__)
 

@@ -20,7 +20,7 @@ from azero.selfplay.actors import Actors
 from azero.selfplay.assignment import Harvest
 from azero.storage.checkpoints import Checkpoint
 from azero.storage.folder import RunFolder
-from azero.storage.shards import GameStore
+from azero.storage.run_games import GameStore
 from azero.training.chores import Chores
 from azero.training.config import Config, assign
 from azero.training.hardware import GpuSplit, describe, learner_settings

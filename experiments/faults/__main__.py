@@ -23,7 +23,7 @@ import azero
 from azero.base.files import PARTIAL, read_json_log
 from azero.storage.checkpoints import newest_checkpoint
 from azero.storage.folder import RunFolder
-from azero.storage.shards import shards_in
+from azero.storage.run_games import shards_in
 
 BATCH, SAMPLES_PER_POSITION = 16, 2
 SETTINGS = {

@@ -5,8 +5,9 @@ import pytest
 
 from azero.evaluation.ladder import Evaluation
 from azero.plugins.registry import load_game
-from azero.rules.records import GameColumns, GameRecord
+from azero.rules.records import GameRecord
 from azero.storage.history import History
+from azero.storage.shards import GameColumns
 from azero.training.diagnosis import Diagnosis
 from support.runs import made_up_run, metrics_of, row, train_tiny
 

@@ -9,7 +9,7 @@ import azero
 from azero.networks.model import Model
 from azero.storage.checkpoints import newest_checkpoint, retained
 from azero.storage.folder import RunFolder
-from azero.storage.shards import GameStore, shards_in
+from azero.storage.run_games import GameStore, shards_in
 from support.runs import fingerprint, metrics_of
 
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from azero.plugins.registry import load_game
-from azero.rules.records import read_games, save_games
 from azero.search import SearchSettings
 from azero.selfplay.actor import Actor, SelfPlaySettings
 from azero.selfplay.resignation import wrong_resignation
+from azero.storage.shards import read_games, save_games
 from support.models import HashEvaluator
 
 

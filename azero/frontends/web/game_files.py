@@ -14,7 +14,7 @@ from azero.rules.game import Game, State, side
 from azero.rules.records import GameRecord
 from azero.rules.studies import Study
 from azero.storage.folder import RunFolder
-from azero.storage.shards import newest_games
+from azero.storage.run_games import newest_games
 
 PAGE = 20  # self-play games
 _TARGETS = 4  # of a self-play move, that are named

@@ -22,7 +22,7 @@ from azero.frontends.web.thinking import AnalysisRequest, MoveRequest, Name, Rev
 from azero.frontends.web.turns import Turns
 from azero.rules.studies import Study
 from azero.storage.history import History
-from azero.storage.shards import shards_in
+from azero.storage.run_games import shards_in
 
 NameInQuery = Annotated[str, Query(max_length=MAX_NAME)]
 
