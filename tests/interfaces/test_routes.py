@@ -14,7 +14,7 @@ from sgfmill import boards, sgf
 import azero
 from azero.base.errors import UserError
 from azero.frontends.web import turns
-from azero.frontends.web.positions import Line, describe
+from azero.frontends.web.positions import GameSoFar, describe
 from azero.networks.model import Model
 from azero.plugins.registry import load_game
 from azero.storage.folder import RunFolder
@@ -77,7 +77,7 @@ def test_on_a_board_from_a_game_s_text_each_move_is_at_the_cells_of_its_name(nam
     """Names such as c4 and b6a5 are OpenSpiel's. A cell's name must mean one place throughout."""
     game, rng, places = load_game(name), np.random.default_rng(1), set()
     for length in range(0, 30, 3):
-        line = Line(game=name, actions=game.random_opening(length, rng).history())
+        line = GameSoFar(game=name, actions=game.random_opening(length, rng).history())
         for move in describe(game, line, None, None)["moves"]:
             cells = re.findall(r"[a-z]\d+", move["name"])
             places |= set(zip(cells, (spot[:2] for spot in move.get("spots", [])), strict=True))
@@ -105,7 +105,7 @@ def test_a_plug_in_draws_its_own_board():
     manual, names = (ROOT / "docs" / "web.md").read_text(), {}
     exec(re.search(r"```python\n(import azero\n.*?)```", manual, re.DOTALL)[1], names)
     game = names["Othello"](load_game("othello").spiel, "othello")
-    position = describe(game, Line(game="othello"), None, None)
+    position = describe(game, GameSoFar(game="othello"), None, None)
     spots = {move["name"]: move["at"] for move in position["moves"]}
     assert spots == {"d3": (3, 2), "c4": (2, 3), "f5": (5, 4), "e6": (4, 5)}
     black = [s["attributes"] for s in position["shapes"] if s["attributes"]["fill"] == "#111111"]

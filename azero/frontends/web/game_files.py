@@ -9,7 +9,7 @@ from azero.frontends.views.grid import picture_of
 from azero.frontends.views.names import opener
 from azero.frontends.views.studies import open_studies
 from azero.frontends.web import positions
-from azero.frontends.web.positions import Json, Line
+from azero.frontends.web.positions import GameSoFar, Json
 from azero.rules.game import Game, State, side
 from azero.rules.records import GameRecord
 from azero.rules.studies import Study
@@ -34,7 +34,7 @@ def _main_line(study: Study) -> Json:
         ply += len(node.actions)
         if node.comment:
             comments[ply] = f"{comments.get(ply, '')}\n{node.comment}".strip()
-    return {"line": Line.of(study.record()).model_dump(), "comments": comments}
+    return {"line": GameSoFar.of(study.record()).model_dump(), "comments": comments}
 
 
 def self_play(run: RunFolder, name: str, newest: int | None, shelf: Shelf) -> Json:
@@ -43,12 +43,12 @@ def self_play(run: RunFolder, name: str, newest: int | None, shelf: Shelf) -> Js
     games = []
     for number, record in records.items():
         game, comments = shelf.trusted_game(record.game), {}
-        for ply, state in enumerate(Line.of(record).states(game)):
+        for ply, state in enumerate(GameSoFar.of(record).states(game)):
             if ply < len(record.actions) and (comment := _searched(game, state, record, ply)):
                 comments[ply] = comment
         games.append(
             {
-                "line": Line.of(record).model_dump(),
+                "line": GameSoFar.of(record).model_dump(),
                 "value": record.returns[0] if record.returns else None,
                 "ending": record.ending,
                 "names": ("", ""),
@@ -73,7 +73,7 @@ def _searched(game: Game, state: State, record: GameRecord, ply: int) -> str:
 
 
 def write_game(
-    game: Game, line: Line, names: tuple[str, str], value: float | None, ending: str
+    game: Game, line: GameSoFar, names: tuple[str, str], value: float | None, ending: str
 ) -> Json:
     """Without a `value`, its result is that of the board, if it is over."""
     if (state := line.state(game)).is_terminal() and value is None:

@@ -23,7 +23,7 @@ Json = dict[str, Any]
 Viewer = Literal[0, 1]
 
 
-class Line(Settings):
+class GameSoFar(Settings):
     game: str = Field(max_length=MAX_NAME)
     start: str = Field("", max_length=MAX_START)
     actions: list[int] = Field([], max_length=MAX_MOVES)
@@ -45,7 +45,7 @@ class Line(Settings):
         return played_on(game, game.replay(self.actions, self.start, self.recorded))
 
 
-def describe(game: Game, line: Line, ply: int | None, viewer: int | None) -> Json:
+def describe(game: Game, line: GameSoFar, ply: int | None, viewer: int | None) -> Json:
     """The position after `ply` of the line's actions, with the names of all of them."""
     ply = len(line.actions) if ply is None else min(ply, len(line.actions))
     played = []

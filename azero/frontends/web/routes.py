@@ -16,7 +16,7 @@ from azero.frontends.views.review import Verdict, annotate
 from azero.frontends.views.studies import MAX_GAMES, write_studies
 from azero.frontends.web import catalogue, charts, positions, thinking
 from azero.frontends.web import game_files as records
-from azero.frontends.web.positions import Json, Line, Viewer
+from azero.frontends.web.positions import GameSoFar, Json, Viewer
 from azero.frontends.web.suite_pages import Sitting, Suites
 from azero.frontends.web.thinking import AnalysisRequest, MoveRequest, Name, ReviewRequest, Thinker
 from azero.frontends.web.turns import Turns
@@ -27,16 +27,16 @@ from azero.storage.run_games import shards_in
 NameInQuery = Annotated[str, Query(max_length=MAX_NAME)]
 
 
-class PositionRequest(Line):
+class PositionRequest(GameSoFar):
     ply: int | None = Field(None, ge=0)
     viewer: Viewer | None = None
 
 
-class ActionRequest(Line):
+class ActionRequest(GameSoFar):
     move: Name
 
 
-class RecordRequest(Line):
+class RecordRequest(GameSoFar):
     players: tuple[Name, Name] = ("", "")
     value: float | None = Field(None, ge=-1, le=1)
     ending: Name = "no result"

@@ -13,7 +13,7 @@ from azero.frontends.serving.shelf import Shelf
 from azero.frontends.views import marks
 from azero.frontends.views.grid import picture_of
 from azero.frontends.web import positions, turns
-from azero.frontends.web.positions import Json, Line
+from azero.frontends.web.positions import GameSoFar, Json
 from azero.plugins.blame import blaming
 from azero.plugins.registry import load_game
 from azero.rules.game import Game
@@ -114,7 +114,7 @@ class Sitting:
         game, action = _game_of(problem, self._shelf), self._answers[problem]
         state = game.replay(problem.actions, problem.start)
         picture = picture_of(game, state, state.current_player())
-        line = Line(game=game.name, start=problem.start, actions=list(problem.actions))
+        line = GameSoFar(game=game.name, start=problem.start, actions=list(problem.actions))
         return {
             "id": problem.id,
             "line": line.model_dump(),

@@ -20,7 +20,7 @@ from azero.frontends.views.names import opener
 from azero.frontends.views.ownership import has_ownership, ownership
 from azero.frontends.views.review import Searcher, Step, judge_moves, values_after
 from azero.frontends.web import catalogue, turns
-from azero.frontends.web.positions import Json, Line, Viewer
+from azero.frontends.web.positions import GameSoFar, Json, Viewer
 from azero.inference.evaluator import Loaded
 from azero.rules.game import Game, State
 from azero.rules.picture import Shape
@@ -42,12 +42,12 @@ class Thinker(Settings):
         return shelf.load(self.model, game.name) if self.model else None
 
 
-class MoveRequest(Line, Thinker):
+class MoveRequest(GameSoFar, Thinker):
     opponent: Name = ""
     """A fixed one, in place of a search."""
 
 
-class AnalysisRequest(Line, Thinker):
+class AnalysisRequest(GameSoFar, Thinker):
     viewer: Viewer | None = None
     ownership: bool = False
     graph: bool = False
@@ -57,7 +57,7 @@ class AnalysisRequest(Line, Thinker):
 
 
 class ReviewRequest(Thinker):
-    lines: list[Line] = Field(min_length=1, max_length=MAX_REVIEWED)
+    lines: list[GameSoFar] = Field(min_length=1, max_length=MAX_REVIEWED)
     """Of one game. Each ends with a move to judge."""
 
 

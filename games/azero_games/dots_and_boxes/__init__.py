@@ -16,7 +16,7 @@ from azero_games.dots_and_boxes.generic import DotsEncoder
 from azero_games.dots_and_boxes.images import GreyscaleEncoder, HistoryEncoder, PlanesEncoder
 from azero_games.dots_and_boxes.legend import LEGENDS
 from azero_games.dots_and_boxes.picture import picture_of
-from azero_games.dots_and_boxes.players import Easy, Expert, Hard, Medium, Perfect, Position
+from azero_games.dots_and_boxes.players import Easy, Expert, Hard, Medium, OpenLines, Perfect
 
 _CARELESS_SHARE = 0.03  # of casual moves, so that self-play also meets early sacrifices
 
@@ -61,7 +61,7 @@ class DotsAndBoxes(Game):
     def casual_action(self, state: State, rng: np.random.Generator) -> int:
         if rng.random() < _CARELESS_SHARE:
             return self.random_action(state, rng)
-        lines = Position(self._board, state).plain_moves()
+        lines = OpenLines(self._board, state).plain_moves()
         return int(lines[rng.integers(len(lines))])
 
     def heuristics(self) -> Mapping[str, Heuristic]:

@@ -20,7 +20,7 @@ MAX_SOLVED_LINES = 40  # all of 4x4
 _HOPELESS_SAFE_LINES = 28  # with more, `expert` does not even try the solver
 
 
-class Position:
+class OpenLines:
     def __init__(self, board: Board, state: State) -> None:
         self.board, self.strings = board, board.open_lines(state)
         self.degrees = chains.degrees_of(self.strings, board.sides)
@@ -49,9 +49,9 @@ class _BoardPlayer(RulePlayer):
         self._board = board_of(game.spiel)
 
     def best_moves(self, state: State) -> Sequence[int]:
-        return self.lines(Position(self._board, state)).tolist()
+        return self.lines(OpenLines(self._board, state)).tolist()
 
-    def lines(self, position: Position) -> np.ndarray:
+    def lines(self, position: OpenLines) -> np.ndarray:
         return position.plain_moves()
 
 
@@ -62,7 +62,7 @@ class Easy(_BoardPlayer):
 class Medium(_BoardPlayer):
     """When it must open something, it picks what greedy capturing then draws fewest lines in."""
 
-    def lines(self, position: Position) -> np.ndarray:
+    def lines(self, position: OpenLines) -> np.ndarray:
         if len(position.captures) or len(position.safe):
             return position.plain_moves()
         return position.cheapest_openings()
@@ -71,7 +71,7 @@ class Medium(_BoardPlayer):
 class Hard(_BoardPlayer):
     """It also takes the shortest run first, opens a two-chain in the middle, and double-deals."""
 
-    def lines(self, position: Position) -> np.ndarray:
+    def lines(self, position: OpenLines) -> np.ndarray:
         if len(position.captures):
             line = self._double_deal(position)
             return self._shortest_run(position) if line is None else np.array([line])
@@ -81,11 +81,11 @@ class Hard(_BoardPlayer):
         lengths = chains.chains_of(*position.tables())[position.board.ends[lines], 0]
         return lines[(lengths.max(1) != 2) | (lengths.min(1) == 2)]
 
-    def _shortest_run(self, position: Position) -> np.ndarray:
+    def _shortest_run(self, position: OpenLines) -> np.ndarray:
         lengths = chains.run_lengths(*position.tables())[position.captures]
         return position.captures[lengths == lengths.min()]
 
-    def _double_deal(self, position: Position) -> int | None:
+    def _double_deal(self, position: OpenLines) -> int | None:
         """The line that declines the last boxes on offer, if only long chains would remain."""
         tables = position.tables()
         boxes, offered, line = chains.take_all(*tables)
@@ -107,7 +107,7 @@ class Expert(Hard):
         super().__init__(game, options)
         self._nodes = options.nodes
 
-    def lines(self, position: Position) -> np.ndarray:
+    def lines(self, position: OpenLines) -> np.ndarray:
         if position.strings.sum() <= MAX_LINES and len(position.safe) <= _HOPELESS_SAFE_LINES:
             try:
                 return np.array(Solver(self._board, position.strings, self._nodes).best_moves())
@@ -121,7 +121,7 @@ class Perfect(_BoardPlayer):
 
     batch = 32
 
-    def lines(self, position: Position) -> np.ndarray:
+    def lines(self, position: OpenLines) -> np.ndarray:
         if (count := position.strings.sum()) > MAX_SOLVED_LINES:
             raise UserError(
                 f"this position is too large for `perfect`, which solves up to {MAX_SOLVED_LINES} "

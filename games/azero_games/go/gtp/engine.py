@@ -24,8 +24,8 @@ from azero_games.go.groups import groups_of
 from azero_games.go.gtp.analysis import KataReport, LeelaReport, Request
 from azero_games.go.gtp.arguments import number, player_of, rules_of, whole
 from azero_games.go.gtp.moves import Turn
-from azero_games.go.gtp.position import Position
 from azero_games.go.gtp.protocol import Command
+from azero_games.go.gtp.record import ControllerGame
 from azero_games.go.gtp.timing import Clocks
 from azero_games.go.playouts import compile_playouts
 from azero_games.go.rule_sets import CHINESE, Rules
@@ -41,7 +41,7 @@ class Engine:
     def __init__(self, player: str, seed: int | None) -> None:
         self._name, self._rng, self._clocks = player, np.random.default_rng(seed), Clocks()
         self._size, self._player = _first_board(player)
-        self._rules, self._position = CHINESE, Position(Setup(self._size, 7.5))
+        self._rules, self._position = CHINESE, ControllerGame(Setup(self._size, 7.5))
 
     def __enter__(self) -> Self:
         return self
@@ -74,7 +74,7 @@ class Engine:
     # The board
 
     def boardsize(self, size: str) -> None:
-        self._start(Position(Setup(whole(size), self._position.setup.komi), self._rules))
+        self._start(ControllerGame(Setup(whole(size), self._position.setup.komi), self._rules))
 
     def clear_board(self) -> None:
         self.boardsize(str(self._size))
@@ -107,7 +107,7 @@ class Engine:
                 raise UserError(nodes)
             line = main_line(nodes)
             setup = dataclasses.replace(line.setup, komi=line.komi)
-            position = Position(setup, line.rules or self._rules, line.handicap)
+            position = ControllerGame(setup, line.rules or self._rules, line.handicap)
             for count, made in enumerate(line.moves, 1 + line.written - len(line.moves)):
                 if count >= last:
                     break
@@ -119,7 +119,7 @@ class Engine:
         except (OSError, ValueError, UserError) as error:
             raise UserError(f"cannot load file: {error}") from None
 
-    def _start(self, position: Position) -> None:
+    def _start(self, position: ControllerGame) -> None:
         """A new game, on a board of any size."""
         if (size := position.setup.size) != self._size:
             try:
@@ -134,7 +134,7 @@ class Engine:
         if isinstance(self._player, QuickPlayer):  # before any clock starts
             self._player.warm_up(Setup(size, 7.5).state())
 
-    def _set(self, position: Position) -> None:
+    def _set(self, position: ControllerGame) -> None:
         position.state()
         self._position = position
 
@@ -185,7 +185,7 @@ class Engine:
         if board_of(self._position.state()).any():
             raise UserError("board not empty")
         setup = Setup(self._size, self._position.setup.komi, tuple(points), mover=1)
-        self._set(Position(setup, self._position.rules, len(points)))
+        self._set(ControllerGame(setup, self._position.rules, len(points)))
         return self._names(points)
 
     # Thinking

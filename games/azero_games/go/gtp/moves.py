@@ -15,8 +15,8 @@ from azero.search import Limits
 from azero_games.go.board import board_of
 from azero_games.go.gtp.analysis import LeelaReport, Request
 from azero_games.go.gtp.passing import Ending
-from azero_games.go.gtp.position import Position
 from azero_games.go.gtp.protocol import UNTIL_INPUT
+from azero_games.go.gtp.record import ControllerGame
 
 _ANALYSIS_SIMULATIONS = 20_000  # which bounds the tree's memory
 _LATE = 1 / 3  # of the board is full before a move can be needless, unless the opponent has passed
@@ -26,7 +26,7 @@ class Turn:
     """One player's turn in a position."""
 
     def __init__(
-        self, player: Player, position: Position, request: Request, seconds: float = math.inf
+        self, player: Player, position: ControllerGame, request: Request, seconds: float = math.inf
     ) -> None:
         self._player, self._position, self._request = player, position, request
         self._deadline, self._pass = time.monotonic() + seconds, position.setup.size**2

@@ -13,7 +13,7 @@ from azero.rules.game import Game, State, side
 from azero_games.go.board import board_of
 from azero_games.go.capturing import capturing_move
 from azero_games.go.groups import areas_of
-from azero_games.go.gtp.position import Position
+from azero_games.go.gtp.record import ControllerGame
 from azero_games.go.judge import Verdict, judge
 from azero_games.go.tactics import eyes_of, tactics_of
 
@@ -40,7 +40,9 @@ class _Leads(NamedTuple):
 class Ending:
     """A position in which the mover may pass, and the points where it may play instead."""
 
-    def __init__(self, game: Game, position: Position, state: State, legal: Sequence[int]) -> None:
+    def __init__(
+        self, game: Game, position: ControllerGame, state: State, legal: Sequence[int]
+    ) -> None:
         self._game, self._position, self._state = game, position, state
         self._mover, self._size = state.current_player(), position.setup.size
         self._pass, self._verdict = self._size**2, judge(state)
@@ -93,7 +95,7 @@ class Ending:
         moved = self._position.with_move(self._mover, point)
         return self._leads_in(moved, judge(self._state.child(point), _TRIAL_GAMES))
 
-    def _leads_in(self, position: Position, verdict: Verdict) -> _Leads:
+    def _leads_in(self, position: ControllerGame, verdict: Verdict) -> _Leads:
         sign = side(self._mover)
         lead = sign * position.lead(verdict)
         at_risk = (verdict.area == sign) & (sign * verdict.ownership < _AT_RISK)

@@ -11,7 +11,7 @@ from azero_games.go.setup import Setup, reopened
 
 
 @dataclass(frozen=True)
-class Position:
+class ControllerGame:
     setup: Setup  # with the komi as it was given
     rules: Rules = CHINESE
     handicap: int = 0
@@ -35,13 +35,13 @@ class Position:
             state.apply_action(action)
         return _turned(state, mover)
 
-    def after(self, player: int, action: int) -> "Position":
+    def after(self, player: int, action: int) -> "ControllerGame":
         """Raises if the move is illegal."""
         position = self.with_move(player, action)
         position.state()
         return position
 
-    def with_move(self, player: int, action: int) -> "Position":
+    def with_move(self, player: int, action: int) -> "ControllerGame":
         return dataclasses.replace(self, moves=(*self.moves, (player, action)))
 
     def verdict(self) -> Verdict:
