@@ -8,7 +8,7 @@ from pydantic.fields import FieldInfo
 
 from azero.base.settings import Settings
 from azero.networks.catalogue import BUILT_IN, own_keys
-from azero.training.config import Config
+from azero.training.settings import Config
 
 PAGE = Path(__file__).with_suffix(".md")
 MARK = "<!-- settings.py writes the rest of this page. -->"

@@ -21,11 +21,12 @@ from azero.plugins.registry import load_game
 from azero.rules.game import Game
 from azero.storage.folder import RunFolder
 from azero.storage.library import model_path
-from azero.training.config import StopSettings, Values, game_of, read_values
+from azero.training.config import game_of, read_values
 from azero.training.fitter import Fitter
 from azero.training.hardware import learner_threads
 from azero.training.preparation import interruptible, limits_of, prepare
 from azero.training.session import Report
+from azero.training.settings import StopSettings, Values
 from azero.training.tracking import checked_services
 
 log = logging.getLogger(__name__)

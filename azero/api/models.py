@@ -10,12 +10,10 @@ from typing import Any
 from azero.base.errors import UserError
 from azero.base.settings import flatten
 from azero.networks.model import Model
-from azero.players.names import FIXED
 from azero.plugins.catalogue import of_all_games
 from azero.plugins.registry import load_game
 from azero.storage import library
 from azero.storage.library import load_model, model_path
-from azero.training.preparation import prepare
 
 log = logging.getLogger(__name__)
 
@@ -86,6 +84,9 @@ def create_model(
 
     `settings` are the `network` and `play` settings of a new one, by dotted names.
     """
+    from azero.players.names import FIXED  # these two would slow the listing of models
+    from azero.training.preparation import prepare
+
     asked = flatten(settings or {})
     if len(description) > MAX_DESCRIPTION:
         raise UserError(f"--description is over the limit of {MAX_DESCRIPTION} characters")

@@ -13,11 +13,12 @@ from azero.cluster import own_address
 from azero.storage.folder import RunFolder
 from azero.storage.fork import Fork, was_forked
 from azero.storage.mirror import Mirror
-from azero.training.config import Values, game_of, read_values, resolve
+from azero.training.config import game_of, read_values, resolve
 from azero.training.forking import make_fork
 from azero.training.hardware import choose_hardware
 from azero.training.preparation import interruptible, limits_of, settle
 from azero.training.session import Report
+from azero.training.settings import Values
 from azero.training.supervisor import Call, TrainResult
 from azero.training.tracking import checked_services
 

@@ -17,8 +17,9 @@ from azero.base.files import (
 from azero.base.settings import flatten
 from azero.data.runs import open_dataset
 from azero.players.names import parse_player
-from azero.training.config import Values, game_of, resolve
+from azero.training.config import game_of, resolve
 from azero.training.preparation import limits_of, prepare
+from azero.training.settings import Values
 from azero.training.tuning import Trial, TuneResult, Tuning
 from azero.training.tuning_space import Space
 

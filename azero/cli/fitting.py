@@ -44,7 +44,7 @@ def fit(
     as_json: options.Json = False,
 ) -> None:
     """Train a network on a data set, or on a run's games. Ctrl-C saves and stops."""
-    settings = options.settings(overrides)
+    settings = options.run_settings(overrides)
     with only_results_on_stdout(), display() as report:
         result = azero.fit(
             dataset,

@@ -20,6 +20,14 @@ def settings(overrides: list[str] | None) -> dict[str, Any]:
     return parse_overrides(overrides or [])
 
 
+def run_settings(overrides: list[str] | None) -> dict[str, Any]:
+    """Checked as far as they can be before the slow imports."""
+    from azero.training.settings import check_early
+
+    check_early(values := settings(overrides))
+    return values
+
+
 def _load_plugins(plugins: list[str] | None) -> list[str] | None:
     for plugin in plugins or []:
         azero.load_plugin(plugin)

@@ -50,7 +50,7 @@ def train(
     as_json: options.Json = False,
 ) -> None:
     """Train a network by self-play. Ctrl-C saves and stops."""
-    settings = options.settings(overrides)
+    settings = options.run_settings(overrides)
     with only_results_on_stdout(), display() as report:
         result = azero.train(
             game,

@@ -8,9 +8,8 @@ from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from pydantic import Field
 
-from azero.base.settings import Settings
+from azero.data.settings import FitSettings
 from azero.data.store import Dataset, Shard
 from azero.learning.added_losses import Loss
 from azero.learning.batches import Batch, batch_of, prepared_ahead, width_for
@@ -20,17 +19,6 @@ from azero.rules.encoder import Encoder
 from azero.rules.records import GameRecord
 
 _MOST_PARTS = 8  # each costs one more replay of the games
-
-
-class FitSettings(Settings):
-    """For `azero fit` alone."""
-
-    epochs: float = Field(4, gt=0, le=100_000)
-    """Passes over the training games. The learning rate falls towards their end."""
-    buffer: int = Field(200_000, ge=1, le=100_000_000)
-    """Positions that are in memory and shuffled together, from up to eight times as many."""
-    validation_positions: int = Field(2000, ge=0)
-    """About this many measure each checkpoint. 0 is off."""
 
 
 class _Chunk(NamedTuple):

@@ -6,46 +6,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import Field
-
-from azero.base.settings import Settings
 from azero.evaluation.arena import Pairing, play_games
 from azero.evaluation.results import ResultStore
+from azero.evaluation.settings import EvaluationSettings
 from azero.networks.model import Model
 from azero.networks.runtime import compilations
 from azero.players.names import PlayerSpec, parse_player
 from azero.players.network import NetworkPlayer
 from azero.rules.game import Game
-from azero.search.settings import MAX_SIMULATIONS
 
 _PROMOTION_SCORE = 0.75
 _EARLY_SECONDS = 120
 _LINKS = 20  # checkpoints kept in the fit, for each set of opponents
-
-
-class EvaluationSettings(Settings):
-    share: float = Field(0.03, ge=0, le=0.9)
-    """The share of the learner's wall time spent on rating checkpoints. 0 is off."""
-    early_share: float = Field(0.15, ge=0, le=0.9)
-    """The share in a call's first two minutes, so that a short run has several ratings."""
-    games: int = Field(20, ge=2, le=100_000)
-    """Games against each opponent."""
-    simulations: int = Field(16, ge=0, le=MAX_SIMULATIONS)
-    """The checkpoint's simulations, here and at the gate."""
-    ladder: tuple[str, ...] = ()
-    """Fixed opponents, weakest first. Empty for the game's own ladder."""
-    gate_steps: int = Field(0, ge=0)
-    """Gating: steps between matches of new weights against the published ones. 0 is off."""
-    gate_games: int = Field(100, ge=2, le=100_000)
-    """Gating: the games of that match. They come on top of `share`."""
-    gate_score: float = Field(0.55, ge=0, le=1)
-    """Gating: the score that new weights need in order to be published."""
-
-    def opponents(self, game: Game) -> list[PlayerSpec]:
-        return [parse_player(name, game).identified(game) for name in self.ladder or game.ladder]
-
-    def player(self, name: str, model: Model) -> PlayerSpec:
-        return PlayerSpec.of_model(name, model, NetworkPlayer.Options(sims=self.simulations))
 
 
 @dataclass(frozen=True)
@@ -58,6 +30,15 @@ class Evaluation:
     elo_high: float
 
 
+def rungs(settings: EvaluationSettings, game: Game) -> list[PlayerSpec]:
+    """The ladder's opponents, weakest first."""
+    return [parse_player(name, game).identified(game) for name in settings.ladder or game.ladder]
+
+
+def _player(settings: EvaluationSettings, name: str, model: Model) -> PlayerSpec:
+    return PlayerSpec.of_model(name, model, NetworkPlayer.Options(sims=settings.simulations))
+
+
 class LadderEvaluator:
     """Rates the newest checkpoint, a few moves at a time, whenever its share of the time allows.
 
@@ -66,7 +47,7 @@ class LadderEvaluator:
 
     def __init__(self, game: Game, settings: EvaluationSettings, path: Path) -> None:
         self._settings = settings
-        self._ladder = settings.opponents(game) if settings.share else []
+        self._ladder = rungs(settings, game) if settings.share else []
         self._store = ResultStore(path, game.name, game.opening_moves)
         met = {identity for players in self._store.results() for identity in players}
         self._rung = max((i for i, p in enumerate(self._ladder) if p.identity in met), default=0)
@@ -101,10 +82,10 @@ class LadderEvaluator:
 
     def _thin(self) -> None:
         """Earlier checkpoints only link the rungs, and a fit over a week's would take minutes."""
-        rungs = {player.identity for player in self._ladder}
+        fixed = {player.identity for player in self._ladder}
         met: dict[str, set[str]] = defaultdict(set)
         for players in self._store.results():
-            for checkpoint in set(players) - rungs:
+            for checkpoint in set(players) - fixed:
                 met[checkpoint] |= set(players) - {checkpoint}
         alike = defaultdict(list)
         for checkpoint, opponents in met.items():
@@ -116,7 +97,7 @@ class LadderEvaluator:
         from azero.evaluation.ratings.elo import fit_elo  # SciPy would slow the start of a run
 
         self._thin()
-        player = self._settings.player(f"step {steps}", model)
+        player = _player(self._settings, f"step {steps}", model)
         rung = max(0, self._rung - 1)
         while True:
             pairing = self._store.pairing(player, self._ladder[rung], seed=0)
@@ -142,7 +123,7 @@ def gate_score(
     game: Game, settings: EvaluationSettings, candidate: Model, published: Model, seed: int
 ) -> float:
     """The candidate's score against the published weights. No rating is ever derived from it."""
-    players = settings.player("candidate", candidate), settings.player("published", published)
+    players = _player(settings, "candidate", candidate), _player(settings, "published", published)
     pairing = Pairing(game.name, players, seed, game.opening_moves)
     batches = play_games(pairing, range(settings.gate_games))
     return sum(outcome.score for ended in batches for outcome in ended) / settings.gate_games

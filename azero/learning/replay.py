@@ -6,37 +6,15 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 
 import numpy as np
-from pydantic import Field
 
-from azero.base.settings import Settings
 from azero.learning.added_losses import Loss
 from azero.learning.batches import Batch, batch_of, prepared_ahead, width_for
 from azero.learning.samples import Samples, encode
+from azero.learning.settings import ReplaySettings
 from azero.plugins.registry import load_game
 from azero.rules.encoder import Encoder
 from azero.rules.game import Game
 from azero.rules.records import GameRecord
-
-
-class ReplaySettings(Settings):
-    capacity: int = Field(1_000_000, ge=1, le=1_000_000_000)
-    """The most positions that the window ever holds."""
-    initial_window: int = Field(10_000, ge=1)
-    """The window holds every position up to this many, and then grows more slowly than the run."""
-    window_growth: float = Field(0.4, ge=0, le=1)
-    """Positions that the window gains for each new one, at first."""
-    window_exponent: float = Field(0.75, gt=0, le=1)
-    """In the long run, the window grows as this power of the run's positions."""
-    td_lambda: float = Field(0.8, ge=0, le=1)
-    """The value target, from 0 (this move's search value) to 1 (the game's result)."""
-    augment: bool = True
-    """Show each sample under a random symmetry."""
-
-    def window(self, positions: int) -> int:
-        """KataGo's growing window (Wu, 2019, appendix C)."""
-        start, power = self.initial_window, self.window_exponent
-        grown = start * (1 + self.window_growth * ((positions / start) ** power - 1) / power)
-        return min(positions, self.capacity, max(start, int(grown)))
 
 
 class ReplayBuffer:

@@ -22,7 +22,7 @@ from azero.base.files import user_path
 from azero.base.parts import is_own
 from azero.plugins import blame
 from azero.plugins.importing import TABLES, Plugin, Source, import_plugin, modules_beside
-from azero.rules.game import Game
+from azero.rules.game import SHIPPED_MODELS, Game
 from azero.rules.generic_encoder import GenericEncoder
 
 log = logging.getLogger(__name__)
@@ -66,6 +66,11 @@ def loaded() -> list[Plugin]:
     return list(_loaded.values())
 
 
+def has_plugins() -> bool:
+    """Whether any are loaded or installed, other than azero's own games."""
+    return bool(loaded()) or not all(is_own(entry.module) for entry in _entries())
+
+
 def families() -> list[str]:
     """The games that have a plug-in, whether or not it works."""
     added = [family for plugin in loaded() for family in plugin.classes]
@@ -98,6 +103,15 @@ def game_classes() -> dict[str, type[Game]]:
         with contextlib.suppress(UserError):
             classes[family] = game_class(family)
     return classes
+
+
+def shipped_models() -> dict[str, list[Path]]:
+    """By family. azero's own games are slow to import, and their folders tell as much."""
+    if has_plugins():
+        return {family: cls.shipped_models() for family, cls in game_classes().items()}
+    specs = {entry.name: importlib.util.find_spec(entry.module) for entry in _entries()}
+    folders = {family: Path(spec.origin or "").parent for family, spec in specs.items() if spec}
+    return {family: sorted(folders[family].glob(SHIPPED_MODELS)) for family in sorted(folders)}
 
 
 def of_all_games(table: str) -> dict[str, Any]:

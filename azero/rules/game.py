@@ -25,6 +25,7 @@ State: TypeAlias = pyspiel.State
 Heuristic: TypeAlias = Callable[[State], float]  # an unfinished state's worth to player 0
 
 MAX_MOVES = 2000  # in a match or a random game, chance's included; a longer one is cut off
+SHIPPED_MODELS = "pretrained*.safetensors"
 _STDERR = threading.RLock()  # two threads that hid it in turns could leave it hidden
 
 
@@ -68,7 +69,7 @@ class Game(Notation, Formats, Menus):
 
     @classmethod
     def shipped_models(cls) -> list[Path]:
-        return cls.files("pretrained*.safetensors")
+        return cls.files(SHIPPED_MODELS)
 
     def all_encoders(self) -> list[type[Encoder]]:
         generic = [GenericEncoder] if self.spiel.get_type().provides_observation_tensor else []

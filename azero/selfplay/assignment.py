@@ -9,7 +9,7 @@ from azero.learning.added_losses import LossSettings
 from azero.learning.samples import Samples
 from azero.networks.model import Model
 from azero.search import SearchSettings
-from azero.selfplay.actor import SelfPlaySettings
+from azero.selfplay.settings import SelfPlaySettings
 from azero.storage.shards import GameColumns
 
 

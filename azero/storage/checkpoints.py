@@ -14,33 +14,17 @@ from pathlib import Path
 import numpy as np
 import orbax.checkpoint as ocp
 import tensorstore
-from pydantic import Field
 
 from azero.base.errors import TooNew, UserError
 from azero.base.files import PARTIAL, check_version, write_atomically
-from azero.base.settings import Duration, Settings
 from azero.networks.model import Model
 from azero.storage.folder import RunFolder
+from azero.storage.settings import NEWEST_KEPT
 
 log = logging.getLogger(__name__)
 
 CHECKPOINT_FORMAT = 1
-_NEWEST_KEPT = 2
 _ARRAY_OVERHEAD = 8192  # bytes in a checkpoint, at most
-
-
-class CheckpointSettings(Settings):
-    every: Duration = Field(120, gt=0)
-    """The longest time between checkpoints."""
-    early: Duration = Field(5, gt=0)
-    """A new run saves this often, and then whenever it is a third older."""
-    parts: int = Field(0, ge=0, le=1000)
-    """It also saves after each of this many equal parts of its limit. 0 is off."""
-    keep: int = Field(16, ge=_NEWEST_KEPT + 1)
-    """Checkpoints kept: the first, the newest two, and others spread over the run."""
-
-    def interval(self, age: float) -> float:
-        return min(self.every, max(self.early, age / 3))
 
 
 @dataclass
@@ -107,7 +91,7 @@ def retained(steps: list[int], keep: int) -> set[int]:
     """Thins where checkpoints are closest in sqrt(step): strength changes fastest early on."""
     steps = sorted(steps)
     while len(steps) > keep:
-        inner = range(1, len(steps) - _NEWEST_KEPT)
+        inner = range(1, len(steps) - NEWEST_KEPT)
         del steps[min(inner, key=lambda i: math.sqrt(steps[i + 1]) - math.sqrt(steps[i - 1]))]
     return set(steps)
 

@@ -11,7 +11,7 @@ from azero.base.errors import UserError, unknown
 from azero.base.files import locked, make_folder, user_path
 from azero.base.passwords import without_password
 from azero.networks.model import Model
-from azero.plugins.catalogue import game_classes
+from azero.plugins.catalogue import shipped_models
 from azero.plugins.registry import load_game, open_game
 from azero.rules.game import Game
 from azero.storage.downloads import downloaded, is_url
@@ -93,8 +93,7 @@ def _pretrained(game: Game | None) -> Path:
 
 def shipped() -> dict[str, Path]:
     """By names such as go/pretrained-9."""
-    paths = ((family, p) for family, cls in game_classes().items() for p in cls.shipped_models())
-    return {f"{family}/{path.stem}": path for family, path in paths}
+    return {f"{f}/{path.stem}": path for f, paths in shipped_models().items() for path in paths}
 
 
 @functools.lru_cache(64)

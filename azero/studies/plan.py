@@ -13,8 +13,9 @@ from azero.base.errors import UserError
 from azero.base.files import read_text
 from azero.base.settings import Settings, flatten, nest
 from azero.search.settings import MAX_SIMULATIONS
-from azero.training.config import Config, Values, resolve
+from azero.training.config import resolve
 from azero.training.preparation import check
+from azero.training.settings import Config, Values
 
 MAX_VARIANTS = 100
 LIMITS = "cpu_time", "steps", "simulations"  # that a study may give its runs

@@ -14,9 +14,9 @@ from azero.networks.model import Model
 from azero.storage.folder import RunFolder
 from azero.studies.plan import Plan, Variant
 from azero.training.clock import WORK
-from azero.training.config import Config
 from azero.training.preparation import interruptible
 from azero.training.provenance import changes
+from azero.training.settings import Config
 from azero.training.supervisor import Call
 
 RUNS = "variants"  # the folder of them all

@@ -17,7 +17,7 @@ from azero.studies.comparison import Difference, differences, interval_of
 from azero.studies.plan import LIMITS, Plan, Variant
 from azero.studies.rating import Stages
 from azero.studies.runs import Run, spent
-from azero.training.config import Values
+from azero.training.settings import Values
 
 _AXES = {
     "cpu_time": "CPU seconds, without compilation",

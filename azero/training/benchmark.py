@@ -24,12 +24,14 @@ from azero.networks.settings import NetworkSettings
 from azero.plugins.registry import load_game
 from azero.rules.game import Game
 from azero.search import SearchSettings, UniformEvaluator
-from azero.selfplay.actor import Actor, SelfPlaySettings, warm_up
+from azero.selfplay.actor import Actor, warm_up
 from azero.selfplay.actors import Actors
 from azero.selfplay.assignment import Assignment, Harvest
+from azero.selfplay.settings import SelfPlaySettings
 from azero.storage.library import load_model
-from azero.training.config import Config, assign
+from azero.training.config import assign
 from azero.training.hardware import learner_threads
+from azero.training.settings import Config
 
 
 def rate(work: Callable[[], object], seconds: float) -> float:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from azero.networks.runtime import compilations
 from azero.storage.checkpoints import Counters
-from azero.training.config import StopSettings
+from azero.training.settings import StopSettings
 
 REPORT_SECONDS, LOG_SECONDS = 0.5, 5.0
 WORK = "working_cpu_seconds"  # the name of `Clock.work` in metrics and models

@@ -3,33 +3,23 @@
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Self
-
-import tomli_w
-from pydantic import Field, model_validator
+from typing import Any
 
 from azero.base.errors import UserError
-from azero.base.files import check_version, read_text, write_atomically
-from azero.base.settings import Duration, Settings, flatten, nest
-from azero.data.stream import FitSettings
-from azero.evaluation.ladder import EvaluationSettings
+from azero.base.files import check_version, read_text
+from azero.base.settings import flatten, nest
 from azero.learning.added_losses import losses_of
 from azero.learning.optimizers import optimizer_of
-from azero.learning.replay import ReplaySettings
-from azero.learning.settings import LearnerSettings
 from azero.networks.catalogue import built_in_defaults, completed
 from azero.networks.model import Model
 from azero.networks.settings import NetworkSettings
 from azero.plugins.registry import load_game
 from azero.rules.game import Game
-from azero.search import SearchSettings
 from azero.search.rules import check_rule
-from azero.selfplay.actor import SelfPlaySettings
 from azero.selfplay.assignment import Assignment
-from azero.storage.checkpoints import CheckpointSettings
 from azero.training.defaults import derived_settings
+from azero.training.settings import CONFIG_FORMAT, Config, Values
 
-CONFIG_FORMAT = 1
 _FIXED = ("game", "seed", "network.", "learner.optimizer")  # a fork keeps only the first two
 _OPTIONS = {  # how the keys start that belong to the part which each setting names
     "network.architecture": "network.",
@@ -37,64 +27,6 @@ _OPTIONS = {  # how the keys start that belong to the part which each setting na
     "search.algorithm": "search.options.",
     "play.algorithm": "play.options.",
 }
-
-Values = dict[str, Any]  # settings by dotted name
-
-
-class StopSettings(Settings):
-    """When one call stops: at whichever limit comes first. With none, it runs until Ctrl-C."""
-
-    time: Duration = 600
-    """Wall time, not counting start-up and compilation. 0 is no limit."""
-    steps: int = Field(0, ge=0)
-    """Learner steps. 0 is no limit."""
-    cpu_time: Duration = 0
-    """CPU time without start-up and compilation, of the whole run and not this call. 0 is none."""
-    simulations: int = Field(0, ge=0)
-    """Simulations of self-play, likewise over the whole run. 0 is no limit."""
-
-
-class RecoverySettings(Settings):
-    job_timeout: Duration = Field(300, gt=0)
-    """An actor that is silent for this long is replaced. Its first job includes compilation."""
-    stall: Duration = Field(1800, gt=0)
-    """The run ends if no actor at all answers for this long, as when every node is gone."""
-    free_megabytes: int = Field(100, ge=0)
-    """The run saves and ends when its disk has less room than this."""
-    mirror_every: Duration = Field(30, gt=0)
-    """The time between updates of `--mirror`."""
-
-
-class Config(Settings):
-    format: int = CONFIG_FORMAT
-    """The version of this file format."""
-    game: str
-    """An OpenSpiel game string."""
-    seed: int = Field(0, ge=0, lt=2**63)
-    """All of a run's randomness comes from it."""
-    stop: StopSettings = StopSettings()
-    network: NetworkSettings = NetworkSettings()
-    search: SearchSettings = SearchSettings()
-    selfplay: SelfPlaySettings = SelfPlaySettings()
-    replay: ReplaySettings = ReplaySettings()
-    learner: LearnerSettings = LearnerSettings()
-    fit: FitSettings = FitSettings()
-    checkpoints: CheckpointSettings = CheckpointSettings()
-    evaluation: EvaluationSettings = EvaluationSettings()
-    recovery: RecoverySettings = RecoverySettings()
-    play: SearchSettings = SearchSettings(algorithm="puct", simulations=200)
-
-    @model_validator(mode="after")
-    def _can_learn(self) -> Self:
-        if self.search.simulations < 1:
-            raise ValueError("search.simulations must be at least 1 for self-play")
-        return self
-
-    def values(self) -> Values:
-        return flatten(self.model_dump(mode="json"))
-
-    def save(self, path: Path) -> None:
-        write_atomically(path, tomli_w.dumps(self.model_dump(mode="json")).encode())
 
 
 def assign(config: Config, model: Model, version: int) -> Assignment:

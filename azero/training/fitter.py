@@ -12,8 +12,8 @@ from azero.learning.added_losses import losses_of
 from azero.networks.model import Model
 from azero.plugins.registry import load_game
 from azero.storage.folder import RunFolder
-from azero.training.config import Config, StopSettings
 from azero.training.session import Session
+from azero.training.settings import Config, StopSettings
 
 
 class Fitter(Session):

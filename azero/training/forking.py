@@ -13,9 +13,10 @@ from azero.plugins.registry import load_game
 from azero.storage.checkpoints import Checkpoint, Counters, save_checkpoint
 from azero.storage.folder import RunFolder
 from azero.storage.fork import Fork
-from azero.training.config import Config, Values, resolve
+from azero.training.config import resolve
 from azero.training.preparation import check, untrained
 from azero.training.provenance import provenance
+from azero.training.settings import Config, Values
 
 log = logging.getLogger(__name__)
 

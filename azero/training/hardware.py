@@ -14,7 +14,7 @@ from azero.learning.settings import LearnerSettings
 from azero.networks.model import Model
 from azero.networks.runtime import on_accelerator, use_gpus
 from azero.plugins.registry import load_game
-from azero.training.config import Config
+from azero.training.settings import Config
 
 _VISIBLE = "CUDA_VISIBLE_DEVICES"
 

@@ -17,6 +17,7 @@ import psutil
 from azero.base.arguments import check_range, seconds_of
 from azero.base.errors import UserError
 from azero.base.settings import flatten
+from azero.evaluation.ladder import rungs
 from azero.networks.catalogue import built_in_defaults
 from azero.networks.growth import grown
 from azero.networks.model import Model
@@ -25,8 +26,9 @@ from azero.plugins.registry import load_game
 from azero.plugins.rule_changes import PluginMark
 from azero.storage.folder import RunFolder
 from azero.storage.library import checked, model_path
-from azero.training.config import Config, StopSettings, Values, game_of, recipe, resolve
+from azero.training.config import game_of, recipe, resolve
 from azero.training.defaults import going_on
+from azero.training.settings import Config, StopSettings, Values
 
 log = logging.getLogger(__name__)
 
@@ -108,7 +110,7 @@ def check(config: Config, encoder_version: int | None = None) -> None:
         if network.on(layout).shapes != network.shapes:
             raise UserError(f"this model plays {game.name}, and its layers do not fit {board}")
     if config.evaluation.share:
-        config.evaluation.opponents(game)
+        rungs(config.evaluation, game)
 
 
 def _warn_of_idle_settings(asked: Values, config: Config) -> None:

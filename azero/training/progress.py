@@ -13,7 +13,7 @@ from azero.evaluation.ladder import Evaluation
 from azero.selfplay.assignment import Harvest
 from azero.storage.checkpoints import Counters
 from azero.training.clock import Clock
-from azero.training.config import StopSettings
+from azero.training.settings import StopSettings
 
 
 @dataclass(frozen=True, repr=False)

@@ -8,7 +8,7 @@ from azero.base.errors import UserError
 from azero.base.settings import flatten
 from azero.networks.model import Model
 from azero.storage.checkpoints import Counters
-from azero.training.config import Config
+from azero.training.settings import Config
 
 _BUILT_IN = ("game", "network.", "learner.optimizer")  # to a checkpoint's arrays
 

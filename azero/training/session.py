@@ -18,11 +18,11 @@ from azero.storage.folder import RunFolder
 from azero.storage.metrics import MetricsLog
 from azero.training.chores import Chores
 from azero.training.clock import LOG_SECONDS, REPORT_SECONDS, WORK, Clock
-from azero.training.config import Config, StopSettings
 from azero.training.diagnosis import Diagnosis
 from azero.training.preparation import untrained
 from azero.training.progress import Meter, Progress
 from azero.training.provenance import changes, provenance, with_history
+from azero.training.settings import Config, StopSettings
 from azero.training.tracking import Tracking
 
 Report = Callable[[Progress], None]

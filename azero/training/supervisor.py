@@ -24,10 +24,10 @@ from azero.plugins.blame import blaming
 from azero.plugins.parcels import pack, unpack
 from azero.storage.folder import RunFolder
 from azero.storage.mirror import Mirror
-from azero.training.config import Config, StopSettings
 from azero.training.hardware import learner_threads, only_gpus, split_gpus
 from azero.training.progress import Progress
 from azero.training.session import Report
+from azero.training.settings import Config, StopSettings
 from azero.training.trainer import Trainer
 
 log = logging.getLogger(__name__)

@@ -16,7 +16,7 @@ from typing import Any
 from azero.base.errors import UserError, unknown
 from azero.base.files import slug, write_atomically
 from azero.storage.folder import RunFolder
-from azero.training.config import Config
+from azero.training.settings import Config
 
 log = logging.getLogger(__name__)
 

@@ -22,11 +22,12 @@ from azero.storage.checkpoints import Checkpoint
 from azero.storage.folder import RunFolder
 from azero.storage.run_games import GameStore
 from azero.training.chores import Chores
-from azero.training.config import Config, assign
+from azero.training.config import assign
 from azero.training.hardware import GpuSplit, describe, learner_settings
 from azero.training.overview import Overview
 from azero.training.progress import Progress
 from azero.training.session import Session
+from azero.training.settings import Config
 
 log = logging.getLogger(__name__)
 

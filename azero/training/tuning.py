@@ -23,7 +23,7 @@ from azero.base.files import (
     write_atomically,
 )
 from azero.base.settings import nest
-from azero.training.config import Values
+from azero.training.settings import Values
 from azero.training.tuning_space import Space
 
 TUNING_FORMAT = 1

@@ -9,7 +9,8 @@ from pydantic import model_validator
 
 from azero.base.errors import UserError
 from azero.base.settings import Settings
-from azero.training.config import Values, read_values
+from azero.training.config import read_values
+from azero.training.settings import Values
 
 _TABLE = "tune."
 

@@ -25,7 +25,8 @@ from azero.plugins.registry import load_game
 from azero.selfplay.jobs import play
 from azero.storage.folder import RunFolder
 from azero.training.benchmark import bench_model, learner_rate
-from azero.training.config import StopSettings, assign, resolve
+from azero.training.config import assign, resolve
+from azero.training.settings import StopSettings
 from azero.training.trainer import Trainer
 from experiments.pons import GAME
 from experiments.tables import markdown

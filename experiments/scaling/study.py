@@ -21,12 +21,14 @@ import psutil
 import azero
 from azero.cluster import open_pool
 from azero.cluster.session import local_ray
-from azero.learning.replay import ReplayBuffer, ReplaySettings
+from azero.learning.replay import ReplayBuffer
+from azero.learning.settings import ReplaySettings
 from azero.plugins.registry import load_game
 from azero.search import SearchSettings, UniformEvaluator
-from azero.selfplay.actor import Actor, SelfPlaySettings
+from azero.selfplay.actor import Actor
 from azero.selfplay.actors import Actors
 from azero.selfplay.assignment import Assignment
+from azero.selfplay.settings import SelfPlaySettings
 from azero.training.benchmark import bench_model, selfplay_work
 from experiments.pons import GAME
 from experiments.tables import markdown

@@ -17,7 +17,8 @@ from azero.networks.model import Model
 from azero.networks.settings import NetworkSettings, Precision
 from azero.rules.game import Game, State
 from azero.search import SearchSettings, UniformEvaluator
-from azero.selfplay.actor import Actor, SelfPlaySettings
+from azero.selfplay.actor import Actor
+from azero.selfplay.settings import SelfPlaySettings
 from experiments.pgx_peer import PgxPeer
 
 Program = Callable[[], int]

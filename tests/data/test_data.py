@@ -12,8 +12,9 @@ import pytest
 
 import azero
 from azero.data import writer
+from azero.data.settings import FitSettings
 from azero.data.store import Dataset
-from azero.data.stream import FitSettings, batches
+from azero.data.stream import batches
 from azero.players.names import parse_player
 from azero.plugins.registry import load_game
 from support import SUPPORT

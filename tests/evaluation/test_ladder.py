@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from azero.evaluation.ladder import EvaluationSettings, LadderEvaluator
+from azero.evaluation.ladder import LadderEvaluator
+from azero.evaluation.settings import EvaluationSettings
 from azero.networks.model import Model
 from azero.plugins.registry import load_game
 from support.models import random_model

@@ -21,9 +21,9 @@ from azero.networks import runtime
 from azero.networks.model import Model
 from azero.plugins.registry import load_game
 from azero.search import SearchSettings
-from azero.selfplay.actor import SelfPlaySettings
 from azero.selfplay.assignment import Assignment, Harvest
 from azero.selfplay.jobs import load_network, play
+from azero.selfplay.settings import SelfPlaySettings
 from support import ROOT
 from support.models import random_model, random_states
 from support.processes import wait_until

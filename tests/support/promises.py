@@ -28,8 +28,8 @@ from azero.networks.settings import NetworkSettings
 from azero.plugins.contract import Finding
 from azero.plugins.registry import load_game
 from azero.rules.records import GameRecord
-from azero.training.config import Config
 from azero.training.progress import Progress
+from azero.training.settings import Config
 from azero.training.tuning import Trial
 from support import ROOT
 from support.models import legal_of

@@ -1,12 +1,17 @@
 """Settings, from recipes, files and flags."""
 
 import codecs
+import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from azero.base.durations import parse_duration
 from azero.base.settings import parse_overrides
+from azero.networks.catalogue import built_in_defaults
+from azero.networks.settings import BUILT_IN_KEYS
 from azero.plugins.catalogue import game_classes
 from azero.training.config import read_values, resolve
 
@@ -91,3 +96,22 @@ def test_bad_config_files_are_explained(text, message, refused):
     if text:
         Path("c.toml").write_text(text)
     assert message in refused("train", "c.toml")
+
+
+def test_the_early_check_knows_every_architectures_keys():
+    assert set(BUILT_IN_KEYS) == set(built_in_defaults())
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["train", "chess", "--set", "network.chanels=8"],
+        ["fit", "data", "--set", "learner.lerning_rate=1"],
+        ["models", "list"],
+    ],
+)
+def test_quick_answers_import_nothing_heavy(arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "azero", *arguments]
+    reply = subprocess.run(command, capture_output=True, text=True)
+    assert "Did you mean" in reply.stderr or "chess/pretrained" in reply.stdout
+    assert not re.findall(r"\| +(jax|flax|numba|ray|scipy)$", reply.stderr, re.MULTILINE)

@@ -7,7 +7,8 @@ import azero
 from azero.networks.model import Model
 from azero.plugins.registry import load_game
 from azero.search import SearchSettings, UniformEvaluator
-from azero.selfplay.actor import Actor, SelfPlaySettings
+from azero.selfplay.actor import Actor
+from azero.selfplay.settings import SelfPlaySettings
 from support.runs import metrics_of, train_tiny
 
 MLP = {"network.architecture": "mlp", "network.channels": 4, "network.blocks": 0}

@@ -10,9 +10,9 @@ from azero.base.errors import RunError
 from azero.base.ragged import Ragged
 from azero.learning.learner import Learner, learning_rate
 from azero.learning.losses import policy_loss, value_loss
-from azero.learning.replay import ReplayBuffer, ReplaySettings
+from azero.learning.replay import ReplayBuffer
 from azero.learning.samples import encode, value_targets
-from azero.learning.settings import LearnerSettings
+from azero.learning.settings import LearnerSettings, ReplaySettings
 from azero.plugins.registry import load_game
 from azero.rules.records import GameRecord
 from support.models import random_model

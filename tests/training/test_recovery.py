@@ -15,7 +15,8 @@ from azero.cluster.pool import Pool
 from azero.networks.model import Model
 from azero.plugins.registry import load_game
 from azero.search import SearchSettings
-from azero.selfplay.actor import Actor, SelfPlaySettings
+from azero.selfplay.actor import Actor
+from azero.selfplay.settings import SelfPlaySettings
 from azero.storage import checkpoints
 from azero.storage.checkpoints import newest_checkpoint
 from azero.storage.folder import RunFolder

@@ -15,8 +15,9 @@ from azero.plugins.registry import load_game
 from azero.selfplay.actor import Actor
 from azero.storage.checkpoints import Counters, newest_checkpoint
 from azero.training import clock
-from azero.training.config import StopSettings, recipe, resolve
+from azero.training.config import recipe, resolve
 from azero.training.preparation import prepare
+from azero.training.settings import StopSettings
 from support.runs import TINY_FLAGS, fingerprint, train_tiny
 
 

@@ -8,8 +8,9 @@ import pytest
 
 from azero.plugins.registry import load_game
 from azero.search import SearchSettings
-from azero.selfplay.actor import Actor, SelfPlaySettings
+from azero.selfplay.actor import Actor
 from azero.selfplay.resignation import wrong_resignation
+from azero.selfplay.settings import SelfPlaySettings
 from azero.storage.shards import read_games, save_games
 from support.models import HashEvaluator
 

@@ -31,7 +31,7 @@ class GameSoFar(Settings):
     """A file has a move at so many of the first positions, where it may follow other rules."""
 
     @classmethod
-    def of(cls, record: GameRecord) -> "Line":
+    def of(cls, record: GameRecord) -> "GameSoFar":
         actions = record.actions.tolist()
         if len(actions) > MAX_MOVES:
             raise UserError(f"it is over the limit of {MAX_MOVES:,} moves")
