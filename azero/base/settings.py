@@ -1,5 +1,6 @@
 """The base of every group of settings: frozen, validated, and strict about names."""
 
+import difflib
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Any, Self
@@ -13,6 +14,8 @@ Duration = Annotated[float, pydantic.BeforeValidator(parse_duration)]
 
 
 class Settings(pydantic.BaseModel):
+    """A group of settings, such as a plug-in's `Options`. An unknown name is an error."""
+
     model_config = pydantic.ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
     )
@@ -31,7 +34,8 @@ class Settings(pydantic.BaseModel):
             names = list(cls.names())
             misplaced = [name for name in names if name.endswith("." + key.split(".")[-1])]
             if misplaced:
-                raise UserError(f"unknown {kind} {key!r}. Did you mean {misplaced[0]!r}?")
+                (nearest,) = difflib.get_close_matches(key, misplaced, n=1, cutoff=0)
+                raise UserError(f"unknown {kind} {key!r}. Did you mean {nearest!r}?")
             raise unknown(kind, key, names)
         if problem["type"] == "missing":
             raise UserError(f"the {kind} {key!r} is required")
