@@ -70,7 +70,7 @@ def review(
     todo, verdicts = list(steps.values()), list[Verdict]()
     batch = max(1, min(32, _MOST_SIMULATIONS // (settings.simulations + 1)))
     for first in range(0, len(todo), batch):
-        verdicts += judge_moves(game, search, todo[first : first + batch])
+        verdicts += judge_moves(game, search, todo[first : first + batch + 1], batch)
         report(len(verdicts), len(todo))
 
     moved = [index for index in study.main_line() if study.nodes[index].name]

@@ -123,6 +123,26 @@ def test_losses_are_those_of_a_solver_also_when_a_player_moves_twice(name, openi
     )
 
 
+def test_a_move_that_the_search_itself_would_play_can_have_a_loss():
+    """After a1 b2 c3, a corner loses. This network sees that only once one is played."""
+    game, line = load_game("tic_tac_toe"), [0, 4, 8, 2]
+
+    class Blind:
+        def evaluate(self, states, legal):
+            lost = [float(state.history() == line) for state in states]
+            return np.select([legal.items == 2, legal.items == 1], [9, 5]).astype("f"), np.array(
+                lost, "f"
+            )
+
+    def search(states):
+        (driver := Driver(game, Blind(), SearchSettings(simulations=0), len(states))).run(states)
+        return driver.search
+
+    steps = [Step(game.replay(line[:n]), line[n], game.replay(line[: n + 1])) for n in (2, 3)]
+    sound, reply = judge_moves(game, search, steps)
+    assert (sound.loss, reply.move, reply.best, reply.loss) == (0, "c1", "b1", 0.5)
+
+
 def test_the_luck_of_a_roll_is_no_loss():
     """With one move left, rolling wins unless it shows a 1; and stopping draws."""
     game = load_game("pig(winscore=2,horizon=2)")

@@ -12,6 +12,8 @@ from support.servers import running
 expect.set_options(timeout=120_000)  # it only keeps a broken test from hanging
 
 QUIET = "no-first-run disable-background-networking disable-component-update disable-sync"
+# Playwright sets these by default, with a command that Debian's Firefox does not know.
+UNEMULATED = dict.fromkeys(["color_scheme", "reduced_motion", "forced_colors", "contrast"], "null")
 
 
 def installed(*programs):
@@ -45,7 +47,7 @@ def site(runs):
 @pytest.fixture
 def page(browser, runs):
     """One that must meet no error of its own, and run no script of a user's."""
-    errors, page = [], browser.new_page(viewport={"width": 1280, "height": 720})
+    errors, page = [], browser.new_page(viewport={"width": 1280, "height": 720}, **UNEMULATED)
     page.set_default_timeout(120_000)
     page.on("pageerror", lambda error: errors.append(error))
     page.on("console", lambda note: "Security Policy" in note.text and errors.append(note.text))

@@ -44,7 +44,7 @@ def test_go_is_played_to_its_end(page, site):
         moves(page)
         click(page, point) if point else press(page, "pass")
     expect(page.locator(".status strong")).to_have_text("Black wins")
-    expect(page.locator(".beneath")).to_contain_text("Black leads by 8.5")
+    expect(page.locator(".opinion")).to_contain_text("Black leads by 8.5")
     page.get_by_label("Ownership").check()
     expect(page.locator(".owner[width='0.5']")).to_have_count(9)
 
@@ -195,7 +195,7 @@ def test_a_counted_game_of_go_is_scored_without_its_dead_stones(page, site):
     open_text(page, "(;SZ[7]KM[0.5]AB[ca:cg][ab:bb][af:bf][fd]AW[da:dg][eb:gb][ef:gf];B[];W[])")
     go_to(page, 2)
     expect(page.locator(".status strong")).to_have_text("White wins")
-    expect(page.locator(".beneath")).to_contain_text("without 1 dead stone, White leads by 7.5")
+    expect(page.locator(".opinion")).to_contain_text("without 1 dead stone, White leads by 7.5")
     expect(page.locator(".dead circle")).to_have_count(1)
     assert "RE[" not in saved(page).read_text()  # a file's root stays as it was
 
@@ -235,7 +235,7 @@ def test_a_draw_has_its_reason(page, site, fen, move, reason):
     open_text(page, fen)
     settled(page, "White to move")
     type_move(page, move)
-    expect(page.locator(".beneath")).to_contain_text(reason)
+    expect(page.locator(".opinion")).to_contain_text(reason)
 
 
 def test_a_double_click_makes_one_move(page, site):

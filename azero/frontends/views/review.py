@@ -1,8 +1,8 @@
 """What each move of a game cost its player.
 
-The position after the move that was played and the one after the search's own move are searched
-alike, and the loss is the gap between them. So a move has a value even if the search would never
-have tried it, and the luck of a roll that follows it is not counted.
+The position after the move that was played and the one after the search's best other move are
+searched alike, and the loss is the gap between them. So a move has a value even if the search would
+never have tried it, and the luck of a roll that follows it is not counted.
 """
 
 import math
@@ -20,6 +20,7 @@ from azero.rules.studies import Mark, Node, Study
 from azero.search import Search
 
 MARKS: dict[Mark, float] = {"??": 0.2, "?": 0.1, "?!": 0.05}  # the least loss for each
+_SURPRISE = 0.1  # a smaller difference between two searches' values may be noise
 _OUTCOMES = 21  # of chance, that are searched; as many as two dice have
 _REMARK = re.compile(r"\s*azero: \w[^%]{0,200}%(, better .{1,200}? \d+%)?\.$")
 
@@ -50,35 +51,55 @@ class Verdict:
 class _Finding(NamedTuple):
     value: float  # player 0's
     line: list[int]
+    ranked: list[int]  # the best moves, from its own on; some may repeat
 
 
-def judge_moves(game: Game, search: Searcher, steps: Sequence[Step]) -> list[Verdict]:
+def judge_moves(
+    game: Game, search: Searcher, steps: Sequence[Step], count: int | None = None
+) -> list[Verdict]:
+    """Of the first `count` steps. One more of the same game sharpens the verdict on the last."""
     findings = _Findings(game, search)
     findings.add([state for step in steps for state in (step.before, step.after)])
-    choices = [findings.of(step.before).line[0] for step in steps]
-    rivals = [
-        step.after if choice == step.action else step.before.child(choice)
-        for step, choice in zip(steps, choices, strict=True)
+    rivals = [_rival(step, findings.of(step.before).ranked) for step in steps]
+    findings.add([rival.after for rival in rivals])
+
+    # What the next move shows of a position replaces a search that it proves wrong. Otherwise a
+    # sound sacrifice would take the blame for the reply that the search failed to see through.
+    hindsight = {}
+    for step, rival in zip(steps, rivals, strict=True):
+        sign = side(step.before.current_player())
+        value = sign * max(sign * findings.value_after(each) for each in (step, rival))
+        if abs(value - findings.of(step.before).value) >= _SURPRISE:
+            hindsight[_key(step.before)] = value
+    return [
+        _verdict(game, findings, step, rival, hindsight.get(_key(step.after)))
+        for step, rival in zip(steps[:count], rivals, strict=False)
     ]
-    findings.add(rivals)
-    verdicts = []
-    for (before, action, after), choice, rival in zip(steps, choices, rivals, strict=True):
-        player, unknown = before.current_player(), findings.of(before).value
-        score, best_score = (
-            round((1 + side(player) * (unknown if math.isnan(value) else value)) / 2, 4)
-            for value in (findings.of(after).value, findings.of(rival).value)
-        )
-        if best_score <= score:
-            choice, rival, best_score = action, after, score
-        goes_on = not before.child(choice).is_terminal()
-        actions = [choice, *findings.of(rival).line * goes_on][:LINE_MOVES]
-        line, loss = list(named(game, before, actions)), round(best_score - score, 4)
-        mark: Mark = next((mark for mark, least in MARKS.items() if loss >= least), "")
-        move = game.format_action(before, action)
-        verdicts.append(
-            Verdict(move, line[0], loss, mark, player, score, best_score, line, actions)
-        )
-    return verdicts
+
+
+def _rival(step: Step, ranked: list[int]) -> Step:
+    """The step itself, if there is no other, or if the search too would end the game with it."""
+    others = [action for action in ranked if action != step.action]
+    if not others or (ranked[0] == step.action and step.after.is_terminal()):
+        return step
+    return Step(step.before, others[0], step.before.child(others[0]))
+
+
+def _verdict(
+    game: Game, findings: "_Findings", step: Step, rival: Step, hindsight: float | None
+) -> Verdict:
+    before, player = step.before, step.before.current_player()
+    value = findings.value_after(step) if hindsight is None else hindsight
+    lead = side(player) * (findings.value_after(rival) - value)
+    doubt = _SURPRISE if findings.of(before).ranked[0] == step.action else 0
+    best = rival if rival is not step and lead > doubt else step
+    score = round((1 + side(player) * value) / 2, 4)
+    loss = round(lead / 2, 4) if best is not step else 0.0
+    goes_on = not before.child(best.action).is_terminal()
+    actions = [best.action, *findings.of(best.after).line * goes_on][:LINE_MOVES]
+    move, line = game.format_action(before, step.action), list(named(game, before, actions))
+    mark: Mark = next((mark for mark, least in MARKS.items() if loss >= least), "")
+    return Verdict(move, line[0], loss, mark, player, score, round(score + loss, 4), line, actions)
 
 
 def values_after(
@@ -107,14 +128,21 @@ class _Findings:
         search = self._search(new)
         self._margin_weight = search.settings.margin_weight
         for tree, state in enumerate(new):
-            result, lines = search.result(tree), search.lines(tree, 1)
+            result, lines = search.result(tree), search.lines(tree, 2)
             line = lines[0].actions if lines else []
             value = side(state.current_player()) * float(result.value)
             # The search ends a game by its own rules, and people may count it otherwise.
             if (end := state.child(result.action)).is_terminal() and self._game.count(end):
                 value = self._ending(end)
             line = line if line[:1] == [result.action] else [result.action]
-            self._found[_key(state)] = _Finding(value, line)
+            by_policy = result.actions[np.argsort(-result.policy)[:2]].tolist()
+            ranked = [result.action, *(each.actions[0] for each in lines), *by_policy]
+            self._found[_key(state)] = _Finding(value, line, ranked)
+
+    def value_after(self, step: Step) -> float:
+        """Where a length limit ends the game, the estimate before it stands."""
+        value = self.of(step.after).value
+        return self.of(step.before).value if math.isnan(value) else value
 
     def of(self, state: State) -> _Finding:
         if _key(state) in self._found:
@@ -123,7 +151,7 @@ class _Findings:
             odds * (self._ending(leaf) if leaf.is_terminal() else self._found[_key(leaf)].value)
             for leaf, odds in self._leaves(state)
         )
-        return _Finding(value, [])
+        return _Finding(value, [], [])
 
     def _ending(self, end: State) -> float:
         if self._game.is_cut_off(end):

@@ -26,7 +26,7 @@ from azero.rules.game import Game, State
 from azero.rules.picture import Shape
 from azero.rules.player import Forfeit, Resignation
 
-MAX_REVIEWED = 8  # moves in one request
+MAX_REVIEWED = 8  # moves that one request judges
 _VALUED = 10  # moves that get a value when there is no search
 _PLAYED_SIMULATIONS = 128  # at most, for the value of a game's move that the search passed over
 
@@ -57,8 +57,8 @@ class AnalysisRequest(GameSoFar, Thinker):
 
 
 class ReviewRequest(Thinker):
-    lines: list[GameSoFar] = Field(min_length=1, max_length=MAX_REVIEWED)
-    """Of one game. Each ends with a move to judge."""
+    lines: list[GameSoFar] = Field(min_length=1, max_length=MAX_REVIEWED + 1)
+    """The next moves of one game. Each line ends with one."""
 
 
 def move(asked: MoveRequest, shelf: Shelf, stop: threading.Event) -> Json:
@@ -131,14 +131,15 @@ def _opinion(
 def review(asked: ReviewRequest, shelf: Shelf, stop: threading.Event) -> Json:
     """Of as many of the first lines as make one turn."""
     game, steps = shelf.game(asked.lines[0].game), []
-    for line in asked.lines[: turns.positions_in_a_turn(asked.simulations // 4, MAX_REVIEWED)]:
+    count = turns.positions_in_a_turn(asked.simulations // 4, MAX_REVIEWED)
+    for line in asked.lines[: count + 1]:
         after = line.state(game)
         before = game.replay(line.actions[:-1], line.start, line.recorded)
         if not line.actions or before.is_chance_node():
             raise UserError("a line to review ends with a player's move")
         steps.append(Step(before, line.actions[-1], after))
     search = _searcher(game, asked.load(shelf, game), asked.simulations, stop)
-    return {"moves": list(map(vars, judge_moves(game, search, steps)))}
+    return {"moves": list(map(vars, judge_moves(game, search, steps, count)))}
 
 
 def _searcher(

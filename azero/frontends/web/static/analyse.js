@@ -266,7 +266,7 @@ export class Analyse {
       facts.length > 0 && h("span.faint", {}, facts.join(", ")),
     );
     Object.assign(this.#slider, { max: length, value: ply, disabled: !length });
-    this.#caption.textContent = position.caption;
+    this.#caption.textContent = mover === null ? "" : position.caption;
     this.#board.show(position, true);
     this.#list.point(node);
     this.#notes.show(this.#files(), this.#file, node, this.#players.opener);

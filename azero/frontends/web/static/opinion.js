@@ -63,6 +63,7 @@ export class Opinion {
       this.#figures,
       value !== null && balance(position.sides, this.#opener, value),
       analysis.candidates && candidates(analysis, played, this.#host.play),
+      position.mover === null && h("p", {}, position.caption),
       footnote(analysis, this.#options),
     ).classList.remove("busy");
     this.#toggles.lastChild.hidden = !analysis.sees_graph;

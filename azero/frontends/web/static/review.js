@@ -3,7 +3,7 @@
 import { Latest, post } from "./api.js";
 import { button, counted, h, percent, put, s, swatch } from "./dom.js";
 
-const BATCH = 8; // moves in a request
+const BATCH = 9; // moves in a request: the server judges some, and looks at the next
 const WORST = 6;
 
 export class Review {
