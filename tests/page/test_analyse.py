@@ -253,8 +253,6 @@ def test_a_double_click_makes_one_move(page, site):
 
 
 def test_a_finger_drags_a_piece(browser, site):
-    if browser.browser_type.name != "chromium":
-        pytest.skip("only Chromium can be given a finger's drag")
     with browser.new_context(viewport=PHONE, has_touch=True, is_mobile=True) as context:
         (page := context.new_page()).goto(site)
         open_text(page, "1. e4")
@@ -264,3 +262,26 @@ def test_a_finger_drags_a_piece(browser, site):
             points = [dict(zip("xy", pixel(page, 3, y), strict=True))] if y else []
             finger.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
         expect(page.locator(CURRENT)).to_have_text("d4")
+
+
+def test_a_variation_is_promoted_and_a_move_deleted_in_an_sgf_file(page, site):
+    page.goto(site)
+    open_text(page, "(;SZ[5]BR[2k];B[cc]TR[cc](;W[dd];B[bb])(;W[aa]C[odd]))")
+    go_to(page, 1)
+    type_move(page, "B2")
+    settled(page, "after 2 of 2")
+    press(page, "Promote")
+    expect(page.locator(".variation .move")).to_have_text(["D2", "B4", "A5"])
+    page.locator(".move", has_text="B4").click()
+    settled(page, "after 3 of 3")
+    press(page, "Delete move")
+    expect(page.locator(CURRENT)).to_have_text("D2")
+    text = "".join(saved(page).read_text().split())
+    assert text == "(;SZ[5]BR[2k]CA[UTF-8];B[cc]TR[cc](;W[bd])(;W[dd])(;W[aa]C[odd]))"
+    page.on("dialog", lambda question: question.accept())
+    press(page, "Clear")
+    expect(page.locator(".moves")).to_contain_text("No moves yet")
+    page.get_by_label("Open games").select_option(index=1)
+    expect(page.locator(CURRENT)).to_have_text("D2")
+    press(page, "Close")
+    expect(page.get_by_label("Open games")).to_have_count(0)

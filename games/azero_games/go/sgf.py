@@ -17,7 +17,9 @@ def write_sgf(game: Game, record: GameRecord, names: Sequence[str]) -> str:
     size, tree = setup.size, sgf.Sgf_game(setup.size)
     root = tree.get_root()
     properties = {"PB": names[0], "PW": names[1], "KM": setup.komi}
-    for key, value in {**properties, "RU": "Tromp-Taylor", "RE": _result(game, record)}.items():
+    # A count takes dead stones off. With a handicap, the komi is right only under Tromp-Taylor.
+    rules = "Chinese" if record.ending == "counted" and not setup.black else "Tromp-Taylor"
+    for key, value in {**properties, "RU": rules, "RE": _result(game, record)}.items():
         root.set(key, value)
     if record.ending != "finished":
         root.set("GC", record.ending)

@@ -65,7 +65,8 @@ export class SelfPlay extends Gallery {
   /** The newest page follows a live run. */
   show(signal) {
     this.#shown = {};
-    return poll(() => this.#refresh(signal), signal);
+    const done = () => signal.aborted || this.tiles.classList.remove("busy");
+    return poll(() => this.#refresh(signal).finally(done), signal);
   }
 
   async #refresh(signal) {
