@@ -205,3 +205,10 @@ def test_a_cluster_shows_its_nodes_and_its_limit(page, site, runs):
     page.set_viewport_size(PHONE)
     expect(page.locator(".cluster p")).to_contain_text("the limit was inference")
     assert fits(page)
+
+
+def test_a_run_s_current_warnings_are_shown(page, site, runs):
+    warnings = (row("warnings", 1, warnings=[text]) for text in ("An old one.", MARKUP))
+    made_up_run(runs / "odd", trained(1), *warnings)
+    page.goto(site)
+    expect(page.locator(".warning")).to_have_text([f"odd: {MARKUP}"])

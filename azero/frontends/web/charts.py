@@ -72,7 +72,7 @@ def summary(name: str, history: History) -> dict[str, Any]:
         "name": name,
         "game": game_of(history.run),
         "fault": history.fault,
-        "warnings": getattr(history, "warnings", []),
+        "warnings": history.warnings,
         "silence": silence,
         "live": is_locked(history.run.path),
         "cluster": history.cluster,
