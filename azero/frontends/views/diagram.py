@@ -118,7 +118,7 @@ def _owners(
     moves: list[tuple[int, Rows, Changes]], cells: dict[Place, int], empty: str
 ) -> dict[str, int]:
     """A symbol is a player's if that player alone adds to it, or else if it alone moves it."""
-    adders, movers = defaultdict(set), defaultdict(set)
+    adders, movers = defaultdict[str, set[int]](set), defaultdict[str, set[int]](set)
     for mover, _, changed in moves:
         old, new = (Counter(s[n] for p, s in changed.items() if p in cells) for n in (0, 1))
         for symbol in new.keys() - {empty}:

@@ -37,8 +37,9 @@ _WORDS = re.compile(r"^\S$|[:=,[]|^[wb] \S+ [-\d]|(?!abc|ABC)\b[^\W\d]{3}")
 
 def picture_of(game: Game, state: State, viewer: int) -> Picture | None:
     """The game's own, or else one from its text. None if that shows no board."""
-    own = game.picture(state, viewer)
-    return own or ((grid := _grid(game)) and grid.picture(state))
+    if own := game.picture(state, viewer):
+        return own
+    return grid.picture(state) if (grid := _grid(game)) else None
 
 
 @functools.lru_cache(64)
