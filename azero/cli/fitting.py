@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 import azero
 from azero.base.durations import clock
@@ -22,9 +22,11 @@ from azero.cli.output import (
 if TYPE_CHECKING:
     from azero.data.accuracy import Accuracy
 
+_Games = Annotated[Path, Argument(help="A data set's folder, or a run's.")]
+
 
 def fit(
-    dataset: options.Dataset,
+    dataset: _Games,
     out: Annotated[
         Path | None,
         Option(help="The fit's folder; an existing fit resumes.  [default: under runs/]"),
@@ -77,7 +79,7 @@ def fit(
 
 
 def validate(
-    dataset: options.Dataset,
+    dataset: _Games,
     model: options.Model,
     split: Annotated[str, Option(metavar="train|validation|test|all", help="The games.")] = "test",
     positions: Annotated[int | None, Option(help="Stop after about this many.")] = None,

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import logging
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -24,6 +25,8 @@ from azero.training.progress import Meter, Progress
 from azero.training.provenance import changes, provenance, with_history
 from azero.training.settings import Config, StopSettings
 from azero.training.tracking import Tracking
+
+log = logging.getLogger(__name__)
 
 Report = Callable[[Progress], None]
 
@@ -57,6 +60,8 @@ class Session(ABC):
     ) -> None:
         """After an error the run is saved, unless its weights are to blame."""
         self._stop, self._report_to = stop, report
+        if self._clock.done(stop.model_copy(update={"time": 0})) == 1:
+            log.warning("this run has had its stop.cpu_time or stop.simulations: give it --time")
         with self._closing:
             self._open(track)
             try:

@@ -43,6 +43,8 @@ _GUIDES = dict.fromkeys(
     ("Game", "GridGame", "Encoder", "Layout", "GraphLayout", "Graphs", "Symmetries"),
     ("docs/adding-a-game.md",),
 ) | {"Picture": ("docs/web.md",)}
+_PARTS = "Architecture", "Trunk", "Outputs", "Loss", "Optimizer", "SearchRule", "Settings"
+_GUIDES |= dict.fromkeys(_PARTS, ("docs/research.md",))
 
 GO, DOTS = "go(board_size=5)", "dots_and_boxes(num_rows=2,num_cols=3)"
 GAMES = "tic_tac_toe", "connect_four", DOTS, GO, "chess"

@@ -62,7 +62,7 @@ def test_a_saved_config_resolves_to_itself(game):
         ("--set=learner.batch_size=-4", "learner.batch_size = -4: it must be greater than"),
         ("--set=learner.batch_size=1.5", "valid integer"),
         ("--set=learner.learning_rate=nan", "learner.learning_rate"),
-        ("--set=search.algorithm=uct", "Choose from: gumbel, puct"),
+        ("--set=search.algorithm=uct", "unknown search rule 'uct'"),
         ("--set=search.simulations=0", "at least 1"),
         ("--set=network.encoder=plains", "Did you mean 'planes'"),
         ("--set=evaluation.ladder=['rando']", "Did you mean 'random'"),
