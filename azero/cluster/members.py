@@ -14,6 +14,7 @@ from azero.cluster.remote import Place
 
 STAND_IN = "azero_stand_in_gpu"  # on a node with this resource, a CPU may act as the GPU
 _NODE_LABEL = "ray.io/node-id"
+_MOST_TAKEN = 16  # replies at once, so that a flood does not keep the learner from its steps
 
 
 class Job(NamedTuple):
@@ -40,6 +41,11 @@ class Member:
     def node(self) -> str:
         return self.place.node if self.place else ""
 
+    def silence(self, now: float) -> float:
+        """The seconds for which it has owed a reply."""
+        waiting = self.calls and not any(reply.done() for reply in self.calls)
+        return now - self.since if waiting else 0.0
+
 
 class Call(NamedTuple):
     reference: Any  # Ray drops the result of a call to which there is none
@@ -59,15 +65,16 @@ class Inbox:
             member.since = time.monotonic()
         reply = call.reference.future()
         member.calls[reply] = call
-        reply.add_done_callback(lambda _: self._replies.put((member, reply)))
+        reply.add_done_callback(lambda done: self._replies.put((member, done)))
 
     def take(self, timeout: float) -> list[tuple[Member, Future[Any]]]:
-        """All that have come, after waiting up to `timeout` seconds for one."""
+        """The oldest, after waiting up to `timeout` seconds for one."""
         try:
             first = self._replies.get(timeout=timeout)
         except queue.Empty:
             return []
-        return [first, *(self._replies.get() for _ in range(self._replies.qsize()))]
+        more = min(self._replies.qsize(), _MOST_TAKEN - 1)
+        return [first, *(self._replies.get() for _ in range(more))]
 
 
 class Machine(NamedTuple):

@@ -263,10 +263,9 @@ class RayPool(Pool):
             call.job.promise.set_exception(error.cause if ours else error)
 
     def _replace_lost(self, now: float) -> None:
-        """`now` precedes the last look at the replies, so a busy driver blames nobody."""
         silent = defaultdict(list)
         for member in [member for member in self._workers + self._devices if member.place]:
-            silence = now - member.since if member.calls else 0.0
+            silence = member.silence(now)
             if member.node not in self._machines:
                 self._replace(member, "was lost with its node")
             elif self._timeout and member.ready and silence > self._timeout:
