@@ -1,140 +1,186 @@
-"""Kills a run's processes at random moments, and checks that nothing stored is lost.
+"""Kills and pauses the parts of a run at random moments, and checks that nothing stored is lost.
 
-python -m experiments.faults [KILLS [RESULTS]]
+python -m experiments.faults [FAULTS [RESULTS]]
 
-The driver is the `azero train` command, and the learner is the child that it restarts.
+The driver is the `azero train` command, and the learner is the child that it restarts. After each
+fault the run must be back at full strength, save new games, and pass the audit. SIGUSR1 ends the
+study after the present fault, with the results so far.
 """
 
-import contextlib
 import json
 import random
-import subprocess
+import shutil
+import signal
 import sys
 import tempfile
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import fsspec
 import psutil
 
-import azero
 from azero.base.files import PARTIAL, read_json_log
-from azero.storage.checkpoints import newest_checkpoint
 from azero.storage.folder import RunFolder
+from azero.storage.mirror import Mirror
 from azero.storage.run_games import shards_in
+from experiments.faults.audit import Audit
+from experiments.faults.rig import MIRROR, Rig, family, rig_in, signal_all
 
-BATCH, SAMPLES_PER_POSITION = 16, 2
-SETTINGS = {
-    "network.channels": 8,
-    "network.blocks": 1,
-    "search.simulations": 4,
-    "selfplay.games": 16,
-    "learner.batch_size": BATCH,
-    "learner.samples_per_position": SAMPLES_PER_POSITION,
-    "checkpoints.every": 0.7,
-    "evaluation.share": 0,
-}
-VICTIMS = ["actor", "learner", "driver", "learner in a save", "driver in a save"]
+FAULTS = [
+    "kill GPU node",
+    "kill store",
+    "kill learner in a save",
+    "pause node",
+    "kill driver and its disk",
+    "kill worker",
+    "kill inference actor",
+    "kill node",
+    "kill learner",
+    "kill driver",
+    "kill driver in a save",
+    "stop worker for good",
+    "stop inference actor for good",
+    "pause GPU node",
+    "pause learner",
+    "pause store",
+]
+_PAUSE_SECONDS = 1, 8
 
 
-def wait_for(condition: Callable[[], Any], seconds: float = 300) -> Any:
+def wait_for(condition: Callable[[], Any], interval: float = 0.5, seconds: float = 600) -> Any:
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError("the run did not go on")
-        time.sleep(0.002)
+        time.sleep(interval)
     return found
 
 
-def kill(processes: list[psutil.Process]) -> None:
-    for process in processes:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            process.kill()
+class Study:
+    def __init__(self, rig: Rig) -> None:
+        self.rig, self.run, self.audit = rig, rig.run, Audit(rig.run)
+        self.half_done = 0  # saves
 
+    def strike(self, fault: str) -> int:
+        """Returns how many actors the present learner must replace."""
+        rig, (verb, _, victim) = self.rig, fault.partition(" ")
+        if verb == "pause":
+            signal_all(paused := self.processes(victim), "suspend")
+            time.sleep(random.uniform(*_PAUSE_SECONDS))
+            signal_all(paused, "resume")
+        elif victim.startswith(("worker", "inference")):
+            actor = random.choice(rig.actors("Worker" if victim.startswith("worker") else "Device"))
+            actor.kill() if verb == "kill" else actor.suspend()
+            return 1
+        elif victim.endswith("node"):
+            rig.remove_node(gpu := victim == "GPU node")
+            rig.start_node(gpu)
+            return 1 + gpu
+        elif victim == "store":
+            with rig.store:
+                wait_for(lambda: len(rig.store.net_connections()) > 1, 0.01)  # during an update
+                rig.store.kill()
+            time.sleep(random.uniform(*_PAUSE_SECONDS))
+            rig.start_store()
+        else:
+            self.kill_trainer(victim)
+        return 0
 
-class Victim:
-    def __init__(self, run: RunFolder) -> None:
-        self.run, self.stored = run, {}
-        self.launch()
+    def processes(self, victim: str) -> list[psutil.Process]:
+        if victim.endswith("node"):
+            return self.rig.node(gpu=victim == "GPU node")
+        return [self.rig.store] if victim == "store" else self.rig.driver.children()
 
-    def launch(self) -> None:
-        command = [sys.executable, "-m", "azero", "train", "tic_tac_toe", f"--out={self.run.path}"]
-        command += ["--workers=1", "--time=1d", "--restarts=1000", "--json"]
-        command += [f"--set={key}={value}" for key, value in SETTINGS.items()]
-        self.driver = psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    def kill_trainer(self, victim: str) -> None:
+        rig, driver = self.rig, victim.startswith("driver")
+        doomed = family(rig.driver) if driver else rig.driver.children()
+        if victim.endswith("save"):
+            wait_for(lambda: list(self.run.checkpoints.glob(f"*{PARTIAL}")), 0.005)
+            time.sleep(random.uniform(0, 0.05))
+        signal_all(doomed, "kill")
+        self.half_done += any(self.run.path.glob(f"*/*{PARTIAL}"))
+        if driver:
+            rig.driver.communicate()
+            if victim.endswith("disk"):
+                shutil.rmtree(self.run.path)
+            rig.start_driver()
+        if victim.endswith("disk"):
+            wait_for(self.run.config.exists, 0.05)
+            assert self.run.saved_steps()
+            self.audit.forget_missing()
+
+    def latest(self) -> dict[str, Any]:
+        """The last row of training in the metrics."""
+        assert self.rig.driver.poll() is None, self.run.path.with_suffix(".log").read_text()[-3000:]
+        rows = (row for _, row in read_json_log(self.run.metrics) if row["kind"] == "train")
+        return next(reversed(list(rows)), {"time": 0, "worker_restarts": 0})
 
     def saved(self) -> tuple[int, int]:
         """The newest checkpoint's step, and the stored games."""
         games = max((shard.games for shard in shards_in(self.run.games)), default=0)
         return self.run.saved_steps(), games
 
-    def await_progress(self) -> None:
-        """Two more saves with new games: the first may hold only what was under way."""
-        for _ in range(2):
+    def mirrored_step(self) -> int:
+        store = fsspec.filesystem("s3", use_listings_cache=False)
+        whole = store.glob(f"{MIRROR}/checkpoints/*/counters.json")
+        return max((int(path.split("/")[-2]) for path in whole), default=0)
+
+    def await_recovery(self, restarts: int) -> None:
+        since = time.time()
+
+        def at_full_strength() -> bool:
+            row = self.latest()
+            fresh = row["time"] > since and row["worker_restarts"] >= restarts
+            return fresh and (row["workers"], row["devices"]) == (2, 1)
+
+        wait_for(at_full_strength, 1)
+        for _ in range(2):  # the first save may hold only what was under way
             old = self.saved()
             wait_for(lambda old=old: all(b > a for a, b in zip(old, self.saved(), strict=True)))
+        self.audit.check()
 
-    def strike(self, victim: str) -> bool:
-        """Returns whether a save was left half done."""
-        family, (learner,) = self.driver.children(recursive=True), self.driver.children()
-        self.stored |= {shard.path: shard.path.read_bytes() for shard in shards_in(self.run.games)}
-        if victim == "actor":
-            actors = [process for process in family if process.name().startswith("ray::Worker")]
-            assert actors
-            kill(actors)
-            return False
-        if victim.endswith("save"):
-            wait_for(lambda: list(self.run.path.glob(f"*/*{PARTIAL}")))
-            time.sleep(random.uniform(0, 0.05))
-        kill([self.driver, learner] if victim.startswith("driver") else [learner])
-        half_done = any(self.run.path.glob(f"*/*{PARTIAL}"))
-        kill(family)  # its Ray would take a minute to end by itself
-        if victim.startswith("driver"):
-            self.driver.communicate()
-            self.launch()
-        return half_done
+    def inflict(self, fault: str) -> None:
+        time.sleep(random.uniform(0, 1.5))
+        restarts = self.latest()["worker_restarts"]
+        replaced = self.strike(fault)
+        step = self.run.saved_steps()
+        self.await_recovery(restarts + replaced if replaced else 0)
+        if fault.endswith("store"):
+            wait_for(lambda: self.mirrored_step() > step, 2)
 
     def finish(self) -> dict[str, int]:
-        self.driver.terminate()
-        result = json.loads(self.driver.communicate()[0])
-        assert all(path.read_bytes() == data for path, data in self.stored.items())
-        games = positions = 0
-        for shard in shards_in(self.run.games):
-            records = azero.load_games(shard.path)
-            games, positions = games + len(records), positions + sum(r.positions for r in records)
-            assert (games, positions) == (shard.games, shard.positions)
-        checkpoint = newest_checkpoint(self.run)
-        assert checkpoint
-        assert not list(self.run.checkpoints.glob("*damaged*"))
-        counters = checkpoint.counters
-        assert (result["games"], result["positions"]) == (games, positions)
-        assert {int(a) for k, a in checkpoint.arrays.items() if "count" in k} == {result["steps"]}
-        # Every stored position has earned its training exactly once.
-        earned = counters.positions * SAMPLES_PER_POSITION
-        assert earned == counters.steps * BATCH + counters.samples_owed
-        starts = sum(row["kind"] == "start" for _, row in read_json_log(self.run.metrics))
-        return {"games": games, "steps": result["steps"], "resumes": starts - 1}
+        self.rig.driver.terminate()
+        result = json.loads(self.rig.driver.communicate()[0])
+        self.audit.check_ended(result)
+        mirror, copy = Mirror(MIRROR), RunFolder(self.run.path.with_name("copy"))
+        mirror.look()
+        mirror.fetch(copy)
+        Audit(copy).check_ended(result)
+        return {"games": result["games"], "steps": result["steps"]}
 
 
-def main(kills: int | str = 50, results: Path | str = "experiments/faults/results.json") -> None:
+def main(faults: int | str = 1000, results: Path | str = "experiments/faults/results.json") -> None:
     random.seed(0)
-    plan, half_done = [VICTIMS[n % len(VICTIMS)] for n in range(int(kills))], 0
-    random.shuffle(plan)
-    with tempfile.TemporaryDirectory() as folder:
-        victim = Victim(RunFolder(Path(folder)))
-        try:
-            for number, target in enumerate(plan, 1):
-                victim.await_progress()
-                time.sleep(random.uniform(0, 1))
-                half_done += victim.strike(target)
-                print(number, target, victim.saved(), file=sys.stderr)
-            victim.await_progress()
-            found = {"kills": Counter(plan), "saves left half done": half_done, **victim.finish()}
-        finally:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                kill([*victim.driver.children(recursive=True), victim.driver])
+    plan = FAULTS.copy()  # then rounds of all the kinds, each in a new order
+    while len(plan) < int(faults):
+        plan += random.sample(FAULTS, len(FAULTS))
+    survived, enough = Counter[str](), threading.Event()
+    with tempfile.TemporaryDirectory() as folder, rig_in(Path(folder)) as rig:
+        signal.signal(signal.SIGUSR1, lambda *_: enough.set())  # Ray takes over SIGTERM
+        study = Study(rig)
+        study.await_recovery(0)
+        wait_for(study.mirrored_step, 2)
+        for number, fault in enumerate(plan[: int(faults)], 1):
+            study.inflict(fault)
+            survived[fault] += 1
+            print(number, fault, study.saved(), file=sys.stderr)
+            if enough.is_set():
+                break
+        found = {"faults": survived, "saves left half done": study.half_done, **study.finish()}
     Path(results).write_text(json.dumps(found, indent=1) + "\n")
     print(found)
 

@@ -165,14 +165,16 @@ def test_games():
 
 @slow
 def test_faults():
-    command("faults", "4", "results.json")
-    assert json.loads(Path("results.json").read_text())["resumes"] == 3  # an actor needs none
+    command("faults", "5", "results.json")
+    assert sum(json.loads(Path("results.json").read_text())["faults"].values()) == 5
 
 
 @slow
 def test_intake():
-    command("intake", "4", "results.json")
-    assert json.loads(Path("results.json").read_text())["learner steps meanwhile"] > 0
+    command("intake", "10", "results.json")
+    found = json.loads(Path("results.json").read_text())
+    assert found["positions taken in"] > 0
+    assert max(found["most unanswered, by quarter"]) <= 2000
 
 
 @slow

@@ -53,7 +53,7 @@ def nodes(cluster):
         cluster.add_node(num_cpus=2, resources=NO_TPU)
         yield running(workers=3, nodes=2)
         cluster.remove_node(first, allow_graceful=False)
-        yield running(workers=2, nodes=1, worker_restarts=1)
+        yield running(workers=2, nodes=1)
         yield learning()
 
     train(story(), address=cluster.address)
