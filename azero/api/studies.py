@@ -66,7 +66,7 @@ def study(
             if not stages:
                 raise RunError(f"every run failed, the first because {runs[0].failure}")
             field = list(stages.values())
-            elos = rate(pool, plan, field, files["results"], lambda *both: report(*both, "games"))
+            elos = rate(pool, plan, field, files["results"], lambda n, of: report(n, of, "games"))
         findings = findings_of(plan, runs, stages, elos)
         write_atomically(files["csv"], to_csv(findings).encode())
         for kind, picture in plot(findings, plan.game, anchor, against or plan.limit).items():
