@@ -10,15 +10,15 @@ from azero.base.arguments import check_range
 from azero.base.errors import UserError
 from azero.base.files import make_folder, read_limited, user_path, write_atomically
 from azero.frontends.views import names
+from azero.frontends.views.game_trees import open_trees, write_trees
 from azero.frontends.views.guesswork import Guesswork
 from azero.frontends.views.review import Verdict, annotate, judge_moves, steps_of
-from azero.frontends.views.studies import open_studies, write_studies
 from azero.inference.evaluator import NetworkEvaluator
 from azero.players.names import parse_player
 from azero.players.network import NetworkPlayer
 from azero.plugins.registry import load_game
 from azero.rules.game import Game, State
-from azero.rules.studies import Study
+from azero.rules.game_trees import GameTree
 from azero.search import Driver, Evaluator, Search, SearchSettings
 
 SIMULATIONS = 128  # unless the model's name gives them
@@ -56,10 +56,10 @@ def review(
     The default `model` is the pretrained one, or else a search without a network.
     """
     check_range("number", number, 1)
-    study = _read(path := user_path(file), number)
-    game = load_game(study.game)
-    steps, faults = steps_of(game, study), study.children()[study.main_line()[-1]][:1]
-    unplayed = "".join(study.nodes[index].fault for index in faults)
+    game_tree = _read(path := user_path(file), number)
+    game = load_game(game_tree.game)
+    steps, faults = steps_of(game, game_tree), game_tree.children()[game_tree.main_line()[-1]][:1]
+    unplayed = "".join(game_tree.nodes[index].fault for index in faults)
     if not steps:
         raise UserError(f"game {number} of {path} has no move to review. {unplayed}".strip())
     name = str(model or "pretrained" * bool(game.shipped_models()))
@@ -73,25 +73,27 @@ def review(
         verdicts += judge_moves(game, search, todo[first : first + batch + 1], batch)
         report(len(verdicts), len(todo))
 
-    moved = [index for index in study.main_line() if study.nodes[index].name]
+    moved = [index for index in game_tree.main_line() if game_tree.nodes[index].name]
     plies = {index: ply for ply, index in enumerate(moved, 1)}
     moves = [
-        ReviewedMove(**vars(verdict), ply=plies[n], number=study.nodes[n].number or str(plies[n]))
+        ReviewedMove(
+            **vars(verdict), ply=plies[n], number=game_tree.nodes[n].number or str(plies[n])
+        )
         for n, verdict in zip(steps, verdicts, strict=True)
     ]
-    annotate(game, study, verdicts)
-    write_atomically(target, write_studies([study], load_game).encode(errors="replace"))
-    sides, players = [side for side, _ in names.sides(game)], list(study.names)
+    annotate(game, game_tree, verdicts)
+    write_atomically(target, write_trees([game_tree], load_game).encode(errors="replace"))
+    sides, players = [side for side, _ in names.sides(game)], list(game_tree.names)
     return ReviewResult(
         game.name, sides, players, name, settings.simulations, moves, unplayed, target
     )
 
 
-def _read(path: Path, number: int) -> Study:
+def _read(path: Path, number: int) -> GameTree:
     try:
         with path.open("rb") as stream:
             data = read_limited(stream)
-        return open_studies(data, path.name, load_game, only=number).studies[0]
+        return open_trees(data, path.name, load_game, only=number).game_trees[0]
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}") from None
     except UserError as error:

@@ -124,8 +124,6 @@ class Imported(NamedTuple):
     moves: int  # as the file counts them
     names: Sequence[str] = ("", "")  # of players 0 and 1, if the reader knows them
     ratings: Sequence[int] = (0, 0)
-    title: str = ""  # such as its event and date
-    comments: Mapping[int, str] = {}  # by the number of actions before each
 
 
 @dataclass(frozen=True)

@@ -97,7 +97,7 @@ def test_no_character_swallows_a_property_or_spoils_a_name(stated, charset, code
 )
 def test_names_are_read_in_a_charset_that_is_not_declared(codec, name, comment):
     (game,) = read(f"(;SZ[9]PB[{name}];B[cc]C[{comment}])".encode(codec))
-    assert (game.names[0], game.comments) == (name, {1: comment})
+    assert game.names[0] == name
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ import numpy as np
 from azero.frontends.views.analysis import LINE_MOVES, named
 from azero.frontends.views.endings import can_reopen, played_on
 from azero.rules.game import Game, State, draw_outcomes, side
-from azero.rules.studies import Mark, Node, Study
+from azero.rules.game_trees import GameTree, Mark, Node
 from azero.search import Search
 
 MARKS: dict[Mark, float] = {"??": 0.2, "?": 0.1, "?!": 0.05}  # the least loss for each
@@ -176,12 +176,12 @@ def _key(state: State) -> object:
     return str(state), *state.history()
 
 
-def steps_of(game: Game, study: Study) -> dict[int, Step]:
+def steps_of(game: Game, game_tree: GameTree) -> dict[int, Step]:
     """The players' moves in the main line, by their nodes."""
-    steps, last = {}, study.main_line()[-1]
-    state = game.initial_state(study.nodes[0].start)
-    for index in study.main_line()[1:]:
-        node = study.nodes[index]
+    steps, last = {}, game_tree.main_line()[-1]
+    state = game.initial_state(game_tree.nodes[0].start)
+    for index in game_tree.main_line()[1:]:
+        node = game_tree.nodes[index]
         state = game.initial_state(node.start) if node.start else state
         for action in node.actions:
             before = game.reopen(state) if state.is_terminal() else state
@@ -193,24 +193,26 @@ def steps_of(game: Game, study: Study) -> dict[int, Step]:
     return steps
 
 
-def annotate(game: Game, study: Study, verdicts: Sequence[Verdict]) -> None:
+def annotate(game: Game, game_tree: GameTree, verdicts: Sequence[Verdict]) -> None:
     """Adds the first moves' verdicts as comments, and the better lines as variations.
 
     A mark that the file has already stays, and the remark of an earlier review is replaced.
     """
-    for (index, step), verdict in zip(steps_of(game, study).items(), verdicts, strict=False):
-        node = study.nodes[index]
+    for (index, step), verdict in zip(steps_of(game, game_tree).items(), verdicts, strict=False):
+        node = game_tree.nodes[index]
         remark = f"azero: played {verdict.move} {verdict.score:.0%}"
         if verdict.mark:
             remark += f", better {verdict.best} {verdict.best_score:.0%}"
             if len(node.actions) == 1 and not node.start:
-                _add_line(game, study, node.parent, step.before, verdict.actions)
+                _add_line(game, game_tree, node.parent, step.before, verdict.actions)
         node.comment = f"{_REMARK.sub('', node.comment)} {remark}.".lstrip()
         node.mark = node.mark or verdict.mark
 
 
-def _add_line(game: Game, study: Study, at: int, state: State, actions: Sequence[int]) -> None:
-    nodes = study.nodes
+def _add_line(
+    game: Game, game_tree: GameTree, at: int, state: State, actions: Sequence[int]
+) -> None:
+    nodes = game_tree.nodes
     for action in actions:
         if state.is_terminal() or action not in state.legal_actions():
             break

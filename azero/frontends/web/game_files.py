@@ -5,14 +5,14 @@ import math
 
 from azero.frontends.serving.shelf import Shelf
 from azero.frontends.views.endings import result_of
+from azero.frontends.views.game_trees import open_trees
 from azero.frontends.views.grid import picture_of
 from azero.frontends.views.names import opener
-from azero.frontends.views.studies import open_studies
 from azero.frontends.web import positions
 from azero.frontends.web.positions import GameSoFar, Json
 from azero.rules.game import Game, State, side
+from azero.rules.game_trees import GameTree
 from azero.rules.records import GameRecord
-from azero.rules.studies import Study
 from azero.storage.folder import RunFolder
 from azero.storage.run_games import newest_games
 
@@ -21,20 +21,23 @@ _TARGETS = 4  # of a self-play move, that are named
 
 
 def open_games(data: bytes, name: str, current: Game, shelf: Shelf) -> Json:
-    studies, skipped = open_studies(data, name, shelf.game, current)
-    return {"games": [_main_line(study) | study.to_dict() for study in studies], "skipped": skipped}
+    game_trees, skipped = open_trees(data, name, shelf.game, current)
+    return {
+        "games": [_main_line(game_tree) | game_tree.to_dict() for game_tree in game_trees],
+        "skipped": skipped,
+    }
 
 
-def _main_line(study: Study) -> Json:
+def _main_line(game_tree: GameTree) -> Json:
     """For a client that wants no tree. Comments are by the number of actions before each."""
     comments, ply = dict[int, str](), 0
-    for index in study.main_line():
-        if (node := study.nodes[index]).start and index:
+    for index in game_tree.main_line():
+        if (node := game_tree.nodes[index]).start and index:
             break
         ply += len(node.actions)
         if node.comment:
             comments[ply] = f"{comments.get(ply, '')}\n{node.comment}".strip()
-    return {"line": GameSoFar.of(study.record()).model_dump(), "comments": comments}
+    return {"line": GameSoFar.of(game_tree.record()).model_dump(), "comments": comments}
 
 
 def self_play(run: RunFolder, name: str, newest: int | None, shelf: Shelf) -> Json:

@@ -13,9 +13,9 @@ from azero.frontends.views.endings import played_on, result_of
 from azero.frontends.views.grid import picture_of
 from azero.frontends.views.names import name_of, opener, sides
 from azero.rules.game import Game, State
+from azero.rules.game_trees import MAX_DEPTH, Node
 from azero.rules.picture import Picture
 from azero.rules.records import GameRecord
-from azero.rules.studies import MAX_DEPTH, Node
 
 MAX_MOVES = MAX_DEPTH  # in a line
 

@@ -12,15 +12,15 @@ from azero.base.errors import UserError, unknown
 from azero.base.settings import Settings
 from azero.frontends.serving.access import MAX_NAME
 from azero.frontends.serving.shelf import Shelf
+from azero.frontends.views.game_trees import MAX_GAMES, write_trees
 from azero.frontends.views.review import Verdict, annotate
-from azero.frontends.views.studies import MAX_GAMES, write_studies
 from azero.frontends.web import catalogue, charts, positions, thinking
 from azero.frontends.web import game_files as records
 from azero.frontends.web.positions import GameSoFar, Json, Viewer
 from azero.frontends.web.suite_pages import Sitting, Suites
 from azero.frontends.web.thinking import AnalysisRequest, MoveRequest, Name, ReviewRequest, Thinker
 from azero.frontends.web.turns import Turns
-from azero.rules.studies import Study
+from azero.rules.game_trees import GameTree
 from azero.storage.history import History
 from azero.storage.run_games import shards_in
 
@@ -43,7 +43,7 @@ class RecordRequest(GameSoFar):
 
 
 class SaveRequest(Settings):
-    games: list[Study] = Field(min_length=1, max_length=MAX_GAMES)
+    games: list[GameTree] = Field(min_length=1, max_length=MAX_GAMES)
     reviews: list[list[Verdict]] = []
     """For each game: those of the first moves of its main line."""
 
@@ -113,10 +113,10 @@ def game_routes(shelf: Shelf, turns: Turns) -> APIRouter:
 
     @router.post("/save")
     def save(asked: SaveRequest) -> Response:
-        for study, verdicts in zip(asked.games, asked.reviews, strict=False):
+        for game_tree, verdicts in zip(asked.games, asked.reviews, strict=False):
             if verdicts:
-                annotate(shelf.game(study.game), study, verdicts)
-        game, text = shelf.game(asked.games[0].game), write_studies(asked.games, shelf.game)
+                annotate(shelf.game(game_tree.game), game_tree, verdicts)
+        game, text = shelf.game(asked.games[0].game), write_trees(asked.games, shelf.game)
         return reply({"name": game.family + game.record_suffix, "text": text})
 
     return router

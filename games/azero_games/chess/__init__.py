@@ -8,19 +8,19 @@ import pyspiel
 
 from azero.base.ragged import Ragged
 from azero.rules.game import Game, Heuristic, State
+from azero.rules.game_trees import GameTree
 from azero.rules.picture import Picture
 from azero.rules.records import GameRecord
-from azero.rules.studies import Study
 from azero_games.chess.encoder import ChessEncoder
 from azero_games.chess.engines import Stockfish, Uci
 from azero_games.chess.epd import read_epd
-from azero_games.chess.epd_study import read_positions
+from azero_games.chess.epd_trees import read_positions
 from azero_games.chess.graph import ArrayGraphEncoder, AttacksEncoder, GraphEncoder, TacticsEncoder
 from azero_games.chess.legend import LEGENDS
 from azero_games.chess.notation import action_named, reopened, state_from_fen
 from azero_games.chess.pgn import write_pgn
 from azero_games.chess.pgn_import import read_pgn
-from azero_games.chess.pgn_study import read_studies, write_study
+from azero_games.chess.pgn_trees import read_trees, write_tree
 from azero_games.chess.picture import picture_of
 
 _PAWNS = {"p": 1, "n": 3, "b": 3, "r": 5, "q": 9}
@@ -47,7 +47,7 @@ class Chess(Game):
     problem_readers = {".epd": read_epd}
     record_suffix = ".pgn"
     record_readers = {".pgn": read_pgn}
-    study_readers = {".pgn": read_studies, ".epd": read_positions}
+    tree_readers = {".pgn": read_trees, ".epd": read_positions}
 
     def initial_state(self, start: str = "") -> State:
         return state_from_fen(self.spiel, start) if start else self.spiel.new_initial_state()
@@ -88,5 +88,5 @@ class Chess(Game):
     def write_record(self, record: GameRecord, names: Sequence[str]) -> str:
         return write_pgn(self, record, names)
 
-    def write_study(self, study: Study) -> str:
-        return write_study(self, study)
+    def write_tree(self, game_tree: GameTree) -> str:
+        return write_tree(self, game_tree)

@@ -73,10 +73,6 @@ def _imported(score: Score, spiel: pyspiel.Game) -> Imported:
         len(actions),
         tuple(tags.get(side, "") for side in sides),
         tuple(_rating(tags.get(f"{side}elo", "")) for side in sides),
-        ", ".join(
-            tags[tag] for tag in ("event", "date", "result") if tags.get(tag, "").strip("?.*")
-        ),
-        comments,
     )
 
 

@@ -8,10 +8,10 @@ import pyspiel
 from azero.base.errors import UserError
 from azero.base.ragged import Ragged
 from azero.rules.game import Game, Heuristic, State, side
+from azero.rules.game_trees import GameTree
 from azero.rules.notation import Count
 from azero.rules.picture import Picture
 from azero.rules.records import GameRecord
-from azero.rules.studies import Study
 from azero_games.go.board import COLUMNS, board_of, vertex
 from azero_games.go.encoders import (
     BasicEncoder,
@@ -29,7 +29,7 @@ from azero_games.go.scoring import area_of, black_lead, margin_of
 from azero_games.go.setup import Setup, reopened, terms_of
 from azero_games.go.sgf import write_sgf
 from azero_games.go.sgf_import import read_sgf
-from azero_games.go.sgf_study import read_studies, write_study
+from azero_games.go.sgf_trees import read_trees, write_tree
 from azero_games.go.superko import legal_moves
 from azero_games.go.tactics import eyes_of
 
@@ -64,7 +64,7 @@ class Go(Game):
     opening_moves = 2
     record_suffix = ".sgf"
     record_readers = {".sgf": read_sgf}
-    study_readers = {".sgf": read_studies}
+    tree_readers = {".sgf": read_trees}
 
     def __init__(self, spiel: pyspiel.Game, name: str) -> None:
         super().__init__(spiel, name)
@@ -175,5 +175,5 @@ class Go(Game):
     def write_record(self, record: GameRecord, names: Sequence[str]) -> str:
         return write_sgf(self, record, names)
 
-    def write_study(self, study: Study) -> str:
-        return write_study(self, study)
+    def write_tree(self, game_tree: GameTree) -> str:
+        return write_tree(self, game_tree)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import IO, NamedTuple
 
 import pyspiel
+from sgfmill.sgf_grammar import text_value
 
 from azero.base.errors import UserError
 from azero.base.files import read_limited
@@ -15,7 +16,6 @@ from azero.rules.records import GameRecord, Imported
 from azero_games.go.board import fixed_handicap, most_fixed_stones, vertex
 from azero_games.go.rule_sets import CHINESE, Rules, rules_named
 from azero_games.go.setup import Setup, reopened
-from azero_games.go.sgf_notes import with_notes
 from azero_games.go.sgf_syntax import Node, main_lines
 from azero_games.go.sgf_terms import komi_of, result_of
 
@@ -38,7 +38,7 @@ def read_sgf(file: IO[bytes]) -> Iterator[Imported | str]:
     """Each game, or why it cannot be represented."""
     for nodes in main_lines(read_limited(file)):
         try:
-            yield nodes if isinstance(nodes, str) else _annotated(nodes)
+            yield nodes if isinstance(nodes, str) else _named(nodes)
         except UserError as error:
             yield str(error)
 
@@ -130,9 +130,9 @@ def _handicap_stones(moves: list[tuple[int, int]], handicap: int, size: int) -> 
     return []
 
 
-def _annotated(nodes: list[Node]) -> Imported:
-    line = main_line(nodes)
-    return with_notes(_imported(line), nodes, line)
+def _named(nodes: list[Node]) -> Imported:
+    names = [text_value(b"\n".join(nodes[0].get(key, []))).decode().strip() for key in ("PB", "PW")]
+    return _imported(main_line(nodes))._replace(names=tuple(names))
 
 
 def _imported(line: MainLine) -> Imported:

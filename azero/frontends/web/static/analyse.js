@@ -10,7 +10,7 @@ import { Notes } from "./notes.js";
 import { Opener } from "./opener.js";
 import { Opinion } from "./opinion.js";
 import { Review } from "./review.js";
-import { Study, nextOf } from "./study.js";
+import { GameTree, nextOf } from "./game_tree.js";
 
 const SETTLE = 120; // milliseconds on a position before it is searched, for a key that is held
 const STEPS = [
@@ -67,7 +67,7 @@ export class Analyse {
   #opener = new Opener(
     () => this.#study.game,
     ({ games, skipped }, name) => {
-      const studies = games.map((game) => new Study(game));
+      const studies = games.map((game) => new GameTree(game));
       this.#select(this.#library.add(studies, { name, skipped }));
       this.#change();
     },
@@ -122,13 +122,13 @@ export class Analyse {
   }
 
   /**
-   * Takes a game from another view, for the next `enter`. Beside what `Study.ofRecord` takes, a
+   * Takes a game from another view, for the next `enter`. Beside what `GameTree.ofRecord` takes, a
    * record may have ply, viewer, model, simulations and untimed.
    */
   async open(record) {
     const line = { ...record.line, recorded: record.line.actions.length };
     const { played } = await post("position", line);
-    this.#select(this.#library.add([Study.ofRecord(record, played)], { node: record.ply }));
+    this.#select(this.#library.add([GameTree.ofRecord(record, played)], { node: record.ply }));
     const { model = null, simulations = this.#options.simulations, untimed } = record;
     Object.assign(this.#options, { model, simulations, untimed });
     this.#remember();
@@ -172,7 +172,7 @@ export class Analyse {
   }
 
   #begin(game) {
-    this.#select(this.#library.add([new Study({ game, nodes: [{ parent: -1 }] })]));
+    this.#select(this.#library.add([new GameTree({ game, nodes: [{ parent: -1 }] })]));
   }
 
   /** To the newest game that is open on that board, or with `anySize` on any of its game's. */

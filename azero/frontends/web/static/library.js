@@ -1,7 +1,7 @@
 // The files that Analyse has open. The browser keeps them, so that no variation is ever lost.
 
 import { warn } from "./api.js";
-import { Study } from "./study.js";
+import { GameTree } from "./game_tree.js";
 
 const UNTOUCHED = 10; // files that are kept though nothing has been added to them
 
@@ -25,7 +25,7 @@ export class Library {
     opening.onupgradeneeded = () => opening.result.createObjectStore("files", { keyPath: "id" });
     this.#database = await done(opening);
     const stored = await done(this.#store().getAll());
-    const revived = (file) => ({ ...file, studies: file.studies.map((each) => new Study(each)) });
+    const revived = (file) => ({ ...file, studies: file.studies.map((each) => new GameTree(each)) });
     this.files = stored.reverse().map(revived);
   }
 

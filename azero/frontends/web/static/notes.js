@@ -1,7 +1,7 @@
 // Beside the board in Analyse: the open files, the comment, and what can be done with a variation.
 
 import { button, h, menu, put } from "./dom.js";
-import { branchOf } from "./study.js";
+import { branchOf } from "./game_tree.js";
 
 export class Notes {
   element = h("div.card.stack.notes");

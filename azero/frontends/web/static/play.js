@@ -5,7 +5,7 @@ import { Board } from "./board.js";
 import { button, h, menu, put } from "./dom.js";
 import { entryOf, familyOf, gameMenus, modelOptions, strengthMenu } from "./menus.js";
 import { MoveList, ending, moveBox, status, winner } from "./moves.js";
-import { Study } from "./study.js";
+import { GameTree } from "./game_tree.js";
 
 const BEAT = 250; // milliseconds that the opponent takes at least, so that its moves can be followed
 
@@ -200,7 +200,7 @@ export class Play {
       this.#isPlayable(),
     );
     this.#caption.textContent = position.caption;
-    const study = Study.ofRecord({ line: this.#line(), names }, played);
+    const study = GameTree.ofRecord({ line: this.#line(), names }, played);
     this.#list.show(study, this.#players);
     this.#list.point(study.path().at(-1));
     this.#match.ownMove = played.findLastIndex((move) => move.player === person);

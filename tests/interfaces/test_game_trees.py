@@ -11,9 +11,9 @@ from sgfmill import sgf, sgf_grammar
 
 import azero
 from azero.base.errors import UserError
+from azero.frontends.views.game_trees import open_trees, write_trees
 from azero.frontends.views.guesswork import Guesswork
 from azero.frontends.views.review import Step, judge_moves
-from azero.frontends.views.studies import open_studies, write_studies
 from azero.plugins.registry import load_game
 from azero.search import Driver, SearchSettings
 from support.solvers import exact_values
@@ -49,7 +49,7 @@ SGF = (
 
 
 def saved_again(text, name=""):
-    return write_studies(open_studies(text.encode(), name, load_game).studies, load_game)
+    return write_trees(open_trees(text.encode(), name, load_game).game_trees, load_game)
 
 
 def pgn_games(text):
@@ -70,9 +70,9 @@ def test_pgn_is_saved_as_python_chess_read_it():
 
 
 def test_every_pgn_variation_has_the_position_that_python_chess_finds():
-    study, game = open_studies(PGN.encode(), "", load_game).studies[0], load_game("chess")
+    game_tree, game = open_trees(PGN.encode(), "", load_game).game_trees[0], load_game("chess")
     states = [game.initial_state()]
-    for node in study.nodes[1:]:
+    for node in game_tree.nodes[1:]:
         parent = states[node.parent]
         states.append(game.initial_state(node.start) if node.start else parent.child(*node.actions))
     nodes = [chess.pgn.read_game(io.StringIO(PGN))]
@@ -87,7 +87,7 @@ def test_sgf_is_saved_with_every_property_and_variation():
 
 
 def test_sgf_goes_on_through_edits_and_a_retaken_ko_and_keeps_what_it_cannot_play():
-    edited, ko = open_studies(SGF.encode(), "a.sgf", load_game).studies
+    edited, ko = open_trees(SGF.encode(), "a.sgf", load_game).game_trees
     assert [node.name for node in edited.nodes if node.fault] == ["C7", "A9"]
     assert edited.nodes[-2].start.endswith("black= white=G3,E5 mover=W")
     assert (len(ko.main_line()), ko.result) == (11, "W+Time")
@@ -95,7 +95,7 @@ def test_sgf_goes_on_through_edits_and_a_retaken_ko_and_keeps_what_it_cannot_pla
 
 def test_a_tree_over_the_limit_is_refused():
     with pytest.raises(UserError, match="over the limit of 4,000 moves"):
-        open_studies(b"(;SZ[9]" + b";C[]" * 5000 + b")", "", load_game)
+        open_trees(b"(;SZ[9]" + b";C[]" * 5000 + b")", "", load_game)
 
 
 def searcher(game, simulations):

@@ -1,6 +1,6 @@
-// A game as a tree of moves. A node has the fields of azero.rules.studies.Node, and its `children`.
+// A game as a tree of moves. A node has the fields of azero.rules.game_trees.Node, and its `children`.
 
-export class Study {
+export class GameTree {
   /** `saved` is a study as the server gives it, or as `flat` does. */
   constructor({ nodes, game, names, value, ending, result, title, tags, reviewer, viewer }) {
     this.facts = { game, names, value, ending, result, title, tags };
@@ -16,7 +16,7 @@ export class Study {
     const moves = played.map((move, n) => ({ ...move, parent: n, actions: [line.actions[n]] }));
     const nodes = [{ parent: -1, start: line.start }, ...moves];
     for (const [ply, comment] of Object.entries(comments)) nodes[ply].comment = comment;
-    return new Study({ ...facts, game: line.game, nodes });
+    return new GameTree({ ...facts, game: line.game, nodes });
   }
 
   get game() {

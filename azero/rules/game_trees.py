@@ -44,7 +44,7 @@ class Node:
 
 
 @dataclass
-class Study:
+class GameTree:
     game: str
     nodes: list[Node]  # the first is the root, which has no move
     names: tuple[str, str] = ("", "")  # of players 0 and 1
@@ -62,7 +62,7 @@ class Study:
             raise UserError("a game's value is from -1 to 1")
 
     @classmethod
-    def of_record(cls, game: "Game", record: GameRecord, **facts: Any) -> "Study":
+    def of_record(cls, game: "Game", record: GameRecord, **facts: Any) -> "GameTree":
         nodes, actions = [Node(start=record.start)], record.actions.tolist()
         states = game.walk(actions, record.start, len(actions))
         for parent, (action, state) in enumerate(zip(actions, states, strict=False)):

@@ -12,7 +12,7 @@ from sgfmill.sgf_grammar import escape_text, text_value
 from azero.base.errors import UserError
 from azero.base.files import read_limited
 from azero.rules.game import Game, State
-from azero.rules.studies import Mark, Node, Study, check_size
+from azero.rules.game_trees import GameTree, Mark, Node, check_size
 from azero_games.go.board import vertex
 from azero_games.go.setup import Setup, reopened
 from azero_games.go.sgf_import import actions_by_name, main_line, points_in
@@ -30,16 +30,16 @@ _MARKS: dict[Mark, tuple[str, str]] = {
 }
 
 
-def read_studies(file: IO[bytes]) -> Iterator[Study | str]:
+def read_trees(file: IO[bytes]) -> Iterator[GameTree | str]:
     """Each game, or why it cannot be read."""
     for tree in trees(read_limited(file)):
         try:
-            yield tree if isinstance(tree, str) else _study(tree)
+            yield tree if isinstance(tree, str) else _game_tree(tree)
         except UserError as error:
             yield str(error)
 
 
-def _study(tree: Tree) -> Study:
+def _game_tree(tree: Tree) -> GameTree:
     check_size(tree.parents)
     nodes = _nodes(tree)
     opening = _opening(nodes)
@@ -62,7 +62,7 @@ def _study(tree: Tree) -> Study:
     name, root = "go" if size == 19 else f"go(board_size={size})", nodes[0]
     title = ", ".join(filter(None, (_text(root, key) for key in _TITLE)))
     names = _text(root, "PB"), _text(root, "PW")
-    return Study(name, nodes, names, line.value, line.ending, _text(root, "RE"), title)
+    return GameTree(name, nodes, names, line.value, line.ending, _text(root, "RE"), title)
 
 
 def _nodes(tree: Tree) -> list[Node]:
@@ -153,11 +153,11 @@ def _text(node: Node, key: str) -> str:
     return str(text_value("\n".join(node.notes.get(key, [])).encode()).decode()).strip()
 
 
-def write_study(game: Game, study: Study) -> str:
+def write_tree(game: Game, game_tree: GameTree) -> str:
     """A game that is not from a file gets the root of `write_record`."""
-    root, children, size = study.nodes[0], study.children(), game.parameters["board_size"]
+    root, children, size = game_tree.nodes[0], game_tree.children(), game.parameters["board_size"]
     if not root.notes:
-        tree = next(trees(game.write_record(study.record(), study.names).encode()))
+        tree = next(trees(game.write_record(game_tree.record(), game_tree.names).encode()))
         assert not isinstance(tree, str)
         root = dataclasses.replace(root, notes=_nodes(tree)[0].notes)
     root = dataclasses.replace(root, notes=root.notes | {"CA": ["UTF-8"]})
@@ -167,7 +167,7 @@ def write_study(game: Game, study: Study) -> str:
         if isinstance(item := todo.pop(), str):
             parts.append(item)
             continue
-        parts.append(_written(study.nodes[item] if item else root, size))
+        parts.append(_written(game_tree.nodes[item] if item else root, size))
         for child in reversed(own := children[item]):
             todo += [")", child, "\n("] if len(own) > 1 else [child, "\n" * (child % 10 == 1)]
     return "".join(parts)

@@ -12,7 +12,7 @@ from typing import IO
 from azero.base.errors import UserError
 from azero.plugins.registry import load_game
 from azero.rules.game import Game, State
-from azero.rules.studies import Mark, Node, Study, check_size
+from azero.rules.game_trees import GameTree, Mark, Node, check_size
 from azero_games.chess.encoder import WHITE
 from azero_games.chess.notation import action_named, playable, reopened
 from azero_games.chess.pgn import head_of
@@ -25,18 +25,22 @@ _RESULTS = {"1-0", "0-1", "1/2-1/2", "*"}
 _WIDTH = 79
 
 
-def read_studies(file: IO[bytes]) -> Iterator[Study | str]:
+def read_trees(file: IO[bytes]) -> Iterator[GameTree | str]:
     """Each game, or why it cannot be read. Text that is nothing like a game gives nothing."""
     for score in scores(file):
         try:
-            study = score.fault or _study(load_game("chess"), score)
+            game_tree = score.fault or _game_tree(load_game("chess"), score)
         except UserError as error:
-            study = str(error)
-        if score.tags or score.numbers or (isinstance(study, Study) and study.main_line()[1:]):
-            yield study
+            game_tree = str(error)
+        if (
+            score.tags
+            or score.numbers
+            or (isinstance(game_tree, GameTree) and game_tree.main_line()[1:])
+        ):
+            yield game_tree
 
 
-def _study(game: Game, score: Score) -> Study:
+def _game_tree(game: Game, score: Score) -> GameTree:
     check_variant(score)
     tags, nodes = score.tags, _nodes(score)
     check_size([node.parent for node in nodes])
@@ -44,17 +48,17 @@ def _study(game: Game, score: Score) -> Study:
     nodes[0].start = str(states[0]) * (str(states[0]) != str(game.initial_state()))
     for node in nodes[1:]:
         states.append(_play(game, node, states[node.parent], nodes[node.parent]))
-    study = Study(game.name, nodes, (tags.get("black", ""), tags.get("white", "")))
-    last = study.main_line()[-1]
-    study.value = value_on_board(states[last])
-    if study.value is None:
-        study.value = stated_value(score, nodes[last].comment)
-    study.ending = "no result" if study.value is None else "counted"
-    study.result = (tags.get("result", "").strip("*?") or score.result).strip("*")
+    game_tree = GameTree(game.name, nodes, (tags.get("black", ""), tags.get("white", "")))
+    last = game_tree.main_line()[-1]
+    game_tree.value = value_on_board(states[last])
+    if game_tree.value is None:
+        game_tree.value = stated_value(score, nodes[last].comment)
+    game_tree.ending = "no result" if game_tree.value is None else "counted"
+    game_tree.result = (tags.get("result", "").strip("*?") or score.result).strip("*")
     facts = (tags.get(tag, "") for tag in ("event", "date", "result"))
-    study.title = ", ".join(fact for fact in facts if fact.strip("?.*"))
-    study.tags = score.written_tags
-    return study
+    game_tree.title = ", ".join(fact for fact in facts if fact.strip("?.*"))
+    game_tree.tags = score.written_tags
+    return game_tree
 
 
 def _nodes(score: Score) -> list[Node]:
@@ -131,24 +135,24 @@ def _play(game: Game, node: Node, state: State | None, parent: Node) -> State | 
     return state.child(action)
 
 
-def write_study(game: Game, study: Study) -> str:
+def write_tree(game: Game, game_tree: GameTree) -> str:
     """A game that is not from a file gets the tags of `write_record`."""
-    tags = study.tags
+    tags = game_tree.tags
     if not tags:
-        text = game.write_record(study.record(), study.names)
+        text = game.write_record(game_tree.record(), game_tree.names)
         tags = next(scores(io.BytesIO(text.encode()))).written_tags
-    stated = study.result or tags.get("Result", "*")
+    stated = game_tree.result or tags.get("Result", "*")
     halves = stated.replace("½", "1/2").replace(":", "-").replace(" ", "")
     lines = [""]
-    for word in (*_words(study), halves if halves in _RESULTS else "*"):
+    for word in (*_words(game_tree), halves if halves in _RESULTS else "*"):
         if len(lines[-1].rpartition("\n")[2]) + 1 + len(word) > _WIDTH and lines[-1]:
             lines.append("")
         lines[-1] += f" {word}" if lines[-1] else word
     return head_of(tags) + "\n" + "\n".join(lines) + "\n\n"
 
 
-def _words(study: Study) -> Iterator[str]:
-    children, root = study.children(), study.nodes[0]
+def _words(game_tree: GameTree) -> Iterator[str]:
+    children, root = game_tree.children(), game_tree.nodes[0]
     yield from (*root.notes.get("glyphs", []), *_comments(root)[1])
     # Words, and the nodes whose children are still to be written. The last comes first.
     todo: list[str | tuple[int, bool] | int] = [0]
@@ -164,7 +168,7 @@ def _words(study: Study) -> Iterator[str]:
                 for other in reversed(others):
                     todo += [")", other, (other, True), "("]
                 todo.append((first, False))
-            case (index, _) if (node := study.nodes[index]).player != -1:
+            case (index, _) if (node := game_tree.nodes[index]).player != -1:
                 before, after = _comments(node)
                 yield from before
                 named = f"{node.number} " * (numbered or bool(before) or node.player == WHITE)

@@ -7,12 +7,12 @@ from typing import IO
 from azero.base.errors import UserError
 from azero.base.files import decode_text, read_limited
 from azero.plugins.registry import load_game
-from azero.rules.studies import Node, Study
+from azero.rules.game_trees import GameTree, Node
 
 _LINE = re.compile(r"((?:\w+/){7}\w+\s+[wb]\s+\S+\s+[^\s;]+)(\s+\d+\s+\d+)?[\s;]*(.*)")
 
 
-def read_positions(file: IO[bytes]) -> Iterator[Study | str]:
+def read_positions(file: IO[bytes]) -> Iterator[GameTree | str]:
     """Each has its `id` as its title, and its operations as its comment."""
     game = load_game("chess")
     for line in decode_text(read_limited(file)).split("\n"):
@@ -26,4 +26,6 @@ def read_positions(file: IO[bytes]) -> Iterator[Study | str]:
         except UserError as error:
             yield str(error)
             continue
-        yield Study(game.name, [Node(start=start, comment=operations)], title=given.get("id", ""))
+        yield GameTree(
+            game.name, [Node(start=start, comment=operations)], title=given.get("id", "")
+        )

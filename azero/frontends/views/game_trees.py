@@ -17,21 +17,21 @@ from azero.frontends.serving.access import MAX_START
 from azero.frontends.views.endings import result_of
 from azero.plugins.catalogue import game_classes, of_all_games
 from azero.rules.game import Game, State
+from azero.rules.game_trees import MAX_DEPTH, MAX_NODES, GameTree, Node, check_size
 from azero.rules.records import GAMES_FORMAT, GameRecord, Imported
-from azero.rules.studies import MAX_DEPTH, MAX_NODES, Node, Study, check_size
 
 MAX_GAMES = 100  # that are read from one file
 
-Reader = Callable[[IO[bytes]], Iterator[Study | str]]
+Reader = Callable[[IO[bytes]], Iterator[GameTree | str]]
 Loader = Callable[[str], Game]  # from a game string that a file holds
 
 
 class Opened(NamedTuple):
-    studies: list[Study]
+    game_trees: list[GameTree]
     skipped: list[str]  # what was left out, and why
 
 
-def open_studies(
+def open_trees(
     data: bytes, name: str, load: Loader, current: Game | None = None, only: int | None = None
 ) -> Opened:
     """Without a known suffix, every kind is tried. `only` is the number of one game to read."""
@@ -41,34 +41,34 @@ def open_studies(
         for game in _taking_setups(current, load):
             try:
                 game.initial_state(text)
-                return Opened([Study(game.name, [Node(start=text)])], [])
+                return Opened([GameTree(game.name, [Node(start=text)])], [])
             except UserError as error:
                 if game is current and "\n" not in text:
                     as_position = f"As a position: {error}."
     for kind in [suffix] if suffix in readers else readers:
-        if (opened := _collect(readers[kind](io.BytesIO(data)), load, only)).studies:
+        if (opened := _collect(readers[kind](io.BytesIO(data)), load, only)).game_trees:
             return opened
         reasons += [f"As {kind}: {reason}." for reason in opened.skipped[:1]]
     kinds = f"azero opens {', '.join(readers)} and set-up positions."
     raise UserError(f"no game was found. {' '.join(reasons) or as_position or kinds}")
 
 
-def write_studies(studies: Sequence[Study], load: Loader) -> str:
+def write_trees(game_trees: Sequence[GameTree], load: Loader) -> str:
     """One that has no result gets that of the rules, if its main line comes to an end."""
     texts = []
-    for study in studies:
-        game, record = load(study.game), study.record()
-        if study.value is None and not study.result and study.ending == "no result":
+    for game_tree in game_trees:
+        game, record = load(game_tree.game), game_tree.record()
+        if game_tree.value is None and not game_tree.result and game_tree.ending == "no result":
             actions = record.actions.tolist()
             value, ending = result_of(game, game.replay(actions, record.start, len(actions)))
-            study = dataclasses.replace(study, value=value, ending=ending)
-        texts.append(game.write_study(study))
+            game_tree = dataclasses.replace(game_tree, value=value, ending=ending)
+        texts.append(game.write_tree(game_tree))
     return "".join(texts)
 
 
 def _readers(load: Loader) -> dict[str, Reader]:
     """By suffix. A plug-in may have readers for main lines alone."""
-    readers: dict[str, Reader] = of_all_games("study_readers")
+    readers: dict[str, Reader] = of_all_games("tree_readers")
     for suffix, read in of_all_games("record_readers").items():
         readers.setdefault(suffix, functools.partial(_read_records, read, load))
     return readers | {Game.record_suffix: functools.partial(_read_lines, load)}
@@ -81,44 +81,40 @@ def _taking_setups(current: Game | None, load: Loader) -> list[Game]:
     return list(dict.fromkeys([*own, *others]))
 
 
-def _collect(found: Iterator[Study | str], load: Loader, only: int | None) -> Opened:
+def _collect(found: Iterator[GameTree | str], load: Loader, only: int | None) -> Opened:
     opened, nodes = Opened([], []), 0
-    for number, study in itertools.islice(enumerate(found, 1), (only or 1) - 1, only):
+    for number, game_tree in itertools.islice(enumerate(found, 1), (only or 1) - 1, only):
         if not only and number > MAX_GAMES:
             opened.skipped.append(f"all games after the first {MAX_GAMES}")
             break
         try:
-            if isinstance(study, str):
-                raise UserError(study)
-            load(study.game)
+            if isinstance(game_tree, str):
+                raise UserError(game_tree)
+            load(game_tree.game)
         except UserError as error:
             opened.skipped.append(f"game {number}: {error}")
             continue
-        if (nodes := nodes + len(study.nodes)) > MAX_NODES:
+        if (nodes := nodes + len(game_tree.nodes)) > MAX_NODES:
             opened.skipped.append(f"all games from game {number} on, past {MAX_NODES:,} moves")
             break
-        opened.studies.append(study)
+        opened.game_trees.append(game_tree)
     return opened
 
 
 def _read_records(
     read: Callable[[IO[bytes]], Iterator[Imported | str]], load: Loader, file: IO[bytes]
-) -> Iterator[Study | str]:
+) -> Iterator[GameTree | str]:
     for each in read(file):
         try:
             if isinstance(each, str):
                 raise UserError(each)
-            study = _of_record(each.record, load, each.names, each.title)
+            yield _of_record(each.record, load, each.names, "")
         except UserError as error:
             yield str(error)
-            continue
-        for ply, node in enumerate(study.nodes):
-            node.comment = each.comments.get(ply, "")
-        yield study
 
 
-def _read_lines(load: Loader, file: IO[bytes]) -> Iterator[Study | str]:
-    """What `Game.write_study` writes for a game without a format of its own."""
+def _read_lines(load: Loader, file: IO[bytes]) -> Iterator[GameTree | str]:
+    """What `Game.write_tree` writes for a game without a format of its own."""
     lines = list(filter(None, map(str.strip, decode_text(file.read()).split("\n"))))
     for text in lines if lines and lines[0].startswith("{") else ():
         try:
@@ -128,31 +124,37 @@ def _read_lines(load: Loader, file: IO[bytes]) -> Iterator[Study | str]:
             actions = pydantic.TypeAdapter(list[int]).validate_python(row["actions"])
             record = GameRecord.of_moves(str(row["game"]), actions, value, str(row["ending"]))
             record = dataclasses.replace(record, start=str(row["start"])[:MAX_START])
-            study = _of_record(record, load, row["players"], str(row.get("title", "")))
-            yield _with_tree(study, load(study.game), row["tree"]) if "tree" in row else study
+            game_tree = _of_record(record, load, row["players"], str(row.get("title", "")))
+            yield (
+                _with_tree(game_tree, load(game_tree.game), row["tree"])
+                if "tree" in row
+                else game_tree
+            )
         except UserError as error:
             yield str(error)
         except (ValueError, LookupError, TypeError, OverflowError, RecursionError):
             yield "it is not a game as azero saves them"
 
 
-def _of_record(record: GameRecord, load: Loader, names: Sequence[str], title: str) -> Study:
+def _of_record(record: GameRecord, load: Loader, names: Sequence[str], title: str) -> GameTree:
     if len(record.actions) > MAX_DEPTH:
         raise UserError(f"it is over the limit of {MAX_DEPTH:,} moves")
     first, second = map(str, names)
-    return Study.of_record(load(record.game), record, names=(first, second), title=title)
+    return GameTree.of_record(load(record.game), record, names=(first, second), title=title)
 
 
-def _with_tree(study: Study, game: Game, tree: object) -> Study:
+def _with_tree(game_tree: GameTree, game: Game, tree: object) -> GameTree:
     """Its moves are checked and named anew, since a file may have been edited."""
-    study = dataclasses.replace(study, nodes=pydantic.TypeAdapter(list[Node]).validate_python(tree))
-    check_size([node.parent for node in study.nodes])
-    states: list[State] = [game.initial_state(study.nodes[0].start)]
-    for index, node in enumerate(study.nodes[1:], 1):
+    game_tree = dataclasses.replace(
+        game_tree, nodes=pydantic.TypeAdapter(list[Node]).validate_python(tree)
+    )
+    check_size([node.parent for node in game_tree.nodes])
+    states: list[State] = [game.initial_state(game_tree.nodes[0].start)]
+    for index, node in enumerate(game_tree.nodes[1:], 1):
         state, (action,) = states[node.parent], node.actions
         if state.is_terminal() or action not in state.legal_actions():
             raise UserError(f"its tree has an illegal move, action {action}")
         named = Node.of_move(game, state, action, node.parent)
-        study.nodes[index] = dataclasses.replace(named, mark=node.mark, comment=node.comment)
+        game_tree.nodes[index] = dataclasses.replace(named, mark=node.mark, comment=node.comment)
         states.append(state.child(action))
-    return study
+    return game_tree
