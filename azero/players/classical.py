@@ -41,6 +41,8 @@ class RolloutPlayer(SerialPlayer):
 
     def move(self, state: State, rng: np.random.Generator) -> int:
         seeds = rng.integers(2**31, size=2).tolist()
+        if not type(state).__module__.startswith("pyspiel"):  # rules in Python would crash `step`
+            return self._search(state, seeds).action
         action = self._bot(*seeds).step(state)  # unlike `mcts_search`, it lets other threads run
         allowed = action in self.game.legal_actions(state)
         return int(action) if allowed else self._search(state, seeds).action
