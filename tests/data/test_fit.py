@@ -161,7 +161,7 @@ def test_a_clashing_or_bad_name_is_refused(cli, refused, run):
     for name in ("", "../up", "a:b", "a@1", ".hidden", "a b", "x" * 65, "m.safetensors", "a\n"):
         assert "bad model name" in refused("models", "create", name, "tic_tac_toe")
     assert "GAME" in refused("models", "create", "new")
-    assert "GAME" in refused("models", "show", "pretrained")
+    assert "name the game" in refused("models", "show", "pretrained")
     assert "Did you mean 'Mine'" in refused("models", "show", "Mind")
     assert "neither" in refused("models", "create", "new", "go", "--set", "learner.batch_size=1")
     assert fingerprint(Path()) == before

@@ -125,7 +125,8 @@ print(double(2), jax.jit(jax.numpy.square)(3))
 
 def test_compilation_caches_that_were_cut_short_heal():
     Path("script.py").write_text(COMPILE)
-    environment = os.environ | {"XDG_CACHE_HOME": "cache", "NUMBA_CACHE_DIR": "cache/numba"}
+    cache = Path("cache").absolute()
+    environment = os.environ | {"XDG_CACHE_HOME": str(cache), "NUMBA_CACHE_DIR": f"{cache}/numba"}
 
     def sizes():
         reply = subprocess.run([sys.executable, "script.py"], env=environment, capture_output=True)
