@@ -1,7 +1,7 @@
 """Compiling kernels in another process, for a program that must answer before that is done.
 
 Until a kernel is in Numba's cache on disk, its source is interpreted. The other process ends by
-itself once it has compiled all that was asked of it, so even a short first session fills the cache.
+itself once it has compiled all that was asked of it, so even a short first game fills the cache.
 """
 
 import contextlib
