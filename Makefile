@@ -2,13 +2,16 @@ PYTHON ?= python3
 GAME ?= tic_tac_toe
 BIN := .venv/bin
 
-.PHONY: train test test-slow lint install
+.PHONY: train test test-quick test-slow lint install
 
 train: .venv/installed
 	$(BIN)/azero train "$(GAME)" $(ARGS)
 
 test: install
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+test-quick: install
+	$(BIN)/pytest -n 2 --dist loadfile @tests/quick.txt $(ARGS)
 
 test-slow: install
 	$(BIN)/pytest -n 2 -m slow $(ARGS)

@@ -89,3 +89,4 @@ def test_a_long_game_is_cut_off():
 def test_a_mistake_is_explained(old, new, message):
     with pytest.raises(azero.UserError, match=message):
         hexapawn(old, new)
+    hexapawn()  # OpenSpiel never forgets a game, so later tests must find a sound one

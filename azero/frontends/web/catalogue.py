@@ -5,7 +5,7 @@ import functools
 import logging
 from pathlib import Path
 
-from azero.base.errors import UserError
+from azero.base.errors import BrokenRule, UserError
 from azero.base.files import stamp_of
 from azero.frontends.serving.access import families
 from azero.frontends.serving.shelf import Entry, Shelf
@@ -28,7 +28,7 @@ def games(shelf: Shelf) -> list[Json]:
         try:
             with blaming():
                 found.append(_entry(load_game(family), shelf))
-        except UserError as error:
+        except (UserError, BrokenRule) as error:
             if not isinstance(error, Unsuitable):
                 log.warning("%s is left out: %s", family, error)
     return sorted(found, key=lambda entry: (not entry["drawn"], entry["title"].lower()))
