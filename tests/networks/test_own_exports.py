@@ -6,10 +6,10 @@ import pytest
 from flax import nnx
 
 import azero
+from azero.base import parts
 from azero.inference.evaluator import NetworkEvaluator
 from azero.inference.quick import QuickBackend
 from azero.networks.architecture import Trunk
-from azero.plugins import parts
 from azero.plugins.registry import load_game
 from support.models import legal_of, random_model, random_states
 
