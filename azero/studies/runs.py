@@ -12,6 +12,7 @@ from azero.base.files import read_text, write_atomically
 from azero.cluster.pool import Memory, Pool
 from azero.networks.model import Model
 from azero.storage.folder import RunFolder
+from azero.studies.code import digest_of_code
 from azero.studies.plan import Plan, Variant
 from azero.training.clock import WORK
 from azero.training.preparation import interruptible
@@ -42,6 +43,15 @@ class Run:
     def _note(self) -> Path:
         return self.path / "failure.txt"
 
+    @property
+    def _code(self) -> Path:
+        return self.path.with_suffix(".sha256")
+
+    def note_code(self) -> None:
+        if digest := digest_of_code(self.config):
+            self.path.parent.mkdir(exist_ok=True)
+            write_atomically(self._code, digest.encode())
+
     def checkpoints(self) -> list[Model]:
         folders = RunFolder(self.path).checkpoint_folders().values()
         return [Model.load(RunFolder(folder).model) for folder in folders]
@@ -58,6 +68,11 @@ class Run:
                     f"the variant {self.variant.name!r} was run with {key} = {was!r}, not {now!r}: "
                     f"rename it, delete {self.path.parent}, or choose a new --out"
                 )
+        if self._code.exists() and read_text(self._code) != digest_of_code(self.config):
+            raise UserError(
+                f"the code of the variant {self.variant.name!r} has changed since it was run: "
+                f"rename the variant, delete {self.path.parent}, or choose a new --out"
+            )
         return bool(self.failure) or spent(newest, plan.limit) >= plan.budget
 
 
@@ -77,6 +92,7 @@ def train_all(pool: Pool, runs: Sequence[Run]) -> Iterator[Run]:
     while waiting or running:
         if waiting and len(running) < pool.capacity:
             run = waiting.popleft()
+            run.note_code()
             running[pool.submit(_train, run)] = run
         else:
             pool.wait(0.2)

@@ -105,3 +105,24 @@ def test_a_study_concludes_and_resumes(cli, refused):
     assert "was run with network.channels = 4" in refused("study", path, "--set=network.channels=8")
     longer = azero.study(path, workers=0, settings={"stop.steps": 6, "study.seeds": 1})
     assert longer.variants[0].points[-1].steps == 6
+
+
+PLAIN = """
+import azero, optax
+SCALE = 0.5
+class Plain(azero.Optimizer):
+    name = "plain"
+    def build(self):
+        return optax.sgd(0.01 * SCALE)
+"""
+
+
+@pytest.mark.usefixtures("without_plugins")
+def test_an_edit_to_a_variants_code_is_refused_and_other_edits_are_not(cli, refused):
+    path = written('variants.mine.learner.optimizer = "plain"')
+    study = "study", path, "--workers=0", "--set=study.seeds=1", "--plugin=mine.py"
+    for text in (PLAIN, PLAIN + "UNUSED = 1  # for another variant\n"):
+        Path("mine.py").write_text(text)
+        assert cli(*study).status == 0
+    Path("mine.py").write_text(PLAIN.replace("0.5", "0.25"))
+    assert "code of the variant 'mine' has changed" in refused(*study)
