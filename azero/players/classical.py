@@ -35,10 +35,6 @@ class RolloutPlayer(SerialPlayer):
         sims: int = Field(1000, ge=2, le=MAX_SIMULATIONS)
         uct: float = Field(math.sqrt(2), ge=0)
 
-    def __init__(self, game: Game, options: Options) -> None:
-        super().__init__(game, options)
-        self._options = options
-
     def move(self, state: State, rng: np.random.Generator) -> int:
         seeds = rng.integers(2**31, size=2).tolist()
         if not type(state).__module__.startswith("pyspiel"):  # rules in Python would crash `step`
@@ -52,7 +48,7 @@ class RolloutPlayer(SerialPlayer):
         return list(map(self._search, states, seeds))
 
     def _bot(self, rollout_seed: int, tree_seed: int) -> pyspiel.MCTSBot:
-        spiel, options = self.game.spiel, self._options
+        spiel, options = self.game.spiel, self.options
         return pyspiel.MCTSBot(
             spiel,
             pyspiel.RandomRolloutEvaluator(1, rollout_seed),

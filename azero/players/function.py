@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from azero.base.settings import Settings
-from azero.rules.game import Game, State
+from azero.rules.game import State
 from azero.rules.player import SerialPlayer
 from azero.rules.table import check_move
 
@@ -16,13 +16,9 @@ class FunctionPlayer(SerialPlayer):
         name: str
         function: Callable[[State], int]
 
-    def __init__(self, game: Game, options: Options) -> None:
-        super().__init__(game, options)
-        self._options = options
-
     def move(self, state: State, rng: np.random.Generator) -> int:
-        action = self._options.function(state.clone())  # it may try moves on its copy
-        check_move(self._options.name, state, action)
+        action = self.options.function(state.clone())  # it may try moves on its copy
+        check_move(self.options.name, state, action)
         return int(action)
 
     def fingerprint(self) -> bytes:

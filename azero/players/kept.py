@@ -6,6 +6,7 @@ import threading
 from collections.abc import Hashable, Iterator
 from pathlib import Path
 
+from azero.base.files import stamp_of
 from azero.base.parts import users_parts
 from azero.players.names import PlayerSpec, model_file, parse_player
 from azero.rules.game import Game
@@ -20,7 +21,8 @@ _lock = threading.Lock()
 @contextlib.contextmanager
 def kept_player(text: str, game: Game) -> Iterator[tuple[PlayerSpec, Player]]:
     """Lends it to one thread. A model is loaded again if its file has changed since."""
-    key = text, game, users_parts(), Path.cwd(), _version_of(model_file(text, game))
+    file = model_file(text, game)
+    key = text, game, users_parts(), Path.cwd(), file, file and stamp_of(file)
     with _lock:
         kept = _idle.pop(key, None)
     if kept is None:
@@ -42,10 +44,3 @@ def kept_player(text: str, game: Game) -> Iterator[tuple[PlayerSpec, Player]]:
 def close_all() -> None:
     while _idle:
         _idle.popitem()[1][1].close()
-
-
-def _version_of(file: Path | None) -> Hashable:
-    if file is None or not file.is_file():
-        return None
-    status = file.stat()
-    return file, status.st_ino, status.st_mtime_ns, status.st_size

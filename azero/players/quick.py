@@ -29,7 +29,7 @@ class QuickPlayer(NetworkPlayer):
     def __init__(self, game: Game, options: NetworkPlayer.Options, model: Model) -> None:
         self.backend = QuickBackend(game, model)
         super().__init__(game, options, model, self.backend)
-        self.options, self._warm = options, False
+        self._warm = False
 
     def warm_up(self, state: State, seconds: float = 0) -> None:
         """Sets going all that a search needs. It waits that long at most for the network."""

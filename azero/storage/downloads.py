@@ -14,6 +14,7 @@ from azero.base.files import PARTIAL, make_folder, write_atomically
 from azero.base.passwords import censored, without_password
 from azero.networks.model import Model
 from azero.storage.folder import RunFolder
+from azero.storage.shards import checksum
 
 log = logging.getLogger(__name__)
 
@@ -83,6 +84,6 @@ def _fault_of(file: Path, digest: str) -> str:
         own = Model.load(file).digest
     except UserError as error:
         return str(error)
-    if own.startswith(digest) or hashlib.sha256(file.read_bytes()).hexdigest().startswith(digest):
+    if own.startswith(digest) or checksum(file).startswith(digest):
         return ""
     return f"{file} has the digest {own}, not {digest}: it is another model"

@@ -10,6 +10,7 @@ from typing import Literal
 import safetensors
 
 from azero.base.errors import UserError, unknown
+from azero.base.files import stamp_of
 from azero.frontends.serving.access import MAX_NAME, requested_game
 from azero.inference.evaluator import Loaded
 from azero.networks.model import Model
@@ -51,7 +52,7 @@ class Shelf:
         entries: dict[str, Entry] = {}
         self.runs = find_runs(self._paths)
         for name, kind, path in self._files():
-            if facts := _facts(path, _stamp(path)):
+            if facts := _facts(path, stamp_of(path)):
                 name = free_name(name, {*entries, "pretrained"})
                 entries[name] = Entry(name, kind, path, *facts)
         self.entries = entries
@@ -81,13 +82,13 @@ class Shelf:
         """As it is on disk now, for `game` or else for its own."""
         entry = self._find(name[:MAX_NAME], game)
         try:
-            return self._loaded(entry.path, _stamp(entry.path), self.game(game or entry.game))
+            return self._loaded(entry.path, stamp_of(entry.path), self.game(game or entry.game))
         except UserError as error:
             raise UserError(str(error).replace(str(entry.path), entry.name)) from None
 
     def version_of(self, name: str) -> _Stamp | None:
         """It changes when that model's file does."""
-        return _stamp(entry.path) if (entry := self.entries.get(name)) else None
+        return stamp_of(entry.path) if (entry := self.entries.get(name)) else None
 
     def _find(self, name: str, game: str) -> Entry:
         if name == "pretrained":
@@ -111,14 +112,6 @@ class Shelf:
 
 def _load(path: Path, stamp: _Stamp | None, game: Game) -> Loaded:
     return Loaded.of(game, Model.load(path))
-
-
-def _stamp(path: Path) -> _Stamp | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_mtime_ns, status.st_size
 
 
 @functools.lru_cache(4096)
