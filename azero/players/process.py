@@ -1,6 +1,7 @@
 """An engine's process, which never outlives this one."""
 
 import contextlib
+import io
 import os
 import queue
 import signal
@@ -15,7 +16,7 @@ from azero.base.errors import UserError
 from azero.rules.player import Forfeit
 
 _MAX_LINE = 2**19  # bytes; a longer line arrives in pieces
-_MAX_UNREAD_LINES = 128
+_MAX_UNREAD_BLOCKS, _BLOCK = 128, 2**16
 _KEPT_LINES, _SHOWN_CHARACTERS = 100, 600  # of what an engine has printed
 
 # It kills the process group "$0" once its input ends: when this process does, however that comes.
@@ -50,7 +51,8 @@ class EngineProcess:
                 start_new_session=True,
             )
         self._timeout, self._closed = timeout, False
-        self._incoming: queue.Queue[bytes] = queue.Queue(_MAX_UNREAD_LINES)
+        self._incoming: queue.Queue[list[bytes]] = queue.Queue(_MAX_UNREAD_BLOCKS)
+        self._lines = deque[bytes]()  # taken from there, and not yet received
         self._outgoing: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._output, self._errors = (deque[bytes](maxlen=_KEPT_LINES) for _ in range(2))
         threading.Thread(target=self._read, args=[self._process.stdout], daemon=True).start()
@@ -70,12 +72,13 @@ class EngineProcess:
         try:
             if (left := self._deadline - time.monotonic()) <= 0:
                 raise queue.Empty
-            line = self._incoming.get(timeout=left)
+            if not self._lines:
+                self._lines.extend(self._incoming.get(timeout=left))
         except queue.Empty:
             raise Forfeit("the engine timed out") from None
-        if not line:
+        if not self._lines:
             raise Death("the engine died")
-        self._output.append(line)
+        self._output.append(line := self._lines.popleft())
         return line.decode(errors="replace").strip()
 
     def close(self) -> None:
@@ -98,14 +101,17 @@ class EngineProcess:
         half = _SHOWN_CHARACTERS // 2
         return text if len(text) <= 2 * half else f"{text[:half]} ... {text[-half:]}"
 
-    def _read(self, pipe: IO[bytes]) -> None:
+    def _read(self, pipe: io.BufferedReader) -> None:
+        """Passes on all the lines that have come at once, and at the end none."""
         with pipe:
-            line = b"\n"
-            while line and not self._closed:
-                line = pipe.readline(_MAX_LINE)
+            block = b"\n"
+            while block and not self._closed:
+                block = pipe.read1(_BLOCK)
+                block += b"" if block.endswith(b"\n") else pipe.readline(_MAX_LINE)
+                lines = block.removesuffix(b"\n").split(b"\n") if block else []
                 while not self._closed:
                     with contextlib.suppress(queue.Full):
-                        self._incoming.put(line, timeout=0.1)
+                        self._incoming.put(lines, timeout=0.1)
                         break
 
     def _listen(self, pipe: IO[bytes]) -> None:

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections import deque
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -16,6 +17,7 @@ from azero_games.chess.notation import matching_actions
 from azero_games.chess.scores import mate_score, value_of
 
 _DEFAULT_MILLISECONDS = 50
+_KEPT_REPORTS = 2000
 # As a teacher:
 _TEMPERATURE = 50  # centipawns lost, for a share that is e times smaller
 _LEAST_SHARE = 0.01  # of the best line's
@@ -44,11 +46,13 @@ class _UciPlayer(EnginePlayer):
         limits = limits or {"movetime": _DEFAULT_MILLISECONDS}
         self._go = " ".join(["go", *(f"{name} {limit}" for name, limit in limits.items())])
         self._settings = {**settings, **({"MultiPV": options.lines} if options.lines else {})}
-        self._teaching, self._lines = False, dict[int, tuple[str, int]]()
-        self._known: str | None = None  # the last position sent
+        self._usual_start = str(game.initial_state())
+        self._reports = deque[str](maxlen=_KEPT_REPORTS)  # of the last search
+        self._known = "", list[int]()  # the start and the actions of the last position sent
+        self._moves: list[str] = []  # those actions as text
 
     def greet(self, process: EngineProcess, rng: np.random.Generator) -> str:
-        self._known, names = None, []
+        self._known, names = ("", []), []
         process.send("uci")
         while (line := process.receive()) != "uciok":
             if line.startswith("id "):
@@ -64,31 +68,35 @@ class _UciPlayer(EnginePlayer):
         return " ".join(names)
 
     def ask(self, process: EngineProcess, state: State) -> str:
-        self._lines = {}
-        start = state.start_fen()
-        origin = "startpos" if start == str(self.game.initial_state()) else f"fen {start}"
-        moves = [move.to_lan() for move in state.moves_history()]
-        position = " ".join(["position", origin, *(["moves"] if moves else []), *moves])
-        if self._known is None or not position.startswith(self._known):
+        start, actions, (known_start, known) = state.start_fen(), state.history(), self._known
+        if start != known_start or actions[: len(known)] != known:
             process.send("ucinewgame")
             _await_ready(process)
-        self._known = position
-        process.send(position)
-        process.send(self._go)
-        while (words := process.receive().split())[:1] != ["bestmove"]:
-            if self._teaching and (line := _scored_line(words)):
-                self._lines[line[0]] = line[1:]
-        return "".join(words[1:2])
+            self._moves = []
+        self._known = start, actions
+        self._moves += [move.to_lan() for move in state.moves_history()[len(self._moves) :]]
+        origin = "startpos" if start == self._usual_start else f"fen {start}"
+        position = " ".join(["position", origin, *(["moves"] if actions else []), *self._moves])
+        process.send(f"{position}\n{self._go}")
+        self._reports.clear()
+        while not (line := process.receive()).startswith("bestmove"):
+            self._reports.append(line)
+        return "".join(line.split()[1:2])
 
     def advise(self, states: Sequence[State], rngs: Sequence[np.random.Generator]) -> list[Advice]:
-        self._teaching = True
         return [self._advice(state, rng) for state, rng in zip(states, rngs, strict=True)]
 
     def _advice(self, state: State, rng: np.random.Generator) -> Advice:
         """From the last report of each line. Each has a smaller share than the one before."""
         best, scores = self.move(state, rng), dict[int, int]()
-        for _, (move, score) in sorted(self._lines.items()):
-            for action in matching_actions(state, move, state.legal_actions()):
+        legal, lines = state.legal_actions(), dict[int, tuple[str, int]]()
+        for report in reversed(self._reports):
+            if line := _scored_line(report.split()):
+                lines.setdefault(line[0], line[1:])
+                if len(lines) >= max(self.options.lines or 1, *lines):
+                    break
+        for _, (move, score) in sorted(lines.items()):
+            for action in matching_actions(state, move, legal):
                 scores.setdefault(action, score)
         if best not in scores:  # as when it is told to play weakly
             value = value_of(max(scores.values())) if scores else np.nan
