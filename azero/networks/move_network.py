@@ -17,7 +17,7 @@ from azero.base.errors import UserError
 from azero.networks.architecture import Architecture, BoardBlocks
 from azero.networks.graph_layers import batched, pool_nodes
 from azero.networks.graph_network import GraphBlock, GraphBlocks
-from azero.networks.layers import POLICIES, Conv, Dense, Head, Outputs
+from azero.networks.layers import POLICIES, Conv, Dense, Head, Outputs, dense_layer
 from azero.rules.encoder import Layout
 from azero.rules.graphs import Graphs
 
@@ -110,11 +110,10 @@ class MoveNetwork(Architecture):
         self.value = Head((4 if self.value_from_moves else 2) * channels, 2 * channels, 1)
 
     def __call__(self, graphs: Graphs) -> Outputs:
-        nodes, rows = self.trunk(graphs), jnp.arange(len(graphs))[:, None]
+        nodes = self.trunk(graphs)
         real = jnp.arange(graphs.senders.shape[1]) < graphs.n_edge[:, None]
         moves = real & (graphs.relations == 0)
-        ends = [nodes[rows, jnp.where(moves, end, 0)] for end in (graphs.senders, graphs.receivers)]
-        x = self.embed(jnp.concatenate([*ends, jnp.where(moves[..., None], graphs.edges, 0)], -1))
+        x = self._embedded(nodes, graphs, moves)
         for block in self.attention_blocks:
             x = block(x, moves)
         x = nnx.relu(x)
@@ -126,3 +125,16 @@ class MoveNetwork(Architecture):
         pooled = [pool_nodes(nodes, jnp.ones(nodes.shape[:2], bool))]
         pooled += [pool_nodes(x, moves)] if self.value_from_moves else []
         return Outputs.of([policies], self.value, jnp.concatenate(pooled, -1))
+
+    def _embedded(self, nodes: jax.Array, graphs: Graphs, moves: jax.Array) -> jax.Array:
+        """[B, E, C]: `embed` of each move's source, target and features, side by side.
+
+        It is cheaper to apply its first two parts to the nodes, and to pick afterwards.
+        """
+        rows, channels = jnp.arange(len(graphs))[:, None], nodes.shape[-1]
+        kernel, features = self.embed.kernel, jnp.where(moves[..., None], graphs.edges, 0)
+        x = dense_layer(features, kernel[2 * channels :], self.embed.bias[...])
+        for number, end in enumerate((graphs.senders, graphs.receivers)):
+            part = nodes @ kernel[number * channels : (number + 1) * channels]
+            x += part[rows, jnp.where(moves, end, 0)]
+        return x
