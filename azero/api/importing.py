@@ -1,21 +1,21 @@
 """`azero data import`."""
 
-import functools
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
 
-from azero.base.arguments import check_range
+from azero.base.arguments import check_range, check_workers
 from azero.base.errors import UserError
 from azero.base.files import several, user_path, user_paths
 from azero.data.filters import Filter, words_of
-from azero.data.sources import ARCHIVES, Ignored, Reader, Skipped, read_source
+from azero.data.reading import Reading
+from azero.data.sources import ARCHIVES, Ignored, Skipped, read_source
 from azero.data.store import Dataset, Manifest, split_of
 from azero.data.writer import writing
 from azero.plugins.catalogue import of_all_games
-from azero.rules.records import GameRecord, Imported
+from azero.rules.formats import LeftOut
+from azero.rules.records import GameRecord
 
 log = logging.getLogger(__name__)
 
@@ -39,21 +39,26 @@ def import_data(
     *,
     players: Sequence[str] = (),
     min_rating: int = 0,
+    workers: int | None = None,
+    address: str | None = None,
     report: Callable[[int], None] = lambda games: None,
 ) -> ImportResult:
     """Makes a data set of the game records in files, folders and archives.
 
     A game that cannot be represented is listed in `skipped`. Ctrl-C keeps the games so far, and
     the same call finishes the data set. `players` keeps only their games, and only their own moves
-    as targets. `min_rating` is theirs, or else both sides'.
+    as targets. `min_rating` is theirs, or else both sides'. By default, every core reads a
+    large file.
     """
     players = several(players)
     check_range("min-rating", min_rating, 0)
+    check_workers(workers, address)
     if not all(map(words_of, players)):
         raise UserError("--player needs a name with letters or digits in it")
     wanted = Filter(players, min_rating)
     paths = user_paths(files)
-    readers = _of_one_game(of_all_games("record_readers"))
+    reading = Reading(wanted, workers, address)
+    readers = {suffix: reading.by(each) for suffix, each in of_all_games("record_readers").items()}
     kinds = f"name {' or '.join(readers)} files, or folders or archives of them"
     for path in paths:
         if not path.exists():
@@ -66,7 +71,7 @@ def import_data(
     names = set[str]()
     source = {"files": [path.name for path in paths]} | {k: v for k, v in vars(wanted).items() if v}
     manifest = Manifest(game="", value="outcome", source=source)
-    with writing(out := user_path(out), manifest) as writer:
+    with writing(out := user_path(out), manifest) as writer, reading:
         earlier = _Earlier(out, writer.manifest)
         try:
             for found in (found for path in paths for found in read_source(path, readers)):
@@ -74,12 +79,12 @@ def import_data(
                     skipped.append(found)
                 elif isinstance(found, Ignored):
                     ignored.append(found.file)
-                elif (record := wanted(found)) is None:
+                elif isinstance(found, LeftOut):
                     filtered += 1
-                    names.update(found.names)
+                    names.update(found.names if players else ())
                 else:
-                    names.update(found.names)
-                    if not earlier.has(record):
+                    names.update(found.names if players else ())
+                    if not earlier.has(record := found.record):
                         writer.add([record])
                     games, moves = games + 1, moves + found.moves
                     positions += record.positions
@@ -133,18 +138,3 @@ class _Earlier:
         for shard in data.shards():
             if (shard.split, shard.game) == key:
                 yield from data.read(shard)
-
-
-def _of_one_game(readers: Mapping[str, Reader]) -> dict[str, Reader]:
-    """These refuse every game but the first that any of them meets, on whatever board."""
-    first = ""
-
-    def read(reader: Reader, file: IO[bytes]) -> Iterator[Imported | str]:
-        nonlocal first
-        for found in reader(file):
-            family = "" if isinstance(found, str) else found.record.game.partition("(")[0]
-            first = first or family
-            other = family not in ("", first)
-            yield f"it is {family}, and this data set is of {first}" if other else found
-
-    return {suffix: functools.partial(read, reader) for suffix, reader in readers.items()}

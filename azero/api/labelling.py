@@ -1,5 +1,6 @@
 """`azero data label`."""
 
+import itertools
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -13,14 +14,14 @@ from azero.base.files import user_path
 from azero.cluster import open_pool
 from azero.data.labelling import Labelling, label
 from azero.data.pace import Pace
-from azero.data.store import Dataset, Manifest
+from azero.data.store import Dataset, Manifest, Split
 from azero.data.writer import writing
 from azero.players.names import parse_player
 from azero.plugins.registry import load_game
 from azero.rules.player import Forfeit
 from azero.rules.records import GameRecord
 
-_MOST_PER_JOB = 64  # games
+_MOST_PER_JOB = 512  # games
 
 
 def label_data(
@@ -32,6 +33,8 @@ def label_data(
     per_game: int = 8,
     random_share: float = 0.5,
     stray_share: float = 0.0,
+    finish_share: float = 0.0,
+    keep_moves: bool = False,
     split: str = "all",
     unfinished: bool = False,
     seed: int = 0,
@@ -41,8 +44,10 @@ def label_data(
 ) -> DataInfo:
     """Has a teacher label `per_game` positions of each game. The same `out` resumes, or extends.
 
-    `random_share` of the games are replaced by random play of the same length, and `stray_share`
-    leave the record for a few random moves. Each stays in its split. Ctrl-C keeps those so far.
+    `random_share` of the games are replaced by random play of the same length, `stray_share` leave
+    the record for a line of their own, and the teacher plays `finish_share` on to their end. Each
+    stays in its split. `keep_moves` keeps the record's targets at the positions that get no label.
+    Ctrl-C keeps the games so far.
     """
     data, out = Dataset(dataset), user_path(out)
     if not unfinished:
@@ -50,18 +55,21 @@ def label_data(
     available = sum(shard.games for shard in data.shards(split))
     check_range("games", 1 if games is None else games, 1)
     check_range("per-game", per_game, 1, 10_000)
-    check_range("random-share", random_share, 0, 1, whole=False)
-    check_range("stray-share", stray_share, 0, 1, whole=False)
-    if round(random_share + stray_share, 9) > 1:
-        raise UserError(f"--stray-share and --random-share {random_share} add up to more than 1")
+    shares = {"random": random_share, "stray": stray_share, "finish": finish_share}
+    for name, share in shares.items():
+        check_range(f"{name}-share", share, 0, 1, whole=False)
+    if round(sum(shares.values()), 9) > 1:
+        given = " and ".join(f"--{name}-share {share}" for name, share in shares.items() if share)
+        raise UserError(f"{given} add up to more than 1")
     check_range("seed", seed, 0)
     check_workers(workers, address)
     if not data.positions(split):
         raise UserError(f"{dataset} has no {split} positions: choose another --split")
     data.verify()
     spec, *_ = [parse_player(str(teacher), load_game(board)) for board in data.boards()]
-    plan = Labelling(spec, per_game, random_share, stray_share, seed)
+    plan = Labelling(spec, per_game, random_share, stray_share, finish_share, keep_moves, seed)
     source: dict[str, Any] = vars(plan) | {"teacher": spec.identity}
+    source = {k: v for k, v in source.items() if v or k not in ("finish_share", "keep_moves")}
     source |= {"dataset": data.digest, "split": split}
     manifest = Manifest(game=data.manifest.game, value="search", source=source)
     share = min(1, (games or available) / available)
@@ -74,13 +82,14 @@ def label_data(
         try:
             with open_pool(workers, address) as pool:
                 shared, pace = pool.share(plan), Pace(pool.workers, _MOST_PER_JOB)
-                jobs = _jobs(data, had, wanted, pace.games)
-                for records in pool.in_order(label, ((shared, some) for some in jobs)):
+                jobs, splits = itertools.tee(_jobs(data, had, wanted, pace.games))
+                results = pool.in_order(label, ((shared, some) for _, some in jobs))
+                for records, (own_split, _) in zip(results, splits, strict=False):
                     if any(record.positions and not record.searched for record in records):
                         raise UserError(
                             f"{teacher} gives no values: use katago, a UCI engine, a model or mcts"
                         )
-                    writer.add(records)
+                    writer.add(records, own_split)
                     pace.done += len(records)
                     report(done := done + len(records), wanted.total())
             writer.finish()
@@ -97,7 +106,7 @@ def label_data(
 
 def _jobs(
     data: Dataset, had: Counter, wanted: Counter, size: Callable[[], int]
-) -> Iterator[list[GameRecord]]:
+) -> Iterator[tuple[Split, list[GameRecord]]]:
     """Of each split and board, the games from number `had` to number `wanted`."""
     passed = Counter[tuple[str, str]]()
     for shard in data.shards():
@@ -106,5 +115,5 @@ def _jobs(
         passed[key] += shard.games
         records = data.read(shard)[first:last] if first < last else []
         while records:
-            yield records[: (count := size())]
+            yield shard.split, records[: (count := size())]
             records = records[count:]

@@ -93,6 +93,11 @@ def import_(
         Option("--player", metavar="NAME", help="Learn only this player's moves. Repeatable."),
     ] = None,
     min_rating: Annotated[int, Option(help="Of that player, or else of both sides.")] = 0,
+    workers: Annotated[
+        int | None,
+        Option(help="Ray workers to read with.  [default: every core, for a large file]"),
+    ] = None,
+    address: options.Address = None,
     plugins: options.Plugins = None,
     as_json: options.Json = False,
 ) -> None:
@@ -104,6 +109,8 @@ def import_(
             out,
             players=players or (),
             min_rating=min_rating,
+            workers=workers,
+            address=address,
             report=lambda games: show(f"{games:,} games"),
         )
     if as_json:
@@ -135,8 +142,15 @@ def label(
         float, Option(help="The share of games that random play replaces.")
     ] = 0.5,
     stray_share: Annotated[
-        float, Option(help="The share that leave the record for a few random moves.")
+        float, Option(help="The share that leave the record for a line of their own.")
     ] = 0.0,
+    finish_share: Annotated[
+        float, Option(help="The share that the teacher plays on to their end.")
+    ] = 0.0,
+    keep_moves: Annotated[
+        bool,
+        Option("--keep-moves", help="Positions without a label keep the move that was played."),
+    ] = False,
     split: Annotated[str, Option(metavar="train|validation|test|all", help="The games.")] = "all",
     unfinished: options.Unfinished = False,
     seed: options.Seed = 0,
@@ -155,6 +169,8 @@ def label(
             per_game=per_game,
             random_share=random_share,
             stray_share=stray_share,
+            finish_share=finish_share,
+            keep_moves=keep_moves,
             split=split,
             unfinished=unfinished,
             seed=seed,

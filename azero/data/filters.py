@@ -1,6 +1,7 @@
 """Which imported games to keep, and which of their moves to learn."""
 
 import difflib
+import functools
 import re
 import unicodedata
 from collections import Counter
@@ -11,7 +12,8 @@ import numpy as np
 
 from azero.learning.samples import taught_states
 from azero.plugins.registry import load_game
-from azero.rules.records import GameRecord, Imported
+from azero.rules.formats import LeftOut
+from azero.rules.records import Imported
 
 
 @dataclass(frozen=True)
@@ -19,20 +21,26 @@ class Filter:
     players: Sequence[str] = ()  # only their games, and only their own moves as targets
     min_rating: int = 0  # of those players, or else of both
 
-    def __call__(self, game: Imported) -> GameRecord | None:
-        sides = [side for side in (0, 1) if not self.players or self._is_wanted(game.names[side])]
-        if not sides or any(game.ratings[side] < self.min_rating for side in sides):
-            return None
-        record = game.record
-        if len(sides) == 2:
-            return record
+    def __call__(self, game: Imported) -> Imported | LeftOut:
+        if not self.wants(game.names, game.ratings):
+            return LeftOut(game.names)
+        record, sides = game.record, self._sides(game.names)
+        if len(sides) == len(game.names):
+            return game
         states, _ = taught_states(record, load_game(record.game))
         own = np.zeros(len(record.actions), bool)
         own[record.targets.lengths > 0] = [state.current_player() in sides for state in states]
-        return record.only(own)
+        return game._replace(record=record.only(own))
 
-    def _is_wanted(self, name: str) -> bool:
-        return any(_is_called(name, player) for player in self.players)
+    def wants(self, names: Sequence[str], ratings: Sequence[int]) -> bool:
+        sides = self._sides(names)
+        return bool(sides) and all(ratings[side] >= self.min_rating for side in sides)
+
+    def _sides(self, names: Sequence[str]) -> Sequence[int]:
+        """Those whose moves are to be learned."""
+        if not self.players:
+            return range(len(names))
+        return [n for n, name in enumerate(names) if any(_is_called(name, p) for p in self.players)]
 
     def misses(self, names: Collection[str]) -> list[str]:
         """A complaint for each of the players that has none of these names."""
@@ -45,6 +53,7 @@ class Filter:
         return found
 
 
+@functools.lru_cache(1 << 16)
 def _is_called(name: str, player: str) -> bool:
     """Each of the player's words must have one of the name's to itself, or be its initial.
 

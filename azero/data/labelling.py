@@ -1,4 +1,4 @@
-"""A teacher's targets on recorded games, and on random play beside them.
+"""A teacher's targets on recorded games, and on made-up play beside them.
 
 Each recorded game gives one labelled game, in the same split. So a data set's own sizes say how far
 its labelling has come.
@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from azero.base.ragged import Ragged
 from azero.cluster.pool import Memory
-from azero.data.store import split_of
 from azero.learning.samples import taught_states
 from azero.players.names import PlayerSpec
 from azero.plugins.registry import load_game
@@ -19,7 +19,9 @@ from azero.rules.game import Game, State, side
 from azero.rules.player import Advice, Forfeit, Player
 from azero.rules.records import OWNED, RANDOM_PLAY, STRAYED, Estimates, GameRecord
 
-_TRIES = 2000  # to draw a random game of the right split; one in fifty is
+_WILD_SHARE = 0.25  # of a stray line's moves after the first: the teacher makes the others
+_FORCING_ODDS = 8  # how much likelier a wild move is for being forcing
+_LONGEST_FINISH = 200  # moves
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class Labelling:
     per_game: int  # positions
     random_share: float
     stray_share: float
+    finish_share: float
+    keep_moves: bool
     seed: int
 
 
@@ -35,66 +39,132 @@ def label(memory: Memory, plan: Labelling, records: Sequence[GameRecord]) -> lis
     """A job, on games of one board. A game's labels depend on that game and the seed alone."""
     game = load_game(records[0].game)
     with plan.teacher.build(game) as teacher:
-        return [_labelled(record, game, teacher, plan) for record in records]
+        return [_Labeller(record, game, teacher, plan).labelled() for record in records]
 
 
-def _labelled(source: GameRecord, game: Game, teacher: Player, plan: Labelling) -> GameRecord:
-    rng = np.random.default_rng([plan.seed, *source.start.encode(), *source.actions.tolist()])
-    lot, record = rng.random(), source
-    if source.positions and lot < plan.random_share + plan.stray_share:
-        record = _random_play(source, game, rng, 0 if lot < plan.random_share else plan.per_game)
-    moves = np.flatnonzero(record.targets.lengths)
-    moves = np.sort(rng.permutation(moves)[: plan.per_game])
-    states, _ = taught_states(record.only(np.isin(np.arange(len(record.actions)), moves)), game)
-    for retry in (True, False):  # an engine that failed starts afresh
+class _Labeller:
+    """At work on one game."""
+
+    def __init__(self, source: GameRecord, game: Game, teacher: Player, plan: Labelling) -> None:
+        self._source, self._game, self._teacher, self._plan = source, game, teacher, plan
+        seed = [plan.seed, *source.start.encode(), *source.actions.tolist()]
+        self._rng = np.random.default_rng(seed)
+        self._advice: dict[int, tuple[int, Advice]] = {}  # by move, with the mover
+
+    def labelled(self) -> GameRecord:
+        plan, source, lot = self._plan, self._source, self._rng.random()
+        if not source.positions:
+            return source
+        if lot < plan.random_share:
+            return self._taught(self._sampled(self._random_play()), keep_moves=False)
+        if lot < plan.random_share + plan.stray_share:
+            return self._taught(self._strayed(), keep_moves=False)
+        record = self._sampled(source)
+        if lot < plan.random_share + plan.stray_share + plan.finish_share:
+            record = self._finished()
+        return self._taught(record, plan.keep_moves)
+
+    def _ask(self, moves: Sequence[int], states: Sequence[State]) -> list[Advice]:
+        rngs = [self._rng] * len(states)
         try:
-            advices = teacher.advise(states, [rng] * len(states)) if states else []
-            break
-        except Forfeit:
-            if not retry:
-                raise
-    targets, values = {}, {}
-    for move, state, advice in zip(moves.tolist(), states, advices, strict=True):
-        targets[move] = advice.actions, advice.policy
-        values[move] = side(state.current_player()) * advice.value
-    estimates = _estimates(moves, states, advices)
-    return dataclasses.replace(record.teaching(targets, values), estimates=estimates)
+            advices = self._teacher.advise(states, rngs)
+        except Forfeit:  # an engine that failed starts afresh
+            advices = self._teacher.advise(states, rngs)
+        for move, state, advice in zip(moves, states, advices, strict=True):
+            self._advice[move] = state.current_player(), advice
+        return advices
 
+    def _sampled(self, record: GameRecord) -> GameRecord:
+        """Asks about some of its positions."""
+        moves = self._rng.permutation(np.flatnonzero(record.targets.lengths))
+        moves = np.sort(moves[: self._plan.per_game])
+        self._ask(moves.tolist(), self._states_at(record, moves))
+        return record
 
-def _estimates(moves: np.ndarray, states: list[State], advices: list[Advice]) -> Estimates | None:
-    """None unless the teacher says who will own each place."""
-    owners = [advice.ownership for advice in advices if advice.ownership is not None]
-    if not owners or len(owners) < len(advices):
-        return None
-    signs = np.array([side(state.current_player()) for state in states])
-    return Estimates(
-        moves.astype(np.int32),
-        (signs * [advice.margin for advice in advices]).astype(np.float16),
-        np.rint(OWNED * signs[:, None] * np.clip(owners, -1, 1)).astype(np.int8),
-    )
+    def _states_at(self, record: GameRecord, moves: np.ndarray) -> list[State]:
+        chosen = np.zeros(len(record.actions), bool)
+        chosen[moves] = True
+        return taught_states(record.only(chosen), self._game)[0]
 
-
-def _random_play(
-    source: GameRecord, game: Game, rng: np.random.Generator, stray: int
-) -> GameRecord:
-    """Random moves, as many as the source has; or its own to some point, and then `stray` more.
-
-    It is the source itself if none can be found in its split.
-    """
-    split, kept, first = split_of(source), 0, game.initial_state(source.start)
-    if stray:
-        kept = int(rng.choice(np.flatnonzero(source.targets.lengths)))
-        (first,), _ = taught_states(source.only(np.arange(len(source.actions)) == kept), game)
-    for _ in range(_TRIES):
-        state, actions = first.clone(), source.actions[:kept].tolist()
-        taught = [False] * kept
-        for number in range(stray + 1 if stray else len(source.actions)):
-            if state.is_terminal():
-                break
-            taught.append(not state.is_chance_node() and (number > 0 or not stray))
-            actions.append(game.random_action(state, rng))
+    def _random_play(self) -> GameRecord:
+        """As many random moves as the source has."""
+        state = self._game.initial_state(self._source.start)
+        actions, taught = list[int](), list[bool]()
+        while len(actions) < len(self._source.actions) and not state.is_terminal():
+            taught.append(not state.is_chance_node())
+            actions.append(self._game.random_action(state, self._rng))
             state.apply_action(actions[-1])
-        record = GameRecord.of_moves(source.game, actions, None, STRAYED if stray else RANDOM_PLAY)
-        if split_of(record := dataclasses.replace(record, start=source.start)) == split:
-            return record.imitating(taught)
-    return source
+        return self._made_up(actions, RANDOM_PLAY).imitating(taught)
+
+    def _strayed(self) -> GameRecord:
+        """The source's moves to some point, a wild move, and a line as a search might follow it."""
+        kept = int(self._rng.choice(np.flatnonzero(self._source.targets.lengths)))
+        (state,) = self._states_at(self._source, np.array([kept]))
+        actions = [*self._source.actions[:kept].tolist(), self._wild_action(state)]
+        state.apply_action(actions[-1])
+        while len(self._advice) < self._plan.per_game and not state.is_terminal():
+            if state.is_chance_node():
+                action = self._game.random_action(state, self._rng)
+            else:
+                (advice,) = self._ask([len(actions)], [state])
+                is_wild = self._rng.random() < _WILD_SHARE
+                action = self._wild_action(state) if is_wild else advice.action
+            actions.append(action)
+            state.apply_action(action)
+        return self._made_up(actions, STRAYED)
+
+    def _wild_action(self, state: State) -> int:
+        legal = Ragged.of([self._game.legal_actions(state)])
+        odds = np.cumsum(1 + (_FORCING_ODDS - 1) * self._game.forcing([state], legal))
+        return int(legal.items[odds.searchsorted(self._rng.random() * float(odds[-1]))])
+
+    def _finished(self) -> GameRecord:
+        """The teacher plays on from the source's last position, for both sides."""
+        source, game = self._source, self._game
+        *_, state = source.states(game)
+        actions = source.actions.tolist()
+        while not state.is_terminal() and len(actions) < len(source.actions) + _LONGEST_FINISH:
+            if state.is_chance_node():
+                actions.append(game.random_action(state, self._rng))
+            else:
+                actions.append(self._ask([len(actions)], [state])[0].action)
+            state.apply_action(actions[-1])
+        if not (added := len(actions) - len(source.actions)):
+            return source
+        over = state.is_terminal() and not game.is_cut_off(state)
+        value, ending = (game.value(state), "finished") if over else (None, "no result")
+        record = GameRecord.of_moves(source.game, actions, value, ending)
+        targets = Ragged(source.targets.items, np.pad(source.targets.offsets, (0, added), "edge"))
+        return dataclasses.replace(
+            record, start=source.start, targets=targets, policy=source.policy
+        )
+
+    def _made_up(self, actions: Sequence[int], ending: str) -> GameRecord:
+        record = GameRecord.of_moves(self._source.game, actions, None, ending)
+        return dataclasses.replace(record, start=self._source.start)
+
+    def _taught(self, record: GameRecord, keep_moves: bool) -> GameRecord:
+        """With all the advice so far."""
+        targets, values = {}, {}
+        for move in np.flatnonzero(record.targets.lengths).tolist() if keep_moves else ():
+            span = record.targets.span(move)
+            targets[move] = record.targets.items[span], record.policy[span]
+        for move, (mover, advice) in self._advice.items():
+            targets[move], values[move] = (
+                (advice.actions, advice.policy),
+                side(mover) * advice.value,
+            )
+        return dataclasses.replace(record.teaching(targets, values), estimates=self._estimates())
+
+    def _estimates(self) -> Estimates | None:
+        """None unless the teacher says who will own each place."""
+        advices = [advice for _, advice in self._advice.values()]
+        owners = [advice.ownership for advice in advices if advice.ownership is not None]
+        if not owners or len(owners) < len(advices):
+            return None
+        signs = np.array([side(mover) for mover, _ in self._advice.values()])
+        return Estimates(
+            np.array(list(self._advice), np.int32),
+            (signs * [advice.margin for advice in advices]).astype(np.float16),
+            np.rint(OWNED * signs[:, None] * np.clip(owners, -1, 1)).astype(np.int8),
+        )

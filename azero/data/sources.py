@@ -15,6 +15,7 @@ from typing import IO, Any, Self
 
 from azero.base.errors import UserError
 from azero.base.files import MAX_TEXT_BYTES, read_limited
+from azero.rules.formats import LeftOut
 from azero.rules.records import Imported
 
 if sys.version_info >= (3, 14):
@@ -25,7 +26,7 @@ else:
 MAX_EXPANSION = 100  # times a file's size, over all that is unpacked from it; and at least 64 MB
 MAX_LAYERS = 4  # of archives and compression: a .tar.gz is two
 
-Reader = Callable[[IO[bytes]], Iterator[Imported | str]]
+Reader = Callable[[IO[bytes]], Iterator[Imported | LeftOut | str]]
 
 _COMPRESSIONS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".gz": gzip.open,
@@ -57,7 +58,7 @@ class Ignored:
     file: str
 
 
-Finding = Imported | Skipped | Ignored
+Finding = Imported | LeftOut | Skipped | Ignored
 
 
 class _Exhausted(Exception):
@@ -175,7 +176,7 @@ class _Counted(io.RawIOBase):
         return len(data)
 
 
-def _games(label: str, games: Iterator[Imported | str]) -> Iterator[Finding]:
+def _games(label: str, games: Iterator[Imported | LeftOut | str]) -> Iterator[Finding]:
     number = 0
     for number, game in enumerate(games, 1):
         yield Skipped(label, number, game) if isinstance(game, str) else game

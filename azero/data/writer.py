@@ -49,6 +49,7 @@ class DatasetWriter:
         self._path, self._game = path, manifest.game
         self.manifest = begun.manifest if begun else manifest  # as it was last saved
         self._growing: dict[tuple[Split, str], _Growing] = {}
+        self._full: list[tuple[tuple[Split, str], _Growing]] = []  # since the last save
         self._numbers = itertools.count(len(self.manifest.shards))
         self._saved = time.monotonic()
         if begun and not begun.manifest.finished:
@@ -57,17 +58,17 @@ class DatasetWriter:
                 if (shard := self.manifest.shards[number]).moves < _MOVES_PER_SHARD:
                     self._growing[key] = _Growing(number, begun.read(shard), shard.moves)
 
-    def add(self, records: Iterable[GameRecord]) -> None:
+    def add(self, records: Iterable[GameRecord], split: Split | None = None) -> None:
+        """Each goes to its own split, unless one is given."""
         for record in records:
-            key = split_of(record), record.game
+            key = split or split_of(record), record.game
             if key in self._growing:
                 self._growing[key].records.append(record)
                 self._growing[key].moves += len(record.actions)
             else:
                 self._growing[key] = _Growing(next(self._numbers), [record], len(record.actions))
             if self._growing[key].moves >= _MOVES_PER_SHARD:
-                self.save()
-                del self._growing[key]
+                self._full.append((key, self._growing.pop(key)))
         if time.monotonic() >= self._saved + _SAVE_SECONDS:
             self.save()
 
@@ -84,11 +85,11 @@ class DatasetWriter:
                 f"cannot write to {self._path}: {error.strerror}. It keeps "
                 f"{self.manifest.games().total():,} games, and the same command goes on from there"
             ) from None
-        self._saved = time.monotonic()
+        self._full, self._saved = [], time.monotonic()
 
     def _save_shards(self) -> tuple[Shard, ...]:
         shards = dict(enumerate(self.manifest.shards))
-        for (split, game), growing in self._growing.items():
+        for (split, game), growing in [*self._full, *self._growing.items()]:
             number, games = growing.number, len(growing.records)
             if not (self._path / MANIFEST).exists():  # before any file that it must account for
                 empty = {"game": self._game or game, "finished": False}
@@ -96,7 +97,7 @@ class DatasetWriter:
             if number not in shards or shards[number].games < games:
                 path = self._path / f"{split}-{number:06d}-{games}.npz"
                 shards[number] = save_shard(path, split, growing.records)
-        return tuple(shards.values())
+        return tuple(shards[number] for number in sorted(shards))
 
     def _commit(self, shards: tuple[Shard, ...], finished: bool) -> None:
         positions = Counter[str]()

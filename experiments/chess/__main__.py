@@ -6,6 +6,7 @@ The config names data sets, which docs/chess.md shows how to make.
 """
 
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,13 @@ import azero
 from azero.base.files import read_json_log
 from azero.base.settings import flatten
 from azero.data.accuracy import Accuracy
+from azero.players.names import parse_player
+from azero.plugins.registry import load_game
+from azero.rules.table import Table, moves_of, play
 from azero.storage.folder import RunFolder
 from experiments.budget import cpu_budget, train_for
+from experiments.chess.endings import random_ending
+from experiments.chess.importing import RATINGS, write_online_games
 from experiments.chess.referee import timed_games
 from experiments.studies import Config, elos, match, run_studies
 
@@ -71,6 +77,39 @@ def strength(config: Config, folder: Path, seed: int) -> dict[str, Any]:
     return {"sha256": azero.show_model(config["model"], "chess").sha256, **result}
 
 
+def endings(config: Config, folder: Path, seed: int) -> dict[str, Any]:
+    """The model has a king and one piece, at random places, against a bare king."""
+    game, rng, results = load_game("chess"), np.random.default_rng(seed), {}
+    black = parse_player(config["opponent"], game).build(game)
+    white = parse_player(f"{config['model']}:sims={config['simulations']}", game).build(game)
+    with black, white:
+        for piece in config["pieces"]:
+            tables = [
+                _Sided(game, random_ending(piece, "", rng), rng) for _ in range(config["games"])
+            ]
+            list(play(tables, [moves_of(black), moves_of(white)]))
+            mates = [len(t.state.history()) // 2 + 1 for t in tables if t.state.returns()[1] > 0]
+            moves = round(np.mean(mates), 1) if mates else None
+            results[piece] = {"games": len(tables), "mates": len(mates), "mean moves": moves}
+    return results
+
+
+class _Sided(Table):
+    def seat_to_move(self) -> int:
+        return int(self.state.current_player())
+
+
+def importing(config: Config, folder: Path, seed: int) -> dict[str, Any]:
+    """Games a CPU second, in one process, by the share of them that a filter keeps."""
+    file, games, results = folder / "online.pgn.zst", config["games"], {}
+    write_online_games(Path(config["source"]), file, games, np.random.default_rng(seed))
+    for number, share in enumerate([0.01, *config["shares"]]):  # the first loads the kernels
+        rating, started = round(np.interp(1 - share, [0, 1], RATINGS)), time.process_time()
+        azero.import_data(file, folder / str(number), min_rating=rating, workers=0)
+        results[str(share)] = round(games / (time.process_time() - started))
+    return results
+
+
 def clock(config: Config, folder: Path, seed: int) -> dict[str, Any]:
     """`azero uci` against itself. An illegal move raises."""
     command = [sys.executable, "-m", "azero", "uci", config["model"]]
@@ -82,4 +121,4 @@ def clock(config: Config, folder: Path, seed: int) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    run_studies(Path(__file__).parent, table, style, selfplay, strength, clock)
+    run_studies(Path(__file__).parent, table, style, selfplay, strength, endings, importing, clock)

@@ -1,5 +1,6 @@
 """`azero data label`."""
 
+import dataclasses
 import math
 import shutil
 from collections import Counter
@@ -10,11 +11,13 @@ import numpy as np
 import pytest
 
 import azero
+from azero.data.labelling import Labelling, label
 from azero.data.store import SPLITS
-from azero.learning.samples import taught_states
+from azero.learning.samples import taught_states, value_targets
 from azero.players.engine import find_program
 from azero.players.names import parse_player
 from azero.plugins.registry import load_game
+from azero.rules.records import GameRecord
 from azero_games.chess.notation import uci
 from azero_games.chess.scores import centipawns_of, mate_score, value_of
 from support.models import random_model
@@ -58,6 +61,39 @@ def test_each_game_gives_one_of_its_own_split(source, labelled):
     assert [kinds[k] / 150 for k in ("random play", "strayed")] == pytest.approx(
         [0.5, 0.2], abs=0.1
     )
+
+
+def test_kept_moves_take_the_value_of_the_next_label(source):
+    options = {"per_game": 2, "random_share": 0, "keep_moves": True, "games": 10}
+    azero.label_data(source, TEACHER, "kept", split="train", **options)
+    for old, new in zip(records_in(source, "train"), records_in("kept", "train"), strict=False):
+        first, second = np.flatnonzero(~np.isnan(new.values))
+        for move in set(range(len(old.actions))) - {first, second}:
+            assert new.target(move) == old.target(move)
+        expected = [new.values[first]] * (first + 1) + [new.values[second]] * (second - first)
+        expected += [old.returns[0]] * (len(old.actions) - second - 1)
+        assert value_targets(new, 0).tolist() == pytest.approx(expected)
+
+
+@needs("stockfish")
+def test_a_resigned_game_is_played_on_to_the_mate():
+    fen = "7k/8/5K2/8/8/8/8/R7 w - - 0 1"
+    Path("resigned.pgn").write_text(f'[FEN "{fen}"]\n\n1. Kg6 0-1\n')
+    azero.import_data("resigned.pgn", "games")
+    azero.label_data("games", "stockfish:depth=4", "out", random_share=0, finish_share=1)
+    (record,) = records_in("out")
+    assert str(taught_states(record, CHESS)[1]).startswith("R5k1/8/6K1/")  # after Kg8 and Ra8
+    assert (record.ending, record.returns, record.positions) == ("finished", (-1, 1), 3)
+
+
+def test_strays_favour_checks_and_captures():
+    fen = "4k3/8/8/8/8/8/8/R3K3 w - - 0 1"  # one check, Ra8, among fifteen moves
+    source = GameRecord.of_moves("chess", [CHESS.initial_state(fen).legal_actions()[0]], None)
+    source = dataclasses.replace(source, start=fen).imitating([True])
+    plans = (Labelling(parse_player("random", CHESS), 1, 0, 1, 0, False, s) for s in range(200))
+    moves = [label(None, plan, [source])[0].actions[0] for plan in plans]
+    check = CHESS.parse_action(CHESS.initial_state(fen), "Ra8")
+    assert moves.count(check) / 200 == pytest.approx(8 / (8 + 14), abs=0.1)
 
 
 def test_stopping_and_extending_give_the_same_labels(source, labelled):

@@ -16,7 +16,8 @@ from azero.data.filters import Filter
 from azero.data.sources import zstd
 from azero.learning.samples import encode, taught_states
 from azero.plugins.registry import load_game
-from azero_games.chess.pgn_import import read_pgn
+from azero.rules.formats import read_here
+from azero_games.chess.pgn_passages import read_pgn
 from azero_games.chess.pgn_syntax import MAX_GAME
 from support.runs import records_in
 
@@ -26,7 +27,7 @@ GAME = f'[Event "?"]\n[White "Weiß"]\n[Black "Noir"]\n[Result "1-0"]\n\n{MOVES}
 
 
 def read(text):
-    return list(read_pgn(io.BytesIO(text if isinstance(text, bytes) else text.encode())))
+    return list(read_here(read_pgn, io.BytesIO(text if isinstance(text, bytes) else text.encode())))
 
 
 def final_fen(record):

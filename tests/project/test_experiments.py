@@ -1,5 +1,6 @@
 """Each study at token size. They change process-wide settings, so each gets its own process."""
 
+import gzip
 import json
 import os
 import subprocess
@@ -262,8 +263,10 @@ def test_chess():
     azero.generate_data("chess", "random", "data", games=30, stage=(0.1, 0.1))
     random_model(load_game("chess"), blocks=0).save("model.safetensors")
     tiny = 'network.blocks = 0, learner.optimizer = "sgd", learner.batch_size = 8'
+    Path("games.pgn.gz").write_bytes(gzip.compress(b"1. e4 e5 2. Nf3 1-0\n"))
     Path("config.toml").write_text(f"""
         seed = 0
+        importing = {{ source = "games.pgn.gz", games = 600, shares = [1] }}
         clock = {{ model = "random", games = 1, seconds = 60, increment = 1 }}
         style = {{ dataset = "data", model = "model.safetensors", settings = {{ {tiny} }} }}
 
@@ -271,6 +274,13 @@ def test_chess():
         model = "model.safetensors"
         opponent = "random"
         simulations = 0
+        games = 2
+
+        [endings]
+        model = "model.safetensors"
+        opponent = "random"
+        simulations = 0
+        pieces = ["R"]
         games = 2
 
         [table]
@@ -293,4 +303,6 @@ def test_chess():
     assert results["table"]["planes"]["elo"][0] == 0
     assert results["style"]["before"]["positions"] == results["style"]["after"]["positions"] > 0
     assert results["selfplay"]["match"]["games"] == results["strength"]["games"] == 2
+    assert results["endings"]["R"]["mates"] <= results["endings"]["R"]["games"] == 2
+    assert results["importing"].keys() == {"1", "0.01"}
     assert results["clock"]["lost on time"] == 0 < results["clock"]["moves"]

@@ -16,9 +16,10 @@ from azero.base.files import check_version, decode_text
 from azero.frontends.serving.access import MAX_START
 from azero.frontends.views.endings import result_of
 from azero.plugins.catalogue import game_classes, of_all_games
+from azero.rules.formats import RecordReader, read_here
 from azero.rules.game import Game, State
 from azero.rules.game_trees import MAX_DEPTH, MAX_NODES, GameTree, Node, check_size
-from azero.rules.records import GAMES_FORMAT, GameRecord, Imported
+from azero.rules.records import GAMES_FORMAT, GameRecord
 
 MAX_GAMES = 100  # that are read from one file
 
@@ -101,10 +102,8 @@ def _collect(found: Iterator[GameTree | str], load: Loader, only: int | None) ->
     return opened
 
 
-def _read_records(
-    read: Callable[[IO[bytes]], Iterator[Imported | str]], load: Loader, file: IO[bytes]
-) -> Iterator[GameTree | str]:
-    for each in read(file):
+def _read_records(reader: RecordReader, load: Loader, file: IO[bytes]) -> Iterator[GameTree | str]:
+    for each in read_here(reader, file):
         try:
             if isinstance(each, str):
                 raise UserError(each)

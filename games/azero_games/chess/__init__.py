@@ -19,7 +19,7 @@ from azero_games.chess.graph import ArrayGraphEncoder, AttacksEncoder, GraphEnco
 from azero_games.chess.legend import LEGENDS
 from azero_games.chess.notation import action_named, reopened, state_from_fen
 from azero_games.chess.pgn import write_pgn
-from azero_games.chess.pgn_import import read_pgn
+from azero_games.chess.pgn_passages import read_pgn
 from azero_games.chess.pgn_trees import read_trees, write_tree
 from azero_games.chess.picture import picture_of
 

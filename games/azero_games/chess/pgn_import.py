@@ -1,17 +1,18 @@
 """From PGN to games whose moves are targets."""
 
 import dataclasses
+import functools
 import re
-from collections.abc import Iterator
-from typing import IO
-
-import pyspiel
+from collections.abc import Iterable
+from typing import Any
 
 from azero.base.errors import UserError
+from azero.plugins.registry import load_game
+from azero.rules.formats import LeftOut, Wanted
 from azero.rules.game import State
 from azero.rules.records import GameRecord, Imported
 from azero_games.chess.notation import play_on, reopened, state_from_fen
-from azero_games.chess.pgn_syntax import Score, scores
+from azero_games.chess.pgn_syntax import Score
 
 MAX_MOVES = 10_000
 _STANDARD = ("", "?", "standard", "chess", "normal", "regular", "fromposition", "classical")
@@ -28,17 +29,23 @@ _UNEARNED_REMARK = re.compile(
 )
 
 
-def read_pgn(file: IO[bytes]) -> Iterator[Imported | str]:
+def read_scores(scores: Iterable[Score], wanted: Wanted) -> list[Imported | LeftOut | str]:
     """Each game, or why it cannot be represented."""
-    spiel = pyspiel.load_game("chess")
-    for score in scores(file):
+    games: list[Imported | LeftOut | str] = []
+    for score in scores:
+        names, ratings = players_of(score)
         try:
-            yield score.fault or _imported(score, spiel)
+            if score.tags and not wanted(names, ratings):
+                games.append(LeftOut(names))
+            else:
+                games.append(score.fault or _played(score))
         except UserError as error:
-            yield _CUT if score.cut else str(error)
+            games.append(_CUT if score.cut else str(error))
+    return games
 
 
-def _imported(score: Score, spiel: pyspiel.Game) -> Imported:
+def _played(score: Score) -> Imported:
+    spiel = load_game("chess").spiel
     tags, state = score.tags, spiel.new_initial_state()
     check_variant(score)
     if len(score.moves) > MAX_MOVES:
@@ -65,20 +72,32 @@ def _imported(score: Score, spiel: pyspiel.Game) -> Imported:
         if score.cut:
             raise UserError(_CUT)
         value = stated_value(score, comments.get(len(actions), ""))
+    return imported(score, actions, taught, value, start)
+
+
+def imported(
+    score: Score, actions: Any, taught: Any, value: float | None, start: str = ""
+) -> Imported:
     ending = "no result" if value is None else "counted"
     record = GameRecord.of_moves("chess", actions, value, ending).imitating(taught)
-    sides = "black", "white"
-    return Imported(
-        dataclasses.replace(record, start=start),
-        len(actions),
-        tuple(tags.get(side, "") for side in sides),
-        tuple(_rating(tags.get(f"{side}elo", "")) for side in sides),
-    )
+    record = dataclasses.replace(record, start=start) if start else record
+    return Imported(record, len(actions), *players_of(score))
+
+
+def players_of(score: Score) -> tuple[tuple[str, str], tuple[int, int]]:
+    """The names and the ratings of Black and White."""
+    tag = score.tags.get
+    ratings = _rating(tag("blackelo", "")), _rating(tag("whiteelo", ""))
+    return (tag("black", ""), tag("white", "")), ratings
+
+
+def is_standard(score: Score) -> bool:
+    return re.sub(r"[\s_-]", "", score.tags.get("variant", "")).lower() in _STANDARD
 
 
 def check_variant(score: Score) -> None:
-    if re.sub(r"[\s_-]", "", variant := score.tags.get("variant", "")).lower() not in _STANDARD:
-        raise UserError(f"it is of the variant {variant[:40]!r}")
+    if not is_standard(score):
+        raise UserError(f"it is of the variant {score.tags['variant'][:40]!r}")
 
 
 def value_on_board(state: State) -> float | None:
@@ -90,7 +109,7 @@ def value_on_board(state: State) -> float | None:
 def stated_value(score: Score, last_comment: str) -> float | None:
     """A loss on time or by forfeit says nothing of the board."""
     ended = score.tags.get("termination", "").lower().rpartition(" won ")[2]  # without the name
-    if _UNEARNED.search(ended) or _UNEARNED_REMARK.search(last_comment.lower()):
+    if _UNEARNED.search(ended) or tells_of_forfeit(last_comment):
         return None
     texts = score.tags.get("result", ""), score.result
     results = (t.replace(":", "-").replace("½", "1/2").replace(" ", "") for t in texts)
@@ -98,5 +117,10 @@ def stated_value(score: Score, last_comment: str) -> float | None:
     return values.pop() if len(values) == 1 else None
 
 
+def tells_of_forfeit(comment: str) -> bool:
+    return bool(_UNEARNED_REMARK.search(comment.lower()))
+
+
+@functools.lru_cache(1 << 12)
 def _rating(text: str) -> int:
     return int(found[0]) if (found := re.match("[0-9]{1,4}", text)) else 0

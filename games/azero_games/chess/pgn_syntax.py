@@ -69,7 +69,8 @@ class Score:
         return {at: " ".join(_text(text).split()) for at, text in texts.items() if text.strip()}
 
 
-def scores(file: IO[bytes]) -> Iterator[Score]:
+def scores(file: IO[bytes], whole: bool = False) -> Iterator[Score]:
+    """`whole` says that the text is known to end between two games."""
     reader, before, line, previous = _Reader(), "", "", None
     for line, after in itertools.pairwise(itertools.chain(_lines(file), [""])):
         lost = reader.in_comment or reader.score.size > MAX_GAME
@@ -79,7 +80,7 @@ def scores(file: IO[bytes]) -> Iterator[Score]:
             yield (previous := score)
         before = line
     if reader.score.begun or reader.in_comment:
-        reader.score.cut = _is_cut(reader.score, previous, line.endswith("\n"))
+        reader.score.cut = not whole and _is_cut(reader.score, previous, line.endswith("\n"))
         yield reader.finish()
 
 
@@ -204,7 +205,7 @@ def _lines(file: IO[bytes]) -> Iterator[str]:
     text, rest = io.TextIOWrapper(stream, charset if wide else "latin-1", "replace"), ""
 
     def plain(line: str) -> str:
-        return (line if wide else decode_text(line.encode("latin-1"))).translate(_PLAIN)
+        return line.translate(_PLAIN) if wide else plain_text(line.encode("latin-1"))
 
     try:
         while line := rest + text.readline(MAX_GAME + 1):
@@ -216,6 +217,10 @@ def _lines(file: IO[bytes]) -> Iterator[str]:
     finally:
         if not text.closed:
             text.detach()
+
+
+def plain_text(data: bytes) -> str:
+    return decode_text(data).translate(_PLAIN)
 
 
 def _text(value: str) -> str:
