@@ -35,6 +35,7 @@ class PlayableGame:
     encoders: list[str]  # the default first
     pretrained: bool
     plugin: str  # its file, if a user's plug-in serves it
+    players: int
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,8 @@ def games() -> GamesResult:
             continue
         encoders = list(dict.fromkeys(encoder.name for encoder in game.all_encoders()))
         facts = game.spiel.num_distinct_actions(), game.has_chance, encoders
-        result.playable.append(PlayableGame(name, *facts, bool(game.shipped_models()), game.origin))
+        own = bool(game.shipped_models()), game.origin, game.payoffs.players
+        result.playable.append(PlayableGame(name, *facts, *own))
     return result
 
 
@@ -106,5 +108,6 @@ def _train(trial: Trial) -> str:
         run = azero.train(name, folder, steps=4, workers=0, seed=trial.seed, settings=settings)
         if run.interrupted:
             raise KeyboardInterrupt
-        azero.match(name, f"{run.model}:sims=0", "random", games=2)
+        rivals = ["random"] * (trial.game.payoffs.players - 1)
+        azero.match(name, f"{run.model}:sims=0", *rivals, games=2)
     return f"{run.steps} steps on {run.positions} positions; the model loads and plays"

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from azero.api.checks import check_games
 from azero.base.arguments import check_new_file, check_range, check_workers, pair_of
@@ -12,11 +13,13 @@ from azero.base.errors import UserError
 from azero.base.files import user_path
 from azero.cluster import open_pool
 from azero.evaluation.arena import Outcome, Pairing, forfeits, pairs_of, play_on, write_games
-from azero.evaluation.ratings.scores import Sprt, elo_of, score_interval
+from azero.evaluation.ratings.scores import Sprt, elo_of, mean_of, score_interval
 from azero.frontends.views.names import sides
 from azero.players.names import AnyPlayer, parse_player
 from azero.plugins.failures import GameFailed
 from azero.plugins.registry import load_game
+from azero.rules.game import Game
+from azero.rules.payoffs import winners
 from azero.rules.player import Player
 
 log = logging.getLogger(__name__)
@@ -48,18 +51,19 @@ class SideResult:
 
 @dataclass(frozen=True)
 class MatchResult:
-    """From the first player's side. Intervals are at 95%, and an infinite Elo is None."""
+    """Intervals are at 95%. From `wins` to `elo_interval` it is from the first player's side, and a
+    shared first place is a draw. Those are None in a puzzle, and so is an infinite Elo."""
 
     game: str
-    players: tuple[str, str]
+    players: tuple[str, ...]
     games: int
-    wins: int
-    draws: int
-    losses: int
-    score: float
-    score_interval: tuple[float, float]
+    wins: int | None
+    draws: int | None
+    losses: int | None
+    score: float | None  # its share of the first places
+    score_interval: tuple[float, float] | None
     elo: float | None
-    elo_interval: tuple[float | None, float | None]
+    elo_interval: tuple[float | None, float | None] | None
     distinct_games: int
     cut_off: int  # of the draws
     forfeits: list[dict[str, object]]
@@ -68,6 +72,9 @@ class MatchResult:
     sims_per_second: float  # of network players
     interrupted: bool
     by_side: list[SideResult]
+    mean_returns: list[float]  # of each player as named, in the game's own units
+    mean_return_intervals: list[tuple[float, float] | None]  # None after only one round
+    ahead_when_cut_off: int | None  # games of `cut_off` that it led, if the game can tell
 
 
 class MatchStopped(UserError):
@@ -79,8 +86,8 @@ class MatchStopped(UserError):
 def match(
     game: str,
     first: AnyPlayer,
-    second: AnyPlayer,
-    *,
+    second: AnyPlayer | None = None,
+    *others: AnyPlayer,
     games: int = 100,
     seed: int = 0,
     opening: int | None = None,
@@ -90,7 +97,8 @@ def match(
     address: str | None = None,
     report: Callable[[int, int], None] = lambda done, total: None,
 ) -> MatchResult:
-    """Plays random openings of `opening` moves, each twice with the sides swapped.
+    """Takes a player for each seat. Each random opening of `opening` moves is played once for each
+    rotation of the seats, with the same dice.
 
     `sprt=(elo0, elo1)` stops as soon as the test decides. `save` names a new file for the games.
     Ctrl-C returns the batches of games that are whole.
@@ -100,7 +108,9 @@ def match(
     check_workers(workers, address)
     bounds = pair_of("sprt", sprt, "two Elo differences, such as 0,30")
     test = _sprt(*bounds) if bounds else None
-    players = parse_player(first, rules), parse_player(second, rules)
+    named = [first, *([] if second is None else [second]), *others]
+    _check_seats(rules, len(named), bool(test))
+    players = tuple(parse_player(player, rules) for player in named)
     pairing = Pairing(rules.name, players, seed, opening)
     if save is not None:
         check_new_file("save", save := user_path(save))
@@ -133,19 +143,14 @@ def match(
             failure = MatchStopped(error)
         seconds = time.monotonic() - started
 
-    pairs, scores = pairs_of(outcomes), [outcome.score for outcome in outcomes]
-    score, (low, high) = sum(scores) / len(scores), score_interval(pairs)
+    by_player = zip(*(outcome.returns for outcome in outcomes), strict=True)
+    means = [mean_of(returns, len(players)) for returns in by_player]
+    pairs = pairs_of(outcomes)
     result = MatchResult(
         rules.name,
-        (players[0].name, players[1].name),
-        games=len(scores),
-        wins=scores.count(1),
-        draws=scores.count(0.5),
-        losses=scores.count(0),
-        score=score,
-        score_interval=(low, high),
-        elo=elo_of(score),
-        elo_interval=(elo_of(low), elo_of(high)),
+        tuple(player.name for player in players),
+        games=len(outcomes),
+        **_standing(rules, outcomes),
         distinct_games=len({outcome.record.actions.tobytes() for outcome in outcomes}),
         cut_off=sum(outcome.record.returns is None for outcome in outcomes),
         forfeits=forfeits(pairing, outcomes),
@@ -155,7 +160,10 @@ def match(
         seconds=seconds,
         sims_per_second=sum(outcome.simulations for outcome in outcomes) / seconds,
         interrupted=interrupted or bool(failure),
-        by_side=[_on_side(n, name, outcomes) for n, (name, _) in enumerate(sides(rules))],
+        by_side=[] if rules.payoffs.is_shared else _by_side(rules, outcomes),
+        mean_returns=[mean for mean, _ in means],
+        mean_return_intervals=[interval for _, interval in means],
+        ahead_when_cut_off=_ahead_when_cut_off(rules, pairing, outcomes),
     )
     if failure:
         failure.result = result
@@ -163,11 +171,45 @@ def match(
     return result
 
 
-def _on_side(player: int, name: str, outcomes: list[Outcome]) -> SideResult:
-    scores = [outcome.score for outcome in outcomes if outcome.number % 2 == player]
-    mean = sum(scores) / len(scores) if scores else None
-    wins, draws, losses = map(scores.count, (1, 0.5, 0))
-    return SideResult(player, name, len(scores), wins, draws, losses, mean)
+def _check_seats(game: Game, named: int, testing: bool) -> None:
+    if named != (seats := game.payoffs.players):
+        hint = " To compare several, use azero rate." if named > seats else ""
+        wanted = "one player" if seats == 1 else f"{seats} players, one for each seat"
+        raise UserError(f"a match of {game.name} takes {wanted}, not {named}.{hint}")
+    if testing and (seats != 2 or game.payoffs.is_shared):
+        raise UserError(f"--sprt compares two opponents, which {game.name} does not have")
+
+
+def _standing(game: Game, outcomes: list[Outcome]) -> dict[str, Any]:
+    names = "wins", "draws", "losses", "score", "score_interval", "elo", "elo_interval"
+    if game.payoffs.is_shared:
+        return dict.fromkeys(names)
+    scores, seats = [outcome.score for outcome in outcomes], game.payoffs.players
+    score, interval = sum(scores) / len(scores), score_interval(pairs_of(outcomes, size=seats))
+    elo, *elos = (elo_of(share, seats - 1) for share in (score, *interval))
+    return dict(zip(names, (*_counts(scores), score, interval, elo, tuple(elos)), strict=True))
+
+
+def _by_side(game: Game, outcomes: list[Outcome]) -> list[SideResult]:
+    results = []
+    for seat, (name, _) in enumerate(sides(game)):
+        scores = [o.score for o in outcomes if o.number % game.payoffs.players == seat]
+        mean = sum(scores) / len(scores) if scores else None
+        results.append(SideResult(seat, name, len(scores), *_counts(scores), mean))
+    return results
+
+
+def _ahead_when_cut_off(game: Game, pairing: Pairing, outcomes: list[Outcome]) -> int | None:
+    leads = []
+    for number, _, record, *_ in outcomes:
+        if record.returns is None and (judged := game.judge(game.replay(record.actions.tolist()))):
+            leads.append([pairing.seating(number)[seat] for seat in winners(judged)] == [0])
+    return sum(leads) if leads else None
+
+
+def _counts(scores: list[float]) -> tuple[int, int, int]:
+    """Wins, draws and losses."""
+    return scores.count(1), sum(0 < score < 1 for score in scores), scores.count(0)
 
 
 def _needed(test: Sprt, earlier: list[Outcome], batch: list[Outcome]) -> int | None:

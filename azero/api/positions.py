@@ -8,10 +8,12 @@ import numpy as np
 
 from azero.base.arguments import check_range
 from azero.base.errors import UserError, unknown
+from azero.base.points import points
 from azero.evaluation import suites
 from azero.frontends.views import marks, names
 from azero.frontends.views.analysis import Opinion, opinion_of
 from azero.frontends.views.drawing import Drawing, Panel
+from azero.frontends.views.endings import verdict
 from azero.frontends.views.graph import graph_of
 from azero.frontends.views.ownership import has_ownership, ownership
 from azero.inference.evaluator import Loaded
@@ -75,13 +77,18 @@ class Position:
 
     @property
     def mover(self) -> int | None:
-        """OpenSpiel's player 0 or 1. None if chance is to move, or the game is over."""
+        """OpenSpiel's number for the player. None if chance is to move, or the game is over."""
         return player if (player := self._state.current_player()) >= 0 else None
 
     @property
     def result(self) -> float | None:
-        """Player 0's, from -1 to 1. None until the game is over."""
-        return self._rules.value(self._state) if self._state.is_terminal() else None
+        """Player 0's entry of `returns`."""
+        return returns[0] if (returns := self.returns) else None
+
+    @property
+    def returns(self) -> tuple[float, ...] | None:
+        """Each player's result from -1 to 1, or else its score. None until the game is over."""
+        return self._rules.returns(self._state) if self._state.is_terminal() else None
 
     def play(self, moves: str | Iterable[str]) -> "Position":
         """After the moves of a list, or of one string with spaces between them."""
@@ -135,7 +142,7 @@ class Position:
         return hash(self._key())
 
     def __repr__(self) -> str:
-        sides = [self._rules.side_name(player) for player in (0, 1)]
+        sides = [self._rules.side_name(player) for player in range(self._rules.payoffs.players)]
         return f"{self._rules.draw(self._state)}\n{self._status(sides)}"
 
     def _repr_svg_(self) -> str:
@@ -164,8 +171,8 @@ class Position:
 
     def _status(self, sides: Sequence[str] = ()) -> str:
         sides = sides or self._sides()
-        if self.result is not None:
-            return f"{sides[self.result < 0]} wins" if self.result else "A draw"
+        if returns := self.returns:
+            return verdict(self._rules, returns, sides)
         return f"{'Chance' if self.mover is None else sides[self.mover]} to move"
 
     def _picture(self) -> Picture | None:
@@ -203,7 +210,7 @@ class SuitePosition(Position):
 
 @dataclass(frozen=True, repr=False)
 class Analysis(Opinion):
-    """What a model thinks of a position. Values are the mover's, from -1 to 1."""
+    """What a model thinks of a position. Values are the mover's: results, or else scores."""
 
     position: Position
     _model: Model = field(compare=False)
@@ -233,9 +240,10 @@ class Analysis(Opinion):
 
     def __repr__(self) -> str:
         width = max(len(each.move) for each in self.candidates[:_LISTED]) + 4
+        written = points if self.position._rules.payoffs.is_scored else "{:+.2f}".format
         rows = [f"{'move':<{width}} visits policy  value  line"]
         for each in self.candidates[:_LISTED]:
-            value = "" if each.value is None else f"{each.value:+.2f}"
+            value = "" if each.value is None else written(each.value)
             figures = f"{each.visits:>6} {each.policy:>6.1%} {value:>6}"
             rows.append(f"{each.move:<{width}} {figures}  {' '.join(each.line[1:])}".rstrip())
         return "\n".join([self._verdict(), *rows])
@@ -246,7 +254,9 @@ class Analysis(Opinion):
     def _verdict(self) -> str:
         mover = self.position._sides()[self.position._state.current_player()]
         certainty = "a proven" if self.proven else "an expected"
-        return f"{mover} plays {self.move}, for {certainty} score of {(1 + self.value) / 2:.0%}"
+        payoffs = self.position._rules.payoffs
+        score = payoffs.written(payoffs.score(self.value))
+        return f"{mover} plays {self.move}, for {certainty} score of {score}"
 
 
 def load_suite(name: str | Path) -> list[SuitePosition]:

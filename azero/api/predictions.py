@@ -22,7 +22,7 @@ class Prediction:
     """What a network says of a position, without any search."""
 
     move: str  # the likeliest
-    value: float  # for the mover, from -1 to 1
+    value: float  # the mover's result from -1 to 1, or else its final score
     policy: dict[str, float]  # by the names of the legal moves
     actions: list[int]  # OpenSpiel's numbers for those moves, in the same order
 

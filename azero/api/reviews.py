@@ -34,13 +34,14 @@ class ReviewedMove(Verdict):
 @dataclass(frozen=True)
 class ReviewResult:
     game: str
-    sides: list[str]  # of players 0 and 1
+    sides: list[str]  # by player
     players: list[str]
     model: str  # empty for a search without one
     simulations: int
     moves: list[ReviewedMove] = field(repr=False)
     unplayed: str  # why the review stops short of the game's end, if it does
     file: Path
+    scored: bool  # scores and losses are in points
 
 
 def review(
@@ -85,7 +86,15 @@ def review(
     write_atomically(target, write_trees([game_tree], load_game).encode(errors="replace"))
     sides, players = [side for side, _ in names.sides(game)], list(game_tree.names)
     return ReviewResult(
-        game.name, sides, players, name, settings.simulations, moves, unplayed, target
+        game.name,
+        sides,
+        players,
+        name,
+        settings.simulations,
+        moves,
+        unplayed,
+        target,
+        game.payoffs.is_scored,
     )
 
 

@@ -17,9 +17,10 @@ from azero.evaluation.arena import Pairing, forfeits, play_on, write_games
 from azero.evaluation.ratings import Results
 from azero.evaluation.ratings.elo import fit_elo
 from azero.evaluation.ratings.plots import plot_clusters, plot_elo
+from azero.evaluation.ratings.scores import mean_of
 from azero.evaluation.ratings.som import SelfOrganisingMap
 from azero.evaluation.ratings.table import Rating, to_csv
-from azero.evaluation.results import ResultStore, totals
+from azero.evaluation.results import ResultStore, Scores, totals
 from azero.players.names import AnyPlayer, PlayerSpec, parse_entrants, parse_player
 from azero.plugins.registry import load_game
 from azero.rules.game import Game
@@ -71,7 +72,7 @@ def rate(
 
     with locked(folder, "another tournament"):
         store = ResultStore(files["results"], rules.name, opening)
-        pairings = [store.pairing(a, b, seed) for a, b in _meetings(field, everyone=clusters)]
+        pairings = store.pairings(_meetings(field, everyone=clusters), seed)
         work = [(pairing, store.missing(pairing, games)) for pairing in pairings]
         done, total = 0, sum(len(numbers) for _, numbers in work)
         if total:
@@ -84,7 +85,7 @@ def rate(
 
         played = [(pairing, list(store.outcomes(pairing).values())) for pairing in pairings]
         results = store.results()
-        ratings = _ratings(field, results, zero)
+        ratings = _ratings(field, results, zero, store.scores() if rules.payoffs.is_shared else {})
         write_atomically(files["csv"], to_csv(ratings).encode())
         write_atomically(files["plot"], plot_elo(ratings, rules.name, zero.name))
         groups = None
@@ -156,7 +157,9 @@ def _series(player: PlayerSpec) -> str:
     return f"{player.run}:{options}".rstrip(":") if player.run else ""
 
 
-def _ratings(field: list[PlayerSpec], results: Results, zero: PlayerSpec) -> list[Rating]:
+def _ratings(
+    field: list[PlayerSpec], results: Results, zero: PlayerSpec, alone: Scores
+) -> list[Rating]:
     elos = fit_elo(results, zero.identity)
     points: dict[str, float] = Counter()  # type: ignore[assignment]
     games: dict[str, int] = Counter()
@@ -169,10 +172,10 @@ def _ratings(field: list[PlayerSpec], results: Results, zero: PlayerSpec) -> lis
         elo, low, high = elos[key]
         trained = history.get("steps"), history.get("seconds")
         score = points[key] / games[key]
-        ratings.append(
-            Rating(player.name, elo, (low, high), games[key], score, _series(player), *trained)
-        )
-    return sorted(ratings, key=lambda rating: -rating.elo)
+        own = list(alone[key].values()) if alone else []
+        rated = player.name, elo, (low, high), len(own) or games[key], score, _series(player)
+        ratings.append(Rating(*rated, *trained, *(mean_of(own) if own else (None, None))))
+    return sorted(ratings, key=lambda rating: -rating.strength[0])
 
 
 def _cluster(

@@ -17,6 +17,7 @@ from azero.base.files import (
 from azero.base.settings import flatten
 from azero.data.runs import open_dataset
 from azero.players.names import parse_player
+from azero.plugins.registry import load_game
 from azero.training.config import game_of, resolve
 from azero.training.preparation import limits_of, prepare
 from azero.training.settings import Values
@@ -50,10 +51,13 @@ class _Task:
         call |= {"workers": workers, "address": address}
         if train(values["game"], run, settings=values, **call).interrupted:
             raise KeyboardInterrupt
-        result = match(values["game"], run.absolute(), str(self.opponent), games=self.games)
+        payoffs = load_game(values["game"]).payoffs
+        rival = run.absolute() if payoffs.is_shared else str(self.opponent)
+        rivals = [rival] * (payoffs.players - 1)
+        result = match(values["game"], run.absolute(), *rivals, games=self.games)
         if result.interrupted:
             raise KeyboardInterrupt
-        return result.score
+        return result.mean_returns[0] if result.score is None else result.score
 
 
 def tune(

@@ -9,18 +9,21 @@ from typer import Argument, Option
 
 import azero
 from azero.base.durations import clock
+from azero.base.points import points
 from azero.cli import options
 from azero.cli.output import counting, only_results_on_stdout, print_json, print_table, printable
 
 if TYPE_CHECKING:
     from azero.api.matches import MatchResult
+    from azero.api.tournaments import RateResult
 
 
 def match(
     game: options.Game,
     first: options.Player,
-    second: Annotated[str, Argument(help="Its opponent, named in the same way.")],
-    games: Annotated[int, Option(help="Each opening is played twice, with sides swapped.")] = 100,
+    second: Annotated[str | None, Argument(help="Its opponent, unless it is a puzzle.")] = None,
+    others: Annotated[list[str] | None, Argument(help="One for each further seat.")] = None,
+    games: Annotated[int, Option(help="Each opening is played once from each seat.")] = 100,
     seed: options.Seed = 0,
     opening: options.Opening = None,
     sprt: Annotated[
@@ -45,6 +48,7 @@ def match(
                 game,
                 first,
                 second,
+                *others or [],
                 games=games,
                 seed=seed,
                 opening=opening,
@@ -107,18 +111,7 @@ def rate(
         )
     if as_json:
         return print_json(result)
-    rows = [
-        (
-            r.player,
-            f"{r.elo:.0f}",
-            "anchor" if r.player == result.anchor else "{:.0f} to {:.0f}".format(*r.elo_interval),
-            r.games,
-            f"{r.score:.1%}",
-            "" if r.seconds is None else clock(r.seconds),
-        )
-        for r in result.ratings
-    ]
-    print_table(["player", "Elo", "95% interval", "games", "score", "trained"], rows)
+    _print_ratings(result)
     for number, names in enumerate(result.clusters or [], 1):
         print(f"cluster {number}: {', '.join(names)}")
     _print_forfeits(result.forfeits)
@@ -160,26 +153,65 @@ def suite(
     return None
 
 
+def _print_ratings(result: "RateResult") -> None:
+    rows = []
+    for r in result.ratings:
+        trained = "" if r.seconds is None else clock(r.seconds)
+        if r.mean_return is None:
+            interval = (
+                "anchor"
+                if r.player == result.anchor
+                else "{:.0f} to {:.0f}".format(*r.elo_interval)
+            )
+            rows.append([r.player, f"{r.elo:.0f}", interval, r.games, f"{r.score:.1%}", trained])
+        else:
+            interval = _between(r.mean_return_interval)
+            rows.append([r.player, points(r.mean_return), interval, r.games, trained])
+    if result.ratings[0].mean_return is None:
+        print_table(["player", "Elo", "95% interval", "games", "score", "trained"], rows)
+    else:
+        print_table(["player", "mean return", "95% interval", "games", "trained"], rows)
+
+
 def _print_match(result: "MatchResult") -> None:
-    low, high = result.score_interval
-    elos = zip((result.elo, *result.elo_interval), (result.score, low, high), strict=True)
-    elo, elo_low, elo_high = (_elo(elo, score) for elo, score in elos)
-    print(f"{' against '.join(result.players)} at {result.game}")
-    print(f"games  {result.games}: {result.wins} won, {result.draws} drawn, {result.losses} lost")
-    for side in result.by_side:
-        counts = f"{side.wins} won, {side.draws} drawn, {side.losses} lost"
-        print(f"       as {printable(side.side)}: {counts}")
-    print(f"score  {result.score:.1%} (95% interval {low:.1%} to {high:.1%})")
-    print(f"Elo    {elo} ({elo_low} to {elo_high})")
+    first, *others = result.players
+    print(f"{first}{' against ' * bool(others)}{' and '.join(others)} at {result.game}")
+    _print_standing(result)
+    means = zip(result.players, result.mean_returns, result.mean_return_intervals, strict=True)
+    for number, (name, mean, interval) in enumerate(means):
+        whose = f" for {name}" * bool(others)
+        print(f"{'return' * (not number):<6} {points(mean)}{_between(interval, ' ({})')}{whose}")
     if test := result.sprt:
         verdicts = {"H1": f"accepts {test.elo1:+g} Elo", "H0": f"accepts {test.elo0:+g} Elo"}
         verdict = verdicts.get(test.verdict or "", "undecided")
         print(f"SPRT   {verdict} (LLR {test.llr:.2f}, bounds ±{test.bound:.2f})")
-    few = ": try a longer --opening" if result.distinct_games < result.games / 2 else ""
+    few = ": try a longer --opening" if others and result.distinct_games < result.games / 2 else ""
     print(f"{result.distinct_games} of the games are distinct{few}.")
     if result.cut_off:
-        print(f"{result.cut_off} were cut off at the length limit, and count as draws.")
+        counted = "as draws" if others else "with their scores so far"
+        print(f"{result.cut_off} were cut off at the length limit, and count {counted}.")
+    if result.ahead_when_cut_off is not None:
+        print(f"{first} was ahead in {result.ahead_when_cut_off} of those.")
     _print_forfeits(result.forfeits)
+
+
+def _print_standing(result: "MatchResult") -> None:
+    if result.score is None or not result.score_interval or not result.elo_interval:
+        return print(f"games  {result.games}")
+    low, high = result.score_interval
+    elos = zip((result.elo, *result.elo_interval), (result.score, low, high), strict=True)
+    elo, elo_low, elo_high = (_elo(elo, score) for elo, score in elos)
+    print(f"games  {result.games}: {result.wins} won, {result.draws} drawn, {result.losses} lost")
+    for side in result.by_side:
+        counts = f"{side.wins} won, {side.draws} drawn, {side.losses} lost"
+        print(f"       as {printable(side.side)}: {counts}")
+    even = f", where {1 / seats:.1%} is even" if (seats := len(result.players)) > 2 else ""
+    print(f"score  {result.score:.1%} (95% interval {low:.1%} to {high:.1%}){even}")
+    return print(f"Elo    {elo} ({elo_low} to {elo_high})")
+
+
+def _between(interval: tuple[float, float] | None, form: str = "{}") -> str:
+    return form.format(" to ".join(map(points, interval))) if interval else ""
 
 
 def _elo(elo: float | None, score: float) -> str:

@@ -31,7 +31,8 @@ def games(
         return print_json(result)
     rows = []
     for game in result.playable:
-        notes = ["dice" * game.chance, "pretrained" * game.pretrained, game.plugin]
+        seats = {1: "puzzle", 2: ""}.get(game.players, f"{game.players} players")
+        notes = [seats, "dice" * game.chance, "pretrained" * game.pretrained, game.plugin]
         own = ", ".join(game.encoders)
         rows.append((game.name, f"{game.actions:,}", own, ", ".join(filter(None, notes))))
     print_table(["game", "actions", "encoders", ""], rows, text=(0, 2, 3))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import azero
+from azero.base.points import points
 from azero.cli import options
 from azero.cli.output import counting, print_json, print_table, printable
 
@@ -43,14 +44,18 @@ def review(
     return None
 
 
+def _written(result: "ReviewResult", score: float, decimals: int = 0) -> str:
+    return points(score) if result.scored else f"{score:.{decimals}%}"
+
+
 def _print_moves(result: "ReviewResult") -> None:
     rows = [
         (
             move.number,
             result.sides[move.player],
             move.move + move.mark,
-            f"{move.score:.0%}",
-            f"{move.loss:.0%}" if move.loss >= 0.005 else "",
+            _written(result, move.score),
+            _written(result, move.loss) if move.loss >= 0.005 else "",
             " ".join(move.line[:6]) if move.mark else "",
         )
         for move in result.moves
@@ -68,7 +73,7 @@ def _print_sides(result: "ReviewResult") -> None:
             (
                 result.sides[player],
                 result.players[player],
-                f"{sum(move.loss for move in own) / len(own):.1%}",
+                _written(result, sum(move.loss for move in own) / len(own), 1),
                 *(sum(move.mark == mark for move in own) for mark in _KINDS),
                 ", ".join(f"{move.number} {move.move}" for move in worst),
             )

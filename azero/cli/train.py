@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 import azero
 from azero.base.durations import clock
+from azero.base.points import points
 from azero.cli import options
 from azero.cli.display import display
 from azero.cli.output import as_path, only_results_on_stdout, print_json, print_next
@@ -75,13 +76,18 @@ def train(
 
 
 def _print_farewell(result: "TrainResult", plugins: list[str] | None) -> None:
+    from azero.plugins.registry import load_game
+
     game, run = result.game, as_path(result.run)
     ending = "Interrupted and saved" if result.interrupted else "Done"
     work = f"{result.games:,} games and {result.steps:,} steps"
     print(f"\n{ending}: {work} in {clock(result.seconds)}.\nThe model is {result.model}")
+    if result.best_return is not None:
+        print(f"Its best game scored {points(result.best_return)}, and is in {result.solution}")
+    rivals = ["mcts:sims=1000"] * (load_game(game).payoffs.players - 1)
     commands = [
         ["play", game, run],
-        ["match", game, run, "mcts:sims=1000"],
+        ["match", game, run, *rivals],
         ["rate", game, f"{run}:sims=32"],
         ["train", game, "--out", run, "--time", "10m"],
     ]

@@ -102,8 +102,8 @@ def measure(
 def _compare(samples: Samples, encoder: Encoder, backend: Backend) -> np.ndarray:
     """[N] _ROW."""
     target, slots = samples.policy.astype(np.float32), encoder.layout.slots
-    picks = np.column_stack([samples.slots, np.full(len(target), slots)])  # and then the value
-    picks += (slots + 1) * np.arange(len(target))[:, None]
+    picks = np.column_stack([samples.slots, np.full(len(target), slots)])  # the mover's value
+    picks += encoder.layout.outputs * np.arange(len(target))[:, None]
     batch = backend.prepare(samples.positions)
     outputs = backend.run(batch, picks.ravel().astype(np.int32)).reshape(picks.shape)
     legal = np.arange(target.shape[1]) < samples.counts[:, None]
@@ -117,7 +117,7 @@ def _compare(samples: Samples, encoder: Encoder, backend: Backend) -> np.ndarray
     rows["chance"] = right.sum(1) / samples.counts
     rows["listed"], rows["listed_chance"] = listed, (target > 0).sum(1) / samples.counts
     rows["loss"] = (target * (np.log(np.exp(logits).sum(1, keepdims=True)) - logits)).sum(1)
-    rows["value"], rows["target"] = outputs[:, -1], samples.value
+    rows["value"], rows["target"] = outputs[:, -1], samples.value.reshape(len(rows), -1)[:, 0]
     return rows
 
 

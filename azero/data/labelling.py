@@ -50,6 +50,7 @@ class _Labeller:
         seed = [plan.seed, *source.start.encode(), *source.actions.tolist()]
         self._rng = np.random.default_rng(seed)
         self._advice: dict[int, tuple[int, Advice]] = {}  # by move, with the mover
+        self._values: dict[int, np.ndarray] = {}  # by move, and then by player
 
     def labelled(self) -> GameRecord:
         plan, source, lot = self._plan, self._source, self._rng.random()
@@ -72,6 +73,7 @@ class _Labeller:
             advices = self._teacher.advise(states, rngs)
         for move, state, advice in zip(moves, states, advices, strict=True):
             self._advice[move] = state.current_player(), advice
+            self._values[move] = advice.by_player(self._game, state)
         return advices
 
     def _sampled(self, record: GameRecord) -> GameRecord:
@@ -132,29 +134,27 @@ class _Labeller:
         if not (added := len(actions) - len(source.actions)):
             return source
         over = state.is_terminal() and not game.is_cut_off(state)
-        value, ending = (game.value(state), "finished") if over else (None, "no result")
-        record = GameRecord.of_moves(source.game, actions, value, ending)
+        returns, ending = (game.returns(state), "finished") if over else (None, "no result")
+        record = GameRecord.of_game(game, actions, returns, ending)
         targets = Ragged(source.targets.items, np.pad(source.targets.offsets, (0, added), "edge"))
         return dataclasses.replace(
             record, start=source.start, targets=targets, policy=source.policy
         )
 
     def _made_up(self, actions: Sequence[int], ending: str) -> GameRecord:
-        record = GameRecord.of_moves(self._source.game, actions, None, ending)
+        record = GameRecord.of_game(self._game, actions, None, ending)
         return dataclasses.replace(record, start=self._source.start)
 
     def _taught(self, record: GameRecord, keep_moves: bool) -> GameRecord:
         """With all the advice so far."""
-        targets, values = {}, {}
+        targets = {}
         for move in np.flatnonzero(record.targets.lengths).tolist() if keep_moves else ():
             span = record.targets.span(move)
             targets[move] = record.targets.items[span], record.policy[span]
-        for move, (mover, advice) in self._advice.items():
-            targets[move], values[move] = (
-                (advice.actions, advice.policy),
-                side(mover) * advice.value,
-            )
-        return dataclasses.replace(record.teaching(targets, values), estimates=self._estimates())
+        for move, (_, advice) in self._advice.items():
+            targets[move] = advice.actions, advice.policy
+        taught = record.teaching(targets, self._values)
+        return dataclasses.replace(taught, estimates=self._estimates())
 
     def _estimates(self) -> Estimates | None:
         """None unless the teacher says who will own each place."""

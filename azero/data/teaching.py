@@ -9,7 +9,7 @@ import numpy as np
 from azero.cluster.pool import Memory
 from azero.players.names import PlayerSpec
 from azero.plugins.registry import load_game
-from azero.rules.game import Game, side
+from azero.rules.game import Game
 from azero.rules.player import Advice, Forfeit, Player, Resignation
 from azero.rules.records import GameRecord
 from azero.rules.table import Table, moves_of, play
@@ -72,13 +72,13 @@ class _Table(Table):
         super().__init__(game, opening, rng)
         self._all_moves, self._random_share = lesson.all_moves, lesson.random_share
         self._targets: dict[int, tuple[np.ndarray, np.ndarray]] = {}
-        self._values: dict[int, float] = {}
+        self._values: dict[int, np.ndarray] = {}
 
     def label(self, advice: Advice) -> None:
         move, own = len(self.state.history()), Advice.among(advice.action, [advice.action])
         target = advice if self._all_moves else own
         self._targets[move] = target.actions, target.policy
-        self._values[move] = side(self.state.current_player()) * advice.value
+        self._values[move] = advice.by_player(self.game, self.state)
 
     def play(self, action: int) -> None:
         stray = self.rng.random() < self._random_share
@@ -88,7 +88,7 @@ class _Table(Table):
         """An engine's failure says nothing of the position, so only a resignation is a result."""
         super().forfeit(reason)
         if self.end and not isinstance(reason, Resignation):
-            self.end = self.end._replace(value=None)
+            self.end = self.end._replace(returns=None)
 
     def rewind(self, mean: float, deviation: float) -> None:
         """To a move whose share of the way through the game is drawn from a normal distribution."""

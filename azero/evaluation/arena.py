@@ -1,7 +1,8 @@
-"""Games between two players.
+"""Games between players, in rounds.
 
-Games 2k and 2k + 1 start from opening k, with the sides swapped. Each game's randomness comes from
-the seed and its own number, so the result does not depend on how games are batched or spread out.
+A round has a game for each player, with one opening and one sequence of dice, and the players
+change seats within it. Each game's randomness comes from the seed and its own number, so the result
+does not depend on how games are batched or spread out.
 """
 
 import contextlib
@@ -16,7 +17,8 @@ from azero.cluster.pool import Memory, Pool
 from azero.players.names import PlayerSpec
 from azero.plugins.failures import GameFailed, locating
 from azero.plugins.registry import load_game
-from azero.rules.game import Game, side
+from azero.rules.game import Game
+from azero.rules.payoffs import winners
 from azero.rules.player import Player
 from azero.rules.records import FORFEIT, GameRecord
 from azero.rules.table import Table, moves_of, play
@@ -27,24 +29,39 @@ _FIRST_BATCH = 32  # games
 @dataclass(frozen=True)
 class Pairing:
     game: str
-    players: tuple[PlayerSpec, PlayerSpec]
+    players: tuple[PlayerSpec, ...]  # one for each seat; or one for all, or two that share them
     seed: int
     opening_moves: int
 
-    def names(self, number: int) -> tuple[str, str]:
-        """Those of OpenSpiel's players 0 and 1 in that game."""
-        return self.players[number % 2].name, self.players[1 - number % 2].name
+    @property
+    def identities(self) -> tuple[str, ...]:
+        return tuple(player.identity for player in self.players)
+
+    def seating(self, number: int) -> list[int]:
+        """Which of the players has each of OpenSpiel's seats in that game.
+
+        Two players at a larger table take turns to sit alone against the other.
+        """
+        seats, count = load_game(self.game).payoffs.players, len(self.players)
+        if count in (1, seats):
+            return [(seat - number) % count for seat in range(seats)]
+        return [(number + (seat != number // 2 % seats)) % 2 for seat in range(seats)]
+
+    def names(self, number: int) -> tuple[str, ...]:
+        """By seat."""
+        return tuple(self.players[player].name for player in self.seating(number))
 
 
 class Outcome(NamedTuple):
     number: int
-    score: float  # for the pairing's first player: 1, 0.5 or 0
+    score: float  # the pairing's first player's share of the first place; alone, its return
     record: GameRecord
     simulations: int = 0  # since the outcome before
+    returns: tuple[float, ...] = ()  # of the pairing's players, in the game's own units
 
 
-def pairs_of(*matches: Iterable[Outcome]) -> np.ndarray:
-    """[N, 3] each opening's points, games and weight, over matches of the same two players.
+def pairs_of(*matches: Iterable[Outcome], size: int = 2) -> np.ndarray:
+    """[N, 3] each round's points, games and weight, over matches of the same `size` players.
 
     A repeated game counts towards the score, since it is that much likelier. But it is no new
     evidence, so the weights make all the games worth as much as the distinct ones.
@@ -52,19 +69,21 @@ def pairs_of(*matches: Iterable[Outcome]) -> np.ndarray:
     pairs: dict[tuple[int, int], list[float]] = defaultdict(list)
     played = []
     for match, outcomes in enumerate(matches):
-        for number, score, record, _ in outcomes:
-            pairs[match, number // 2].append(score)
-            played.append((number % 2, record.actions.tobytes()))
+        for number, score, record, *_ in outcomes:
+            pairs[match, number // size].append(score)
+            played.append((number % size, record.actions.tobytes()))
     weight = len(set(played)) / len(played)
     return np.array([(sum(pair), len(pair), weight) for pair in pairs.values()])
 
 
 def forfeits(pairing: Pairing, outcomes: Iterable[Outcome]) -> list[dict[str, object]]:
-    return [
-        {"game": number, "player": pairing.players[int(score)].name, "reason": reason}
-        for number, score, record, _ in outcomes
-        if (reason := record.ending.partition(FORFEIT)[2])
-    ]
+    found: list[dict[str, object]] = []
+    for number, _, record, *_ in outcomes:
+        if reason := record.ending.partition(FORFEIT)[2]:
+            *_, last = record.states(load_game(pairing.game))
+            player = pairing.names(number)[last.current_player()]
+            found.append({"game": number, "player": player, "reason": reason})
+    return found
 
 
 def write_games(pairing: Pairing, outcomes: Iterable[Outcome]) -> str:
@@ -115,9 +134,10 @@ def _batches(
 ) -> Iterator[Sequence[int]]:
     """The first are small, so that a match that is stopped early has something to show."""
     most = min(most, -(-len(numbers) // max(1, workers)), *(p.cls.batch for p in pairing.players))
-    start = 0
+    start, players = 0, len(pairing.players)
     while start < len(numbers):
-        size = min(most + most % 2, max(_FIRST_BATCH, 3 * start))
+        size = min(most, max(_FIRST_BATCH, 3 * start))
+        size += -size % players  # whole rounds
         yield numbers[start : start + size]
         start += size
 
@@ -142,16 +162,22 @@ def _job(memory: Memory, pairing: Pairing, numbers: Sequence[int]) -> tuple[list
 
 class _Table(Table):
     def __init__(self, game: Game, pairing: Pairing, number: int) -> None:
-        opening = np.random.default_rng([pairing.seed, 0, number // 2])
+        deal = number // len(pairing.players)
+        opening, dice = (np.random.default_rng([pairing.seed, use, deal]) for use in (0, 2))
         rng = np.random.default_rng([pairing.seed, 1, number])
-        super().__init__(game, game.match_opening(pairing.opening_moves, opening), rng)
-        self._number = number
+        super().__init__(game, game.match_opening(pairing.opening_moves, opening), rng, dice)
+        self._number, self._seating = number, pairing.seating(number)
 
     def seat_to_move(self) -> int:
-        """0 for the pairing's first player, 1 for its second."""
-        return (self.state.current_player() + self._number) % 2
+        """The mover's place in the pairing."""
+        return self._seating[self.state.current_player()]
 
     def outcome(self) -> Outcome:
+        """A game that is cut off is a draw, or else counts with the scores so far."""
         assert self.end
-        score = (1 + float(np.sign(self.end.value or 0)) * side(self._number % 2)) / 2
-        return Outcome(self._number, score, self.record())
+        game, seating = self.game, np.array(self._seating)
+        by_seat = game.best_return * np.array(self.end.returns or game.paid([self.state])[0], float)
+        returns = tuple(float(by_seat[seating == p].mean()) for p in range(seating.max() + 1))
+        best = winners(returns)
+        score = returns[0] if len(returns) == 1 else (0 in best) / len(best)
+        return Outcome(self._number, score, self.record(), returns=returns)

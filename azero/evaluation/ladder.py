@@ -1,12 +1,15 @@
 """Rating checkpoints while a run trains, and the optional gate."""
 
+import itertools
 import time
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from azero.evaluation.arena import Pairing, play_games
+import numpy as np
+
+from azero.evaluation.arena import Outcome, Pairing, play_games
 from azero.evaluation.results import ResultStore
 from azero.evaluation.settings import EvaluationSettings
 from azero.networks.model import Model
@@ -14,6 +17,7 @@ from azero.networks.runtime import compilations
 from azero.players.names import PlayerSpec, parse_player
 from azero.players.network import NetworkPlayer
 from azero.rules.game import Game
+from azero.rules.records import GameRecord
 
 _PROMOTION_SCORE = 0.75
 _EARLY_SECONDS = 120
@@ -30,6 +34,16 @@ class Evaluation:
     elo_high: float
 
 
+@dataclass(frozen=True)
+class Scoring:
+    """A checkpoint's evaluation in a puzzle."""
+
+    steps: int
+    mean_return: float
+    mean_return_low: float
+    mean_return_high: float
+
+
 def rungs(settings: EvaluationSettings, game: Game) -> list[PlayerSpec]:
     """The ladder's opponents, weakest first."""
     return [parse_player(name, game).identified(game) for name in settings.ladder or game.ladder]
@@ -42,17 +56,20 @@ def _player(settings: EvaluationSettings, name: str, model: Model) -> PlayerSpec
 class LadderEvaluator:
     """Rates the newest checkpoint, a few moves at a time, whenever its share of the time allows.
 
-    A checkpoint plays the two rungs nearest to its strength, and climbs while it wins.
+    A checkpoint plays the two rungs nearest to its strength, and climbs while it wins. In a
+    puzzle it plays alone.
     """
 
     def __init__(self, game: Game, settings: EvaluationSettings, path: Path) -> None:
         self._settings = settings
-        self._ladder = rungs(settings, game) if settings.share else []
+        self._alone = game.payoffs.is_shared
+        self._ladder = rungs(settings, game) if settings.share and not self._alone else []
+        self.solutions: deque[GameRecord] = deque()  # a puzzle's games, for the caller to take
         self._store = ResultStore(path, game.name, game.opening_moves)
-        met = {identity for players in self._store.results() for identity in players}
+        met = set() if self._alone else {name for pair in self._store.results() for name in pair}
         self._rung = max((i for i, p in enumerate(self._ladder) if p.identity in met), default=0)
         self._waiting: deque[tuple[int, Model]] = deque(maxlen=1)
-        self._work: Iterator[Evaluation | None] | None = None
+        self._work: Iterator[Evaluation | Scoring | None] | None = None
         self._started, self.seconds = time.monotonic(), 0.0
 
     def offer(self, steps: int, model: Model) -> None:
@@ -67,7 +84,7 @@ class LadderEvaluator:
         allowed = settings.share and settings.share * age + early
         return bool(self._work or self._waiting) and self.seconds < allowed
 
-    def work(self) -> Evaluation | None:
+    def work(self) -> Evaluation | Scoring | None:
         """Plays one batch of moves. Returns a rating once it has one."""
         started, compiled = time.monotonic(), compilations()
         self._work = self._work or self.rate(*self._waiting.pop())
@@ -92,22 +109,37 @@ class LadderEvaluator:
             alike[frozenset(opponents)].append(checkpoint)
         self._store.forget({name for names in alike.values() for name in names[_LINKS:]})
 
-    def rate(self, steps: int, model: Model) -> Iterator[Evaluation | None]:
+    def rate(self, steps: int, model: Model) -> Iterator[Evaluation | Scoring | None]:
         """Yields after each batch of moves, with the rating once it has one."""
+        player = _player(self._settings, f"step {steps}", model)
+        return self._score(steps, player) if self._alone else self._climb(steps, player)
+
+    def _play(self, pairing: Pairing) -> Generator[None, None, list[Outcome]]:
+        """Short games end first, so only a whole match is stored."""
+        played = []
+        for ended in play_games(pairing, self._store.missing(pairing, self._settings.games)):
+            played += ended
+            yield None
+        self._store.add(pairing, played)
+        return list(self._store.outcomes(pairing).values())
+
+    def _score(self, steps: int, player: PlayerSpec) -> Iterator[Scoring | None]:
+        from azero.evaluation.ratings.scores import mean_of  # SciPy would slow the start of a run
+
+        outcomes = yield from self._play(self._store.alone(player, seed=0))
+        self._store.forget({player.identity})
+        self.solutions += (outcome.record for outcome in outcomes)
+        mean, interval = mean_of([outcome.score for outcome in outcomes])
+        yield Scoring(steps, mean, *interval or (mean, mean))
+
+    def _climb(self, steps: int, player: PlayerSpec) -> Iterator[Evaluation | None]:
         from azero.evaluation.ratings.elo import fit_elo  # SciPy would slow the start of a run
 
         self._thin()
-        player = _player(self._settings, f"step {steps}", model)
         rung = max(0, self._rung - 1)
         while True:
             pairing = self._store.pairing(player, self._ladder[rung], seed=0)
-            # Short games end first, so only a whole match is stored.
-            played = []
-            for ended in play_games(pairing, self._store.missing(pairing, self._settings.games)):
-                played += ended
-                yield None
-            self._store.add(pairing, played)
-            scores = [outcome.score for outcome in self._store.outcomes(pairing).values()]
+            scores = [outcome.score for outcome in (yield from self._play(pairing))]
             score = sum(scores) / len(scores)
             score = score if pairing.players[0] is player else 1 - score
             elo = fit_elo(self._store.results(), self._ladder[0].identity).get(player.identity)
@@ -124,6 +156,14 @@ def gate_score(
 ) -> float:
     """The candidate's score against the published weights. No rating is ever derived from it."""
     players = _player(settings, "candidate", candidate), _player(settings, "published", published)
-    pairing = Pairing(game.name, players, seed, game.opening_moves)
-    batches = play_games(pairing, range(settings.gate_games))
-    return sum(outcome.score for ended in batches for outcome in ended) / settings.gate_games
+
+    def scores(*players: PlayerSpec) -> np.ndarray:
+        pairing = Pairing(game.name, players, seed, game.opening_moves)
+        batches = play_games(pairing, range(settings.gate_games))
+        return np.array(
+            [o.score for o in sorted(itertools.chain(*batches), key=lambda o: o.number)]
+        )
+
+    if game.payoffs.is_shared:  # with the same dice, the higher score wins
+        return float(np.mean(1 + np.sign(scores(players[0]) - scores(players[1]))) / 2)
+    return float(scores(*players).mean())

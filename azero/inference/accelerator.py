@@ -32,7 +32,7 @@ class Accelerator:
         )
         start = game.random_opening(0, np.random.default_rng(0))
         self._filler = encoder.pack(encoder.observe([start]))  # [1, C] a valid input, to pad with
-        self.outputs = encoder.layout.slots + 1  # of each row
+        self.outputs = encoder.layout.outputs  # of each row
         self._picks_a_row = self.outputs if self.outputs <= _ALL_SLOTS else _SOME_SLOTS
         self.set_weights(model.weights)
 
@@ -85,7 +85,7 @@ def _compiled(
     parts: tuple[type, ...],
 ) -> tuple[Callable, Callable]:
     """Shared by all models of one shape, so that a tournament of checkpoints compiles once."""
-    encoder = encoding(game.spiel)
+    encoder = game.encoder_of(encoding)
     network = Network(settings, encoder.layout)
 
     def forward(weights: Weights, packed: jax.Array, picks: jax.Array) -> jax.Array:

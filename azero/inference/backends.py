@@ -1,7 +1,7 @@
-"""Where a network runs. Axes: B positions, P policy slots, T numbers asked for.
+"""Where a network runs. Axes: B positions, T numbers asked for.
 
-A network's output is [B, P + 1]: every logit, and then the value. The search needs few of those,
-so it asks for them by their flat indices, its `picks`.
+A network's output is [B, layout.outputs]: every logit, and then the values. The search needs few of
+those, so it asks for them by their flat indices, its `picks`.
 """
 
 import functools

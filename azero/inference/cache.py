@@ -1,6 +1,7 @@
 """A fixed-size cache of network outputs, shared between the symmetric images of a position.
 
-Axes: B positions, D numbers in a position, T legal actions in the batch, P policy slots.
+Axes: B positions, D numbers in a position, T legal actions in the batch, P policy slots,
+V values of a position.
 """
 
 import numpy as np
@@ -8,23 +9,23 @@ import numpy as np
 from azero.base.kernels import kernel
 from azero.rules.encoder import Symmetries
 
-ENTRY = np.dtype([("key", "u8"), ("start", "i8"), ("value", "f4")], align=True)
+ENTRY = np.dtype([("key", "u8"), ("start", "i8")])
 LOGIT = np.dtype([("slot", "i4"), ("logit", "f4")])
-_LOGITS_PER_ENTRY = 16
+_LOGITS_PER_ENTRY = 17
 BYTES_PER_ENTRY = ENTRY.itemsize + _LOGITS_PER_ENTRY * LOGIT.itemsize
 _WAYS = 4  # places for a key; with one, collisions cost 7% more evaluations
 
 
 class EvaluationCache:
-    """A hash table of values, whose entries point into a ring of logits."""
+    """A hash table, whose entries point into a ring of outputs: V values, and then the logits."""
 
-    def __init__(self, symmetries: Symmetries, entries: int) -> None:
-        self._symmetries = symmetries
+    def __init__(self, symmetries: Symmetries, entries: int, values: int = 1) -> None:
+        self._symmetries, self._values = symmetries, values
         size, slots = symmetries.sources.shape[1], symmetries.slots.shape[1]
         salts = np.random.default_rng(0).integers(2**64, size=size + slots, dtype=np.uint64) | 1
         self._position_salts, self._slot_salts = salts[:size], salts[size:]
         self._entries = np.zeros(entries, ENTRY)
-        self._ring = np.zeros(max(entries * _LOGITS_PER_ENTRY, slots), LOGIT)
+        self._ring = np.zeros(max(entries * _LOGITS_PER_ENTRY, slots + values), LOGIT)
         self._dense = np.zeros(slots, np.float32)
         self._written = 0  # logits, ever
         self.clear()
@@ -46,8 +47,9 @@ class EvaluationCache:
     def look_up(
         self, keys: np.ndarray, slots: np.ndarray, offsets: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Logits [T], values [B], and the rows that were not found."""
-        return _look_up(self._entries, self._ring, self._written, self._dense, keys, slots, offsets)
+        """Logits [T], values [B, V], and the rows that were not found."""
+        tables = self._entries, self._ring, self._written, self._dense
+        return _look_up(*tables, keys, slots, offsets, self._values)
 
     def store(
         self,
@@ -118,8 +120,9 @@ def _look_up(
     keys: np.ndarray,
     slots: np.ndarray,
     offsets: np.ndarray,
+    width: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    logits, values = np.empty(len(slots), np.float32), np.empty(len(keys), np.float32)
+    logits, values = np.empty(len(slots), np.float32), np.empty((len(keys), width), np.float32)
     missed = np.ones(len(keys), np.bool_)
     for b, key in enumerate(keys):
         if len(entries) == 0:
@@ -127,12 +130,15 @@ def _look_up(
         entry = entries[_place(key, entries)]
         if entry.key == key and written - entry.start <= len(ring):
             at = entry.start % len(ring)
+            for k in range(width):
+                values[b, k] = ring[at].logit
+                at = at + 1 if at + 1 < len(ring) else 0
             for _ in range(offsets[b], offsets[b + 1]):
                 dense[ring[at].slot] = ring[at].logit
                 at = at + 1 if at + 1 < len(ring) else 0
             for i in range(offsets[b], offsets[b + 1]):
                 logits[i] = dense[slots[i]]
-            values[b], missed[b] = entry.value, False
+            missed[b] = False
     return logits, values, np.flatnonzero(missed)
 
 
@@ -153,9 +159,12 @@ def _store(
     at = written % len(ring)
     for b in rows:
         entry = entries[_place(keys[b], entries)]
-        entry.key, entry.start, entry.value = keys[b], written, values[b]
+        entry.key, entry.start = keys[b], written
+        for k in range(values.shape[1]):
+            ring[at].logit = values[b, k]
+            at = at + 1 if at + 1 < len(ring) else 0
         for i in range(offsets[b], offsets[b + 1]):
             ring[at].slot, ring[at].logit = slots[i], logits[i]
             at = at + 1 if at + 1 < len(ring) else 0
-        written += offsets[b + 1] - offsets[b]
+        written += values.shape[1] + offsets[b + 1] - offsets[b]
     return written

@@ -97,7 +97,7 @@ class Channel:
 
     def _connect(self, position_bytes: int) -> Buffers:
         # Pages that are never touched take no memory, so the worst case costs nothing.
-        room = Room(self._most, position_bytes, self._most * (self._encoder.layout.slots + 1))
+        room = Room(self._most, position_bytes, self._most * self._encoder.layout.outputs)
         with _nameless_memory() as memory:
             memory.truncate(room.size)
             self._socket.connect(self._address)

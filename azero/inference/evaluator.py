@@ -45,26 +45,26 @@ class NetworkEvaluator:
 
     def resize_cache(self, entries: int) -> None:
         """It also empties it."""
-        self._cache = EvaluationCache(self.encoder.symmetries, entries)
+        self._cache = EvaluationCache(self.encoder.symmetries, entries, self.encoder.layout.values)
 
     def forget(self) -> None:
         """Call it when the backend's weights have changed."""
         self._cache.clear()
 
     def evaluate(self, states: Sequence[State], legal: Ragged) -> tuple[np.ndarray, np.ndarray]:
-        offsets = legal.offsets
+        offsets, layout = legal.offsets, self.encoder.layout
         positions, slots = self.encoder.encode(states, legal)
         keys, positions, slots = self._cache.canonical(positions, slots, offsets)
         logits, values, missed = self._cache.look_up(keys, slots, offsets)
         self.requests += len(states)
         if len(missed):
-            distinct, picks = _picks(missed, keys, slots, offsets, self.encoder.layout.slots)
+            distinct, picks = _picks(missed, keys, slots, offsets, layout.slots, layout.values)
             if not _fill_in(self._run(positions[distinct], picks), missed, offsets, logits, values):
                 if not all(np.isfinite(x).all() for x in arrays_of(self.encoder.inputs(positions))):
                     raise BrokenRule("an encoder must give finite numbers")
                 raise Diverged("the network's output is NaN or infinite")
             self._cache.store(distinct, keys, slots, offsets, logits, values)
-        return logits, values
+        return logits, values if layout.value_shape else values[:, 0]
 
     def _run(self, positions: np.ndarray, picks: np.ndarray) -> np.ndarray:
         batch, started = self.backend.prepare(positions), time.perf_counter()
@@ -94,22 +94,27 @@ class Loaded:
         odds = np.exp(logits - np.maximum.reduceat(logits, starts)[rows])
         policies, no_visits = odds / np.add.reduceat(odds, starts)[rows], np.zeros(0, np.int32)
         results = []
-        for row, value in enumerate(values.tolist()):
+        for row, expected in enumerate(self.game.expected(states, values)):
             actions, policy = legal.items[legal.span(row)], policies[legal.span(row)]
-            best = int(actions[policy.argmax()])
-            results.append(SearchResult(best, actions, policy, no_visits, value, False))
+            best, value = int(actions[policy.argmax()]), expected.item(states[row].current_player())
+            results.append(SearchResult(best, actions, policy, no_visits, value, False, expected))
         return results
 
 
 @kernel
 def _picks(
-    rows: np.ndarray, keys: np.ndarray, slots: np.ndarray, offsets: np.ndarray, value_slot: int
+    rows: np.ndarray,
+    keys: np.ndarray,
+    slots: np.ndarray,
+    offsets: np.ndarray,
+    value_slot: int,
+    values: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """One of the rows for each distinct key, and where in their outputs to find every row's own.
 
-    A row's picks are its legal logits, and then its value.
+    A row's picks are its legal logits, and then its values.
     """
-    distinct, picks = np.empty_like(rows), np.empty(len(slots) + len(rows), np.int32)
+    distinct, picks = np.empty_like(rows), np.empty(len(slots) + values * len(rows), np.int32)
     table = np.full(2 * len(rows) + 1, -1)  # open addressing: places in `distinct`
     found = picked = 0
     for row in rows:
@@ -119,12 +124,13 @@ def _picks(
         if table[at] < 0:
             table[at], distinct[found] = found, row
             found += 1
-        first = table[at] * (value_slot + 1)
+        first = table[at] * (value_slot + values)
         for i in range(offsets[row], offsets[row + 1]):
             picks[picked] = first + slots[i]
             picked += 1
-        picks[picked] = first + value_slot
-        picked += 1
+        for k in range(values):
+            picks[picked] = first + value_slot + k
+            picked += 1
     return distinct[:found], picks[:picked]
 
 
@@ -142,6 +148,7 @@ def _fill_in(
         for i in range(offsets[row], offsets[row + 1]):
             logits[i] = picked[at]
             at += 1
-        values[row] = picked[at]
-        at += 1
+        for k in range(values.shape[1]):
+            values[row, k] = picked[at]
+            at += 1
     return bool(np.isfinite(picked.sum()))

@@ -19,6 +19,7 @@ from azero.networks.model import Model
 from azero.networks.network import Weights
 from azero.networks.onnx_graphs import named_inputs, with_constants
 from azero.networks.quantisation import Range, constants, quantised
+from azero.rules.encoder import Layout
 from azero.rules.game import Game
 from azero.rules.graphs import Inputs, arrays_of
 
@@ -60,7 +61,8 @@ class Int8Predictor(Predictor):
         self._constants = weights | constants(self._convolutions, weights, ranges)
         self.is_exact = False
         self._open_again()
-        if not _close(np.concatenate(outputs), np.concatenate(list(map(self._forward, parts)))):
+        rough = np.concatenate(list(map(self._forward, parts)))
+        if not _close(np.concatenate(outputs), rough, self._layout):
             self.is_exact = True
             self._open_again()
 
@@ -88,11 +90,12 @@ class Int8Predictor(Predictor):
         return Session(with_constants(graph, self._constants))
 
 
-def _close(exact: np.ndarray, rough: np.ndarray) -> bool:
-    """Both are [B, P + 1]."""
-    logs = [x[:, :-1] - np.logaddexp.reduce(x[:, :-1], 1, keepdims=True) for x in (exact, rough)]
+def _close(exact: np.ndarray, rough: np.ndarray, layout: Layout) -> bool:
+    """Both are [B, layout.outputs]."""
+    logits = [x[:, : layout.slots] for x in (exact, rough)]
+    logs = [x - np.logaddexp.reduce(x, 1, keepdims=True) for x in logits]
     divergence = (np.exp(logs[0]) * (logs[0] - logs[1])).sum(1).mean()
-    value_error = np.abs(exact[:, -1] - rough[:, -1]).mean()
+    value_error = np.abs(exact - rough)[:, layout.slots :].mean() / (layout.unit or 1)
     return bool(divergence <= _MOST_DIVERGENCE and value_error <= _MOST_VALUE_ERROR)
 
 

@@ -12,6 +12,7 @@ from azero.rules.encoder import Encoder
 from azero.rules.game import Game, State
 from azero.rules.generic_encoder import GenericEncoder
 from azero.rules.legend import Legend
+from azero.rules.payoffs import Payoffs
 
 CARD_FORMAT = 1
 _MEANINGS = {
@@ -37,6 +38,9 @@ def card_of(
     policy: dict[str, Any] = {"slots": encoder.layout.slots, "description": legend.policy}
     if isinstance(encoder, GenericEncoder):
         policy["slot_of_action"] = encoder.slot_of_action.tolist()
+    outputs = {each.name: _tensor(each, legend) for each in graph.output}
+    if not game.payoffs.is_duel:
+        outputs["value"]["description"] = _meaning_of_values(game.payoffs)
     return {
         "format": CARD_FORMAT,
         "game": game.name,
@@ -47,10 +51,16 @@ def card_of(
         "search": model.play.model_dump(),
         "encoder": {"name": encoder.name, "version": encoder.version, "description": legend.about},
         "inputs": {each.name: _tensor(each, legend) for each in graph.input},
-        "outputs": {each.name: _tensor(each, legend) for each in graph.output},
+        "outputs": outputs,
         "policy": policy,
         "vectors": [_sample(game, encoder, state) for state in samples],
     }
+
+
+def _meaning_of_values(payoffs: Payoffs) -> str:
+    what = "points still to come" if payoffs.is_scored else "result, from -1 to 1,"
+    others = ", and then those of the players with the next numbers, going round"
+    return f"The expected {what} of the player to move{others * (payoffs.players > 1)}."
 
 
 def _tensor(tensor: onnx.ValueInfoProto, legend: Legend) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""A network on a CPU, for batches of any size. Axes: B positions, P policy slots."""
+"""A network on a CPU, for batches of any size. Axes: B positions."""
 
 import functools
 import itertools
@@ -39,7 +39,7 @@ class Predictor(ABC):
         """One part, whose size is one of `buckets`."""
 
     def __call__(self, inputs: Inputs) -> np.ndarray:
-        """[B, P + 1]: every logit, and then the value."""
+        """[B, layout.outputs]: every logit, and then the values."""
         parts, done = [], 0
         while done < len(inputs):
             size = self._bucket(len(inputs) - done)

@@ -20,7 +20,7 @@ _TAKEN = "policy", "value", "next_policy", "margin", "ownership", "fresh_policy"
 
 
 class Played(NamedTuple):
-    """One game, for `Loss.targets`. Each value is that of the position's mover, from -1 to 1."""
+    """One game, for `Loss.targets`. Each value is the final return of the position's mover."""
 
     states: list[State]  # [N]
     values: np.ndarray  # [N] the search's; NaN where none ran
@@ -29,12 +29,12 @@ class Played(NamedTuple):
 
 
 class Sample(NamedTuple):
-    """One position in training, as JAX arrays. Values are the mover's, from -1 to 1."""
+    """One position in training, as JAX arrays. Values are the mover's."""
 
     logits: Any  # [K] the network's; -1e9 in the padding
     legal: Any  # [K] False in the padding
     policy: Any  # [K] the policy target; 0 in the padding
-    value_logit: Any  # the network's value is its tanh
+    value_logit: Any  # the network's value is its tanh; for a score, see `values_of`
     value: Any  # the value target, or 0
     has_value: Any  # whether there is one
     prediction: Any  # [S] the network's, for this loss

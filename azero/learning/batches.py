@@ -47,7 +47,7 @@ class Batch(NamedTuple):
     inputs: Inputs
     policy: Policy
     next_policy: Policy
-    value: np.ndarray  # [B] float32
+    value: np.ndarray  # [B, *layout.value_shape] float32
     scores: Scores | None
     targets: np.ndarray  # [B, S] float32: those of the added losses
     shapes: Shapes

@@ -37,6 +37,18 @@ def value_loss(value_logit: jax.Array, target: jax.Array) -> jax.Array:
     return jnp.where(jnp.isnan(target), 0.0, loss)
 
 
+def score_loss(value_logit: jax.Array, target: jax.Array) -> jax.Array:
+    """For the value sinh(value_logit), and a target of any size; 0 for a NaN target.
+
+    It reads as half the squared error of the logit. But that would be least below the mean of
+    scores that vary, so its gradient is the value's own error, relative to the value's size.
+    """
+    fixed, score = jax.lax.stop_gradient(value_logit), jnp.nan_to_num(target)
+    slope = jnp.tanh(fixed) - score / jnp.cosh(fixed)
+    loss = (fixed - jnp.arcsinh(score)) ** 2 / 2 + slope * (value_logit - fixed)
+    return jnp.where(jnp.isnan(target), 0.0, loss)
+
+
 def ownership_loss(
     logits: jax.Array,  # [cells or nodes]
     places: jax.Array,  # [O] those that can be owned

@@ -9,7 +9,14 @@ import numpy as np
 
 from azero.base.errors import UserError
 from azero.learning.added_losses import Loss, Sample, losses_of
-from azero.learning.losses import entropy, legal_logits, ownership_loss, policy_loss, value_loss
+from azero.learning.losses import (
+    entropy,
+    legal_logits,
+    ownership_loss,
+    policy_loss,
+    score_loss,
+    value_loss,
+)
 from azero.learning.settings import LearnerSettings
 from azero.networks.layers import Outputs, dense_layer
 from azero.networks.network import Network, Weights
@@ -52,9 +59,11 @@ class Objective:
 
     def __call__(self, outputs: Outputs, batch: Any, weights: Weights) -> tuple[Any, Metrics]:
         """The total, and each of its terms with the diagnostics."""
+        unit = batch.shapes.layout.unit
+        of_value, target = (score_loss, batch.value / unit) if unit else (value_loss, batch.value)
         losses = {
             "policy_loss": jax.vmap(policy_loss)(outputs.logits, *batch.policy),
-            "value_loss": jax.vmap(value_loss)(outputs.value_logit, batch.value),
+            "value_loss": jax.vmap(of_value)(outputs.value_logit, target),
         }
         if self._settings.next_policy_weight and outputs.next_logits is not None:
             next_policy = outputs.next_logits, *batch.next_policy
@@ -69,12 +78,13 @@ class Objective:
         means = {name: loss.mean() for name, loss in losses.items()}
         total = sum(self._shares[name] * mean for name, mean in means.items())
 
-        decided = jnp.abs(batch.value) > _DECIDED
+        value_logit, value = _movers(outputs.value_logit), _movers(batch.value)
+        decided = jnp.abs(value) > (np.inf if unit else _DECIDED)  # a score names no winner
         return total, means | {
             "policy_entropy": entropy(jax.nn.softmax(logits)).mean(),
             "policy_kl": means["policy_loss"] - entropy(batch.policy.target).mean(),
             "decided": decided.mean(),
-            "called_right": (decided & (outputs.value_logit * batch.value > 0)).mean(),
+            "called_right": (decided & (value_logit * value > 0)).mean(),
         }
 
 
@@ -85,12 +95,18 @@ def readable(metrics: Metrics) -> dict[str, float]:
     return figures | ({"value_accuracy": right / decided} if decided else {})
 
 
+def _movers(values: jax.Array) -> jax.Array:
+    """[B], from values that may have an axis for the players."""
+    return values.reshape(len(values), -1)[:, 0]
+
+
 def _added_losses(
     added: Sequence[Loss], outputs: Outputs, logits: jax.Array, batch: Any, weights: Weights
 ) -> Metrics:
     """[B] for each."""
     losses, start = {}, 0
-    value = outputs.value_logit, jnp.nan_to_num(batch.value), ~jnp.isnan(batch.value)
+    own = _movers(batch.value)
+    value = _movers(outputs.value_logit), jnp.nan_to_num(own), ~jnp.isnan(own)
     for loss in added:
         target, start = batch.targets[:, start : start + loss.size], start + loss.size
         prediction = _prediction(loss, outputs, weights) if loss.size else target

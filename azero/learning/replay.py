@@ -94,7 +94,7 @@ class ReplayBuffer:
     def _ring(self, board: str) -> "_Ring":
         if board not in self._rings:
             game = load_game(board)
-            encoder = type(self._encoder)(game.spiel)
+            encoder = game.encoder_of(type(self._encoder))
             self._rings[board] = _Ring(game, encoder, self._settings.capacity)
         return self._rings[board]
 

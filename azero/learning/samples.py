@@ -1,6 +1,7 @@
 """From games to training samples.
 
-Axes: N samples, D numbers in a position, K legal actions, O places that can be owned.
+Axes: N samples, D numbers in a position, K legal actions, O places that can be owned,
+M moves of a game, Q players.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,6 +12,7 @@ import numpy as np
 from azero.learning.added_losses import Loss, Played, targets_of
 from azero.rules.encoder import Encoder
 from azero.rules.game import Game, State
+from azero.rules.payoffs import Returns
 from azero.rules.records import OWNED, GameRecord
 
 _GAMES_AT_ONCE = 256  # bounds the states alive while games are encoded
@@ -23,7 +25,7 @@ class Samples(NamedTuple):
     counts: np.ndarray  # [N] legal actions; the columns past it are padding
     slots: np.ndarray  # [N, K] of the legal actions
     policy: np.ndarray  # [N, K] float16
-    value: np.ndarray  # [N] float32; NaN if there is no target
+    value: np.ndarray  # [N, *layout.value_shape] float32, as from `Game.to_come`; NaN if none
     followed: np.ndarray  # [N] bool: the next sample is this game's next move
     margin: np.ndarray  # [N] float16; NaN without a played-out game or a teacher's estimate
     ownership: np.ndarray  # [N, O] int8, from OWNED to -OWNED; known where the margin is
@@ -36,19 +38,21 @@ class Samples(NamedTuple):
         return self._replace(slots=np.pad(self.slots, padding), policy=np.pad(self.policy, padding))
 
 
-def value_targets(record: GameRecord, td_lambda: float, final: float | None = None) -> np.ndarray:
-    """[M] player 0's TD(lambda) return over the search values: 1 is the result alone.
+def value_targets(record: GameRecord, td_lambda: float, final: Returns | None = None) -> np.ndarray:
+    """[M, Q] the TD(lambda) returns over the search values: 1 is the result alone.
 
     `final` stands in for the result. A game without one ends in its last search value instead, and
     never counts as a draw.
     """
-    target = final if final is not None else record.returns[0] if record.returns else np.nan
-    targets = []
-    for value in record.values[::-1].tolist():
-        if value == value:  # a search ran
-            target = value + td_lambda * (target - value) if target == target else value
-        targets.append(target)
-    return np.array(targets[::-1], np.float32)
+    ends, columns = final or record.returns or (np.nan,) * record.players, []
+    for target, values in zip(ends, record.values_by_player[::-1].T.tolist(), strict=True):
+        targets = []
+        for value in values:
+            if value == value:  # a search ran
+                target = value + td_lambda * (target - value) if target == target else value
+            targets.append(target)
+        columns.append(targets[::-1])
+    return np.array(columns, np.float32).T
 
 
 def encode(
@@ -92,9 +96,9 @@ def _samples_of(
         if losses:
             added.append(targets_of(losses, _played(record, own, state)))
         played_out = record.ending == "finished" and state.is_terminal()
-        final = game.utility(state, margin_weight) if played_out and margin_weight else None
+        final = game.returns(state, margin_weight) if played_out and margin_weight else None
         if margin_weight == 1 and not played_out:
-            final = np.nan  # a resignation has no margin
+            final = (np.nan,) * record.players  # a resignation has no margin
         if played_out and scored:
             margins[number], owners[number] = game.margin(state), OWNED * game.ownership(state)
         values.append(value_targets(record, td_lambda, final)[taught])
@@ -132,7 +136,7 @@ def _samples_of(
         counts.astype(np.int32),
         slots,
         policy,
-        np.concatenate(values) * signs,
+        game.to_come(states, np.concatenate(values)),
         np.concatenate(followed),
         margins * signs,
         owners * signs[:, None],
@@ -143,6 +147,7 @@ def _samples_of(
 def _played(record: GameRecord, states: list[State], end: State) -> Played:
     """Its states are copies, since a plug-in may play on from them."""
     movers = np.array([state.current_player() for state in states])
-    values = record.values[record.targets.lengths > 0].astype(np.float32) * (1 - 2 * movers)
-    results = np.array(record.returns or (np.nan, np.nan))[movers]
+    values = record.values_by_player[np.flatnonzero(record.targets.lengths), movers]
+    values = values.astype(np.float32)
+    results = np.array(record.returns or (np.nan,) * record.players)[movers]
     return Played([state.clone() for state in states], values, results, end.clone())

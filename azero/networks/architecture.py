@@ -78,7 +78,7 @@ class BoardHeads(nnx.Module):
     """They suit any board size, provided that the encoder gives its moves a place on the board."""
 
     def add_heads(self, channels: int, layout: Layout) -> None:
-        self.value = Head(2 * channels, 2 * channels, 1)
+        self.value = Head(2 * channels, 2 * channels, layout.values)
         self.cell_policy = policy_head(channels, channels, layout.cell_slots)
         # Where no move has a cell, the policy must read the whole board, which fixes its size.
         seen = 2 * channels if layout.cell_slots else layout.cells * channels
@@ -100,13 +100,13 @@ class BoardHeads(nnx.Module):
 
 class FlatHeads(nnx.Module):
     def add_heads(self, width: int, layout: Layout) -> None:
-        self.value = Head(width, width // 2, 1)
+        self.value = Head(width, width // 2, layout.values)
         self.policy = Head(width, width, POLICIES * layout.slots)
 
     def heads(self, x: jax.Array) -> Outputs:
         """From [B, C]."""
         logits = self.policy(x).reshape(len(x), -1, POLICIES)
-        return Outputs(logits[..., 0], self.value(x)[:, 0], logits[..., 1], features=x)
+        return Outputs(logits[..., 0], self.value.values(x), logits[..., 1], features=x)
 
 
 class _WithHeads(nnx.Module):

@@ -87,7 +87,7 @@ class DCNN(Architecture):
         self.graph = _Branch(options, layout, fused) if layout.graph and options.blocks else None
         self.cell_policy = None if self.pooled else policy_head(width, width, layout.cell_slots)
         self.global_policy = None if self.pooled else policy_head(width, width, layout.global_slots)
-        self.value = Head(width, width, 1)  # the paper has none
+        self.value = Head(width, width, layout.values)  # the paper has none
         self.reads_graph = self.graph is not None
 
     def __call__(self, inputs: Graphs | jax.Array) -> Outputs:

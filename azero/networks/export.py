@@ -7,12 +7,12 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import onnx
 from jax.interpreters.partial_eval import dce_jaxpr
 from onnx import helper, numpy_helper
 
+from azero.networks.layers import values_of
 from azero.networks.network import Network, Weights
 from azero.networks.onnx_graphs import named_inputs
 from azero.networks.translation import NotExportable, Tensor, Translator, element_type
@@ -29,9 +29,9 @@ def export(network: Network, example: Inputs) -> onnx.ModelProto:
 
 
 def public_outputs(network: Network, weights: Weights, inputs: Inputs) -> dict[str, jax.Array]:
-    """[B, P] logits and [B] values, under their names in `export_for_any_batch`."""
+    """[B, P] logits, and the values, under their names in `export_for_any_batch`."""
     outputs = network(weights, inputs)
-    return {"logits": outputs.logits, "value": jnp.tanh(outputs.value_logit)}
+    return {"logits": outputs.logits, "value": values_of(outputs.value_logit, network.layout.unit)}
 
 
 def export_for_any_batch(network: Network, example: Inputs) -> onnx.ModelProto:

@@ -74,7 +74,7 @@ class GraphNetwork(Architecture):
         self.stem = Conv(layout.shape[-1], channels) if hybrid else None
         self.blocks = options.board_blocks() if hybrid else None
         fused = 2 * channels if hybrid else channels
-        self.value = Head(2 * fused, 2 * channels, 1)
+        self.value = Head(2 * fused, 2 * channels, layout.values)
         self.cell_policy = policy_head(fused, channels, layout.cell_slots)
         self.node_policy = policy_head(fused, channels, graph.node_slots)
         edge_inputs = 2 * fused + graph.edge_features + graph.relations

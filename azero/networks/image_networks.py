@@ -30,7 +30,7 @@ class _ImageNetwork(Architecture):
 
     def __init__(self, options: Size, layout: Layout, rngs: nnx.Rngs) -> None:
         self.policy = _LastLayer(options.channels, POLICIES * layout.cell_slots)
-        self.value = _LastLayer(options.channels, 1)
+        self.value = _LastLayer(options.channels, layout.values)
 
     def trunk(self, x: jax.Array) -> jax.Array:
         """[H, W, B, planes] -> [H, W, B, C]."""
@@ -39,7 +39,8 @@ class _ImageNetwork(Architecture):
     def __call__(self, planes: jax.Array) -> Outputs:
         x = self.trunk(jnp.moveaxis(planes, 0, 2))
         logits = jnp.moveaxis(self.policy.out(x), 2, 0).reshape(len(planes), -1, POLICIES)
-        value = self.value.out(x).mean((0, 1, 3))
+        planes = self.value.out(x)
+        value = planes.mean((0, 1, 3) if planes.shape[3] == 1 else (0, 1))
         return Outputs(logits[..., 0], value, logits[..., 1], features=x.mean((0, 1)))
 
 

@@ -24,7 +24,7 @@ class Outputs(NamedTuple):
     """What a network gives for a batch. Only the first two are required."""
 
     logits: jax.Array  # [B, P], legal or not
-    value_logit: jax.Array  # [B]; the mover's value is its tanh
+    value_logit: jax.Array  # [B, *layout.value_shape]; see `values_of`
     next_logits: jax.Array | None = None  # [B, P] for the move after this one
     # If the layout is scored; likewise for the mover, and before a tanh:
     margin_logit: jax.Array | None = None  # [B]
@@ -43,7 +43,14 @@ class Outputs(NamedTuple):
     ) -> "Outputs":
         """From the `Head.policies` of each run of slots, and the value head with its input."""
         logits, next_logits = (jnp.concatenate(policy, 1) for policy in zip(*parts, strict=True))
-        return cls(logits, value(features)[:, 0], next_logits, margin, ownership, features)
+        return cls(logits, value.values(features), next_logits, margin, ownership, features)
+
+
+def values_of(value_logit: jax.Array, unit: float) -> jax.Array:
+    """A result is the logit's tanh. A score is its sinh, in that unit, which has no bound."""
+    if not unit:
+        return jnp.tanh(value_logit)
+    return unit / 2 * (jnp.exp(value_logit) - jnp.exp(-value_logit))
 
 
 class Weight(nnx.Param):
@@ -134,6 +141,10 @@ class Head(nnx.Module):
 
     def __call__(self, x: jax.Array) -> jax.Array:
         return self.out(nnx.relu(self.hidden(x)))
+
+    def values(self, x: jax.Array) -> jax.Array:
+        """[B, C] -> [B, outputs], or [B] if there is one."""
+        return y[:, 0] if (y := self(x)).shape[1] == 1 else y
 
     def policies(self, x: jax.Array) -> list[jax.Array]:
         """[B, ..., C] -> [B, slots] for each policy: apart, so that one not used costs nothing."""

@@ -11,7 +11,7 @@ from flax import nnx
 from azero.base.errors import UserError
 from azero.networks.catalogue import BUILT_IN, architecture_of, completed, options_of
 from azero.networks.convolution import MAX_SIDE, transform_kernel
-from azero.networks.layers import Conv, Outputs, Weight
+from azero.networks.layers import Conv, Outputs, Weight, values_of
 from azero.networks.runtime import on_accelerator
 from azero.networks.settings import NetworkSettings, Precision
 from azero.rules.encoder import Layout
@@ -80,9 +80,9 @@ class Network:
         return outputs, _arrays(nnx.state(module, nnx.Not(nnx.Any(nnx.Param, nnx.RngState))))
 
     def predict(self, weights: Weights, inputs: Any) -> jax.Array:
-        """[B, P + 1] what a search needs: every logit, and then the mover's value."""
+        """[B, layout.outputs] what a search needs: every logit, and then the values."""
         outputs = self(weights, inputs)
-        return jnp.column_stack([outputs.logits, jnp.tanh(outputs.value_logit)])
+        return jnp.column_stack([outputs.logits, values_of(outputs.value_logit, self.layout.unit)])
 
     def output_shapes(self) -> Outputs:
         """For a batch of two. It raises if they are not what the layout asks for."""
@@ -117,11 +117,13 @@ class Network:
             inputs = inputs.planes
         dtype, count = weights[self._first_parameter].dtype, len(inputs)
         outputs = module(jax.tree.map(lambda x: x if x.dtype == "i4" else x.astype(dtype), inputs))
-        wanted = (count, self.layout.slots), (count,)
+        wanted = (count, self.layout.slots), (count, *self.layout.value_shape)
         if not isinstance(outputs, Outputs) or tuple(map(jnp.shape, outputs[:2])) != wanted:
+            values = "".join(f" {size}" for size in self.layout.value_shape)
             raise UserError(
                 f"the architecture {self.architecture.name!r} must return azero.Outputs, with "
-                f"logits of shape (batch, {self.layout.slots}) and a value_logit of shape (batch,)"
+                f"logits of shape (batch, {self.layout.slots}) and a value_logit of shape "
+                f"(batch,{values})"
             )
         return jax.tree.map(jnp.float32, outputs)
 

@@ -10,7 +10,8 @@ from pydantic import Field
 
 from azero.base.errors import UserError, unknown
 from azero.base.settings import Settings
-from azero.players.minimax import Minimax, TooLarge
+from azero.players.minimax import MaxN, Minimax, TooLarge
+from azero.players.rollouts import Rollouts
 from azero.rules.game import Game, State
 from azero.rules.player import Advice, RulePlayer, SerialPlayer
 from azero.search.settings import MAX_SIMULATIONS
@@ -27,7 +28,10 @@ class RandomPlayer(RulePlayer):
 
 
 class RolloutPlayer(SerialPlayer):
-    """OpenSpiel's own MCTS with random rollouts: a yardstick that no change to azero can move."""
+    """OpenSpiel's own MCTS with random rollouts: a yardstick that no change to azero can move.
+
+    Where that cannot play, `Rollouts` does the same.
+    """
 
     batch = _SLOW_BATCH
 
@@ -36,6 +40,8 @@ class RolloutPlayer(SerialPlayer):
         uct: float = Field(math.sqrt(2), ge=0)
 
     def move(self, state: State, rng: np.random.Generator) -> int:
+        if not self._is_for_openspiel():
+            return self._rolled_out(state, rng).action
         seeds = rng.integers(2**31, size=2).tolist()
         if not type(state).__module__.startswith("pyspiel"):  # rules in Python would crash `step`
             return self._search(state, seeds).action
@@ -44,8 +50,17 @@ class RolloutPlayer(SerialPlayer):
         return int(action) if allowed else self._search(state, seeds).action
 
     def advise(self, states: Sequence[State], rngs: Sequence[np.random.Generator]) -> list[Advice]:
+        if not self._is_for_openspiel():
+            return list(map(self._rolled_out, states, rngs))
         seeds = (rng.integers(2**31, size=2).tolist() for rng in rngs)
         return list(map(self._search, states, seeds))
+
+    def _is_for_openspiel(self) -> bool:
+        game, payoffs = self.game, self.game.payoffs
+        return payoffs.is_duel or (not payoffs.is_scored and type(game).returns is Game.returns)
+
+    def _rolled_out(self, state: State, rng: np.random.Generator) -> Advice:
+        return Rollouts(self.game, self.options.uct, rng).search(state, self.options.sims)
 
     def _bot(self, rollout_seed: int, tree_seed: int) -> pyspiel.MCTSBot:
         spiel, options = self.game.spiel, self.options
@@ -75,7 +90,10 @@ class RolloutPlayer(SerialPlayer):
 
 
 class AlphaBetaPlayer(RulePlayer):
-    """Depth-limited alpha-beta. Without a heuristic, it sees only wins and losses."""
+    """Depth-limited alpha-beta. Without a heuristic, it sees only wins and losses.
+
+    In games other than duels it is max-n, which sees the scores so far and prunes nothing.
+    """
 
     batch = _SLOW_BATCH
 
@@ -92,10 +110,13 @@ class AlphaBetaPlayer(RulePlayer):
         self._heuristic, self._depth = heuristics[name], options.depth
 
     def move(self, state: State, rng: np.random.Generator) -> int:
-        return Minimax(self.game, self._heuristic).choose(state, self._depth, rng)
+        return self._search().choose(state, self._depth, rng)
 
     def best_moves(self, state: State) -> Sequence[int]:
-        return Minimax(self.game, self._heuristic).best_moves(state, self._depth)
+        return self._search().best_moves(state, self._depth)
+
+    def _search(self) -> Minimax | MaxN:
+        return Minimax(self.game, self._heuristic) if self.game.payoffs.is_duel else MaxN(self.game)
 
 
 class PerfectPlayer(RulePlayer):
@@ -113,9 +134,9 @@ class PerfectPlayer(RulePlayer):
 
 
 @functools.cache
-def solver(game: Game) -> Minimax:
+def solver(game: Game) -> Minimax | MaxN:
     """A search that has solved the game, and remembers how."""
-    search = Minimax(game, max_nodes=MAX_SOLVED_NODES)
+    search = (Minimax if game.payoffs.is_duel else MaxN)(game, max_nodes=MAX_SOLVED_NODES)
     try:
         _probe(game)
         search.value(game.initial_state(), math.inf)

@@ -18,7 +18,7 @@ class FunctionPlayer(SerialPlayer):
 
     def move(self, state: State, rng: np.random.Generator) -> int:
         action = self.options.function(state.clone())  # it may try moves on its copy
-        check_move(self.options.name, state, action)
+        check_move(self.options.name, self.game, state, action)
         return int(action)
 
     def fingerprint(self) -> bytes:

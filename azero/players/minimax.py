@@ -1,6 +1,7 @@
 """Minimax with alpha-beta pruning and a transposition table; expectimax at chance nodes.
 
 Scores are player 0's. A finished game outweighs any heuristic, and a sooner win scores higher.
+Games other than duels have `MaxN`.
 """
 
 import math
@@ -91,3 +92,36 @@ class Minimax:
             if self._prune and alpha >= beta:
                 break
         return best
+
+
+class MaxN:
+    """Each mover takes the first of the moves that are best for itself."""
+
+    def __init__(self, game: Game, *, max_nodes: float = math.inf) -> None:
+        self._game, self.max_nodes, self.nodes = game, max_nodes, 0
+        self._known: dict[tuple[Hashable, float], np.ndarray] = {}
+
+    def choose(self, state: State, depth: float, rng: np.random.Generator) -> int:
+        return int(rng.choice(self.best_moves(state, depth)))
+
+    def best_moves(self, state: State, depth: float) -> list[int]:
+        actions, mover = self._game.legal_actions(state), state.current_player()
+        own = np.array([self.value(state.child(action), depth - 1)[mover] for action in actions])
+        return np.array(actions)[np.isclose(own, own.max(), 1e-9, 1e-12)].tolist()
+
+    def value(self, state: State, depth: float) -> np.ndarray:
+        """[players] the returns, looking `depth` moves ahead."""
+        game, self.nodes = self._game, self.nodes + 1
+        if self.nodes > self.max_nodes:
+            raise TooLarge
+        if state.is_terminal():
+            return np.array(game.returns(state))
+        if depth <= 0:
+            return game.paid([state])[0]
+        if state.is_chance_node():
+            outcomes = game.searched_outcomes(state)
+            return np.sum([odds * self.value(state.child(a), depth) for a, odds in outcomes], 0)
+        if (key := (game.key(state), depth)) not in self._known:
+            values = (self.value(state.child(a), depth - 1) for a in game.legal_actions(state))
+            self._known[key] = max(values, key=lambda value: value[state.current_player()])
+        return self._known[key]

@@ -60,4 +60,5 @@ class NetworkPlayer(Player):
         return [result.action for result in self.analyse(states)]
 
     def advise(self, states: Sequence[State], rngs: Sequence[np.random.Generator]) -> list[Advice]:
-        return [Advice(r.action, r.actions, r.policy, r.value) for r in self.analyse(states)]
+        results = self.analyse(states)
+        return [Advice(r.action, r.actions, r.policy, r.value, values=r.values) for r in results]

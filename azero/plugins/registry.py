@@ -86,10 +86,10 @@ def _load(text: str, cls: type[Game]) -> Game:
     defaults = types[family].parameter_specification
     parameters = {key: _parameter(cls, key, value, defaults) for key, value in given.items()}
     spiel = pyspiel.load_game(family, parameters)
-    if reason := unsuitable(spiel, has_encoder=bool(cls.encoders)):
+    if reason := unsuitable(spiel, cls):
         raise Unsuitable(
-            f"{_place(cls)}{text} is unsuitable: it has {reason}. azero plays two-player, "
-            "zero-sum, turn-taking games of perfect information.",
+            f"{_place(cls)}{text} is unsuitable: it has {reason}. azero plays turn-taking "
+            "games of perfect information.",
             reason,
         )
     return cls(spiel, _shortest_name(spiel, parameters, defaults))
@@ -116,20 +116,19 @@ def _parameter(cls: type[Game], key: str, value: Any, defaults: dict[str, Any]) 
     return value
 
 
-def unsuitable(spiel: pyspiel.Game, has_encoder: bool) -> str:
+def unsuitable(spiel: pyspiel.Game, cls: type[Game]) -> str:
     """Why AlphaZero cannot play a game; empty if it can."""
-    kind, players = spiel.get_type(), spiel.num_players()
+    kind = spiel.get_type()
     sequential = kind.dynamics == _Type.Dynamics.SEQUENTIAL
     faults = {
         "simultaneous moves": not sequential,
         "hidden information": sequential
         and kind.information != _Type.Information.PERFECT_INFORMATION,
-        f"{players} player{'s' * (players != 1)}": players != 2,
     }
+    sampled = kind.chance_mode == _Type.ChanceMode.SAMPLED_STOCHASTIC
     lesser_faults = {
-        "returns that do not sum to zero": kind.utility != _Type.Utility.ZERO_SUM,
-        "chance moves with unknown odds": kind.chance_mode == _Type.ChanceMode.SAMPLED_STOCHASTIC,
-        "no observation tensor or encoder": not (kind.provides_observation_tensor or has_encoder),
+        "chance moves with unknown odds": sampled and not cls.repeatable,
+        "no observation tensor or encoder": not (kind.provides_observation_tensor or cls.encoders),
     }
     found = [f for f in faults if faults[f]] or [f for f in lesser_faults if lesser_faults[f]]
     return " and ".join(found)

@@ -2,12 +2,13 @@
 
 import functools
 import itertools
-import math
 import random
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple, Self
+
+import numpy as np
 
 from azero.base.errors import UserError
 from azero.plugins.catalogue import game_class
@@ -56,10 +57,11 @@ def _replays(record: GameRecord) -> bool:
     if record.ending != "finished" or not record.returns:
         return True
     # Games that were stored before azero mended a game's returns have OpenSpiel's.
-    values = game.value(state), state.returns()[0] / game.spiel.max_utility()
-    return state.is_terminal() and any(
-        math.isclose(v, record.returns[0], abs_tol=1e-3) for v in values
-    )
+    found = [game.returns(state)]
+    if game.payoffs.is_duel:
+        found.append(tuple(own / game.spiel.max_utility() for own in state.returns()))
+    same = (len(r) == record.players and np.allclose(r, record.returns, 1e-5, 1e-3) for r in found)
+    return state.is_terminal() and any(same)
 
 
 @functools.cache
@@ -87,4 +89,4 @@ def _random_game(game: Game, rng: random.Random) -> Iterator[list[float]]:
         yield [int(state.current_player()), *actions, *(round(float(p), 6) for p in odds.values())]
         state.apply_action(actions[int(rng.random() * len(actions))])  # `random` never changes
     if state.is_terminal():
-        yield [round(float(state.returns()[0]), 6) + 0.0]
+        yield [round(float(own), 6) + 0.0 for own in state.returns()[: game.payoffs.outputs]]

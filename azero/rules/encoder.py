@@ -32,6 +32,9 @@ class Layout(NamedTuple):
     graph: GraphLayout | None = None
     scored: bool = False  # the network also learns the final margin, and who will own each place
     frames: int = 1  # the planes are those of so many positions, the oldest first
+    # `Game.encoder` sets these two:
+    values: int = 1  # that the network gives: the mover's, and any of the players after it
+    unit: float = 0.0  # the size of a typical score; 0 where values are results, from -1 to 1
 
     @property
     def cells(self) -> int:
@@ -54,6 +57,16 @@ class Layout(NamedTuple):
     @property
     def slots(self) -> int:
         return self.first_global_slot + self.global_slots
+
+    @property
+    def outputs(self) -> int:
+        """The numbers that a search gets from the network: every logit, and then the values."""
+        return self.slots + self.values
+
+    @property
+    def value_shape(self) -> tuple[int, ...]:
+        """Of one position's values. A single one has no axis."""
+        return (self.values,) if self.values > 1 else ()
 
     def blank(self, count: int) -> Inputs:
         """That many inputs of the right shape."""

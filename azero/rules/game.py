@@ -1,8 +1,10 @@
 """An OpenSpiel game, and what is known about it beyond the rules."""
 
 import contextlib
+import functools
 import operator
 import os
+import random
 import sys
 import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
@@ -14,17 +16,20 @@ import pyspiel
 
 from azero.base.errors import UserError, unknown
 from azero.base.ragged import Ragged
-from azero.rules.encoder import Encoder
+from azero.rules.encoder import Encoder, Layout
 from azero.rules.formats import Formats
 from azero.rules.generic_encoder import GenericEncoder, with_symmetries
 from azero.rules.legend import Legend
 from azero.rules.menus import Menus
 from azero.rules.notation import Notation
+from azero.rules.payoffs import Payoffs, Returns
 
 State: TypeAlias = pyspiel.State
 Heuristic: TypeAlias = Callable[[State], float]  # an unfinished state's worth to player 0
 
 MAX_MOVES = 2000  # in a match or a random game, chance's included; a longer one is cut off
+_MAX_SCORED_MOVES = 100_000  # where a longer game means a higher score
+_SAMPLED_GAMES, _SAMPLED_MOVES = 32, 20_000  # of `Game.random_scores`, at most
 SHIPPED_MODELS = "pretrained*.safetensors"
 _STDERR = threading.RLock()  # two threads that hid it in turns could leave it hidden
 
@@ -49,6 +54,8 @@ class Game(Notation, Formats, Menus):
     """The least and greatest value of OpenSpiel parameters."""
     cheap_moves: ClassVar[bool] = False
     """Whether the search does better to make some states twice than to keep all in memory."""
+    repeatable: ClassVar[bool] = False
+    """Whether the same actions give the same game, though OpenSpiel declares sampled chance."""
     stage_moves = 0
     """The length of a stage in `validate`; 0 for a tenth of the data's typical game."""
 
@@ -57,8 +64,17 @@ class Game(Notation, Formats, Menus):
         self.name = name  # the shortest game string
         self.family = spiel.get_type().short_name
         self.parameters = spiel.get_parameters()
-        self.best_return = spiel.max_utility()
+        self.payoffs = Payoffs.of(spiel)
+        self.best_return = spiel.max_utility()  # what a result of 1 is in the game's own units
+        if not self.payoffs.is_duel:
+            widest = max(spiel.max_utility(), -spiel.min_utility())
+            self.best_return = 1.0 if self.payoffs.is_scored else widest
         self.has_chance = spiel.max_chance_outcomes() > 0
+        if self.payoffs.is_shared and self.opening_moves == Game.opening_moves:
+            self.opening_moves = 0  # random moves would only spoil the score
+        self.max_moves = MAX_MOVES
+        if self.payoffs.is_scored:  # each move may have chance's after it
+            self.max_moves = min(MAX_MOVES + 2 * spiel.max_game_length(), _MAX_SCORED_MOVES)
 
     @classmethod
     def files(cls, pattern: str) -> list[Path]:
@@ -81,7 +97,15 @@ class Game(Notation, Formats, Menus):
 
     def encoder(self, name: str = "", version: int | None = None) -> Encoder:
         """The named encoder, or the default one."""
-        return self.encoder_class(name, version)(self.spiel)
+        return self.encoder_of(self.encoder_class(name, version))
+
+    def encoder_of(self, cls: type[Encoder]) -> Encoder:
+        """Its layout also says which values a network must give for this game."""
+        encoder, payoffs = cls(self.spiel), self.payoffs
+        if not payoffs.is_duel and isinstance(getattr(encoder, "layout", None), Layout):
+            unit = float(np.abs(self.random_scores).mean() or 1) if payoffs.is_scored else 0.0
+            encoder.layout = encoder.layout._replace(values=payoffs.outputs, unit=unit)
+        return encoder
 
     def encoder_class(self, name: str = "", version: int | None = None) -> type[Encoder]:
         encoders = self.all_encoders()
@@ -107,6 +131,12 @@ class Game(Notation, Formats, Menus):
         """In ascending order. A game may allow fewer than OpenSpiel does, but never none."""
         return state.legal_actions()
 
+    def allows(self, state: State, action: int, leniently: bool = False) -> bool:
+        """`leniently`, it also allows whatever OpenSpiel does."""
+        if leniently and action in state.legal_actions():
+            return True
+        return action in self.legal_actions(state)
+
     def all_legal_actions(self, states: Sequence[State]) -> Ragged:
         """`legal_actions` of each. A game that narrows them may have a faster way."""
         narrowed = type(self).legal_actions is not Game.legal_actions
@@ -115,6 +145,10 @@ class Game(Notation, Formats, Menus):
     def searched_actions(self, states: Sequence[State]) -> Ragged:
         """Those that a search considers. A game may leave out legal ones that cannot be better."""
         return self.all_legal_actions(states)
+
+    def searched_outcomes(self, state: State) -> list[tuple[int, float]]:
+        """Those of a chance node, with their odds. A game may join outcomes that play on alike."""
+        return state.chance_outcomes()
 
     def forcing(self, states: Sequence[State], legal: Ragged) -> np.ndarray:
         """In line with `legal.items`: 1 for a move that forces a reply, and 0 for a quiet one."""
@@ -125,8 +159,48 @@ class Game(Notation, Formats, Menus):
         raise UserError(f"{self.family} cannot go on after its end")
 
     def value(self, state: State) -> float:
-        """Player 0's return in a terminal state, scaled to [-1, 1]."""
+        """Player 0's return in a terminal state: a result from -1 to 1, or else its score."""
         return state.returns()[0] / self.best_return
+
+    def returns(self, state: State, margin_weight: float = 0.0) -> Returns:
+        """Likewise for every player. A duel's may have that share of the margin."""
+        if self.payoffs.is_duel:
+            value = self.utility(state, margin_weight)
+            return 0.0 + value, 0.0 - value
+        return tuple(own / self.best_return for own in state.returns())
+
+    def paid(self, states: Sequence[State]) -> np.ndarray:
+        """[states, players] float32: the scores so far. A result is paid only at the end."""
+        if self.payoffs.is_scored and states:
+            return np.array([state.returns() for state in states], np.float32)
+        return np.zeros((len(states), self.payoffs.players), np.float32)
+
+    def expected(self, states: Sequence[State], outputs: np.ndarray) -> np.ndarray:
+        """[states, players]: the returns to expect, from a network's values of those states."""
+        movers = np.array([state.current_player() for state in states])
+        return self.paid(states) + self.payoffs.by_player(outputs, movers)
+
+    def to_come(self, states: Sequence[State], returns: np.ndarray) -> np.ndarray:
+        """The inverse of `expected`: the values that a network should give."""
+        movers = np.array([state.current_player() for state in states])
+        return self.payoffs.as_outputs(returns - self.paid(states), movers)
+
+    @functools.cached_property
+    def random_scores(self) -> np.ndarray:
+        """[games, players] of fixed random play: the size of a score, which declared bounds often
+        miss by far. Stored models depend on how these games are played."""
+        rng, scores, moves = random.Random(0), list[list[float]](), 0  # its `random` never changes
+        while len(scores) < _SAMPLED_GAMES and moves < _SAMPLED_MOVES:
+            state = self.initial_state()
+            while not state.is_terminal() and state.move_number() < MAX_MOVES:
+                if state.is_chance_node():
+                    actions, odds = zip(*state.chance_outcomes(), strict=True)
+                else:
+                    actions, odds = tuple(state.legal_actions()), None
+                state.apply_action(rng.choices(actions, odds)[0])
+            scores.append(state.returns())
+            moves += state.move_number()
+        return np.array(scores, float)
 
     def margin(self, state: State) -> float:
         """Player 0's lead in points in a terminal state, scaled to [-1, 1]."""
@@ -145,9 +219,9 @@ class Game(Notation, Formats, Menus):
         """Whether a terminal state was ended by a length limit, and so has no real result.
 
         By default that is a draw at `max_game_length`, unless the last move was the only one left,
-        as it is when a board fills up.
+        as it is when a board fills up. A score counts however the game has ended.
         """
-        if self.value(state):
+        if self.payoffs.is_scored or any(self.returns(state)):
             return False
         horizon = self.parameters.get("horizon", self.parameters.get("max_game_length"))
         if horizon is not None:
@@ -161,6 +235,11 @@ class Game(Notation, Formats, Menus):
         before = self.replay(actions[: turns[-1] - state.move_number()], start)
         return len(self.legal_actions(before)) > 1
 
+    def judge(self, state: State) -> Returns | None:
+        """Results by who is ahead, for a game of self-play that is cut off. Where weak players
+        never reach an end, they are all that there is to learn from."""
+        return None
+
     def walk(
         self, actions: Iterable[int], start: str = "", recorded: int = 0, check: bool = True
     ) -> Iterator[State]:
@@ -173,8 +252,9 @@ class Game(Notation, Formats, Menus):
         for number, action in enumerate(actions, 1):
             if number <= recorded and state.is_terminal():
                 state = self.reopen(state)
-            legal = type(state).legal_actions if number <= recorded else self.legal_actions
-            if check and (state.is_terminal() or action not in legal(state)):
+            if check and (
+                state.is_terminal() or not self.allows(state, action, number <= recorded)
+            ):
                 raise UserError(f"move {number} (action {action}) is illegal in {self.name}")
             yield state
             state.apply_action(action)
@@ -208,7 +288,7 @@ class Game(Notation, Formats, Menus):
     def random_game(self, rng: np.random.Generator, casual: bool = False) -> State:
         """Its last state, which is terminal unless the game was too long."""
         state, move = self.initial_state(), self.casual_action if casual else self.random_action
-        while not state.is_terminal() and state.move_number() < MAX_MOVES:
+        while not state.is_terminal() and state.move_number() < self.max_moves:
             state.apply_action(move(state, rng))
         return state
 
@@ -225,14 +305,15 @@ class Game(Notation, Formats, Menus):
         return state
 
     def match_opening(self, moves: int, rng: np.random.Generator) -> State:
-        """Where a pair of match games starts. A game that can tell may keep it balanced."""
+        """Where a round of match games starts. A game that can tell may keep it balanced."""
         return self.random_opening(moves, rng)
 
     # For classical players
 
     def key(self, state: State) -> Hashable:
         """Equal for states with the same future. The move number rules out cycles."""
-        key = state.move_number(), state.current_player(), str(state)
+        paid = state.returns() if self.payoffs.is_scored else ()
+        key = state.move_number(), state.current_player(), str(state), *paid
         # A horizon may count the players' moves alone, which no board shows.
         return (key, sum(m.player >= 0 for m in state.full_history())) if self.has_chance else key
 
@@ -250,7 +331,7 @@ def draw_outcomes(
 
 
 def side(player: int) -> int:
-    """The factor between player 0's value and `player`'s."""
+    """In a duel, the factor between player 0's value and `player`'s."""
     return 1 - 2 * player
 
 

@@ -2,10 +2,12 @@
 
 import dataclasses
 import json
+import math
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from azero.base.errors import UserError
+from azero.rules.payoffs import Returns
 from azero.rules.records import GameRecord
 
 if TYPE_CHECKING:
@@ -47,12 +49,13 @@ class Node:
 class GameTree:
     game: str
     nodes: list[Node]  # the first is the root, which has no move
-    names: tuple[str, str] = ("", "")  # of players 0 and 1
-    value: float | None = None  # player 0's return, if the game was decided on the board
+    names: tuple[str, ...] = ("", "")  # by player
+    value: float | None = None  # in a duel: player 0's return, if it was decided on the board
     ending: str = "no result"
     result: str = ""  # in the file's own words
     title: str = ""  # such as its event and date
     tags: dict[str, str] = field(default_factory=dict)  # the file's, where its format has them
+    returns: Returns | None = None  # in other games, in place of `value`
 
     def __post_init__(self) -> None:
         parents = [node.parent for node in self.nodes]
@@ -60,6 +63,15 @@ class GameTree:
             raise UserError("a game's first node is its root, and each other follows its parent")
         if self.value is not None and not -1 <= self.value <= 1:
             raise UserError("a game's value is from -1 to 1")
+        if not all(map(math.isfinite, self.returns or ())):
+            raise UserError("a game's returns are finite numbers")
+
+    def ended(self, game: "Game", returns: Returns | None, ending: str) -> "GameTree":
+        if game.payoffs.is_duel:
+            return dataclasses.replace(self, value=returns[0] if returns else None, ending=ending)
+        if returns and len(returns) != game.payoffs.players:
+            raise UserError(f"{game.name} has returns for {game.payoffs.players} players")
+        return dataclasses.replace(self, returns=returns, ending=ending)
 
     @classmethod
     def of_record(cls, game: "Game", record: GameRecord, **facts: Any) -> "GameTree":
@@ -67,8 +79,7 @@ class GameTree:
         states = game.walk(actions, record.start, len(actions))
         for parent, (action, state) in enumerate(zip(actions, states, strict=False)):
             nodes.append(Node.of_move(game, state, action, parent))
-        value = record.returns[0] if record.returns else None
-        return cls(game.name, nodes, value=value, ending=record.ending, **facts)
+        return cls(game.name, nodes, **facts).ended(game, record.returns, record.ending)
 
     def children(self) -> list[list[int]]:
         """Of each node."""
@@ -92,7 +103,9 @@ class GameTree:
                 break
             actions += node.actions
         record = GameRecord.of_moves(self.game, actions, self.value, self.ending)
-        return dataclasses.replace(record, start=self.nodes[0].start)
+        return dataclasses.replace(
+            record, start=self.nodes[0].start, returns=self.returns or record.returns
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"nodes": [node.to_dict() for node in self.nodes]}

@@ -31,9 +31,10 @@ class GenericEncoder(Encoder):
         super().__init__(spiel)
         shape, actions = self.shape(), spiel.num_distinct_actions()
         board, size = _board_of(shape, actions), math.prod(shape)
-        kinds, self.slot_of_action = self.placement(*board) if board else no_placement(actions)
-        cells = math.prod(board)
-        self.layout = Layout((*board, size // cells + 2), kinds, actions - kinds * cells)
+        kinds, self.slot_of_action = self.placement(*board) if board else no_placement(spiel)
+        cells, self.players = math.prod(board), spiel.num_players()
+        self.planes = size // cells  # of features; then comes one for each player
+        self.layout = Layout((*board, self.planes + self.players), kinds, actions - kinds * cells)
 
     def shape(self) -> Sequence[int]:
         """That of a state's features, with the planes first."""
@@ -53,14 +54,14 @@ class GenericEncoder(Encoder):
             "number x beyond -1 to 1 becomes sign(x) * (1 + ln|x|). All are rounded to float16.",
             "The slot of OpenSpiel's action a for player p is slot_of_action[p][a].",
             [
-                *(f"Feature {n} of the observation" for n in range(self.layout.shape[-1] - 2)),
-                *(f"1 everywhere if player {player} is to move" for player in (0, 1)),
+                *(f"Feature {n} of the observation" for n in range(self.planes)),
+                *(f"1 everywhere if player {n} is to move" for n in range(self.players)),
             ],
         )
 
     def plane_orders(self) -> list[Sequence[int]]:
         """Their own order, and any other that turning the board may give the features' planes."""
-        return [range(self.layout.shape[-1] - 2)]
+        return [range(self.planes)]
 
     def observe(self, states: Sequence[pyspiel.State]) -> np.ndarray:
         tensors, movers = self.features(states)
@@ -72,10 +73,10 @@ class GenericEncoder(Encoder):
         return positions
 
     def inputs(self, positions: np.ndarray) -> np.ndarray:
-        count, planes = len(positions), self.layout.shape[-1]
-        inputs = np.empty((count, self.layout.cells or 1, planes), np.float32)
-        inputs[..., :-2] = positions[:, :-1].reshape(count, planes - 2, -1).transpose(0, 2, 1)
-        inputs[..., -2:] = positions[:, -1, None, None] == (0, 1)
+        count, planes = len(positions), self.planes
+        inputs = np.empty((count, self.layout.cells or 1, planes + self.players), np.float32)
+        inputs[..., :planes] = positions[:, :-1].reshape(count, planes, -1).transpose(0, 2, 1)
+        inputs[..., planes:] = positions[:, -1, None, None] == np.arange(self.players)
         return inputs.reshape(count, *self.layout.shape)
 
     def pack(self, positions: np.ndarray) -> np.ndarray:
@@ -85,7 +86,8 @@ class GenericEncoder(Encoder):
         xp, positions = packed.__array_namespace__(), packed.view(np.float16).astype(np.float32)
         count, cells = len(packed), self.layout.cells or 1
         planes = positions[:, :-1].reshape(count, -1, cells).transpose(0, 2, 1)
-        movers = xp.broadcast_to(positions[:, -1, None, None] == xp.arange(2), (count, cells, 2))
+        movers = positions[:, -1, None, None] == xp.arange(self.players)
+        movers = xp.broadcast_to(movers, (count, cells, self.players))
         return xp.concat([planes, movers], axis=-1).reshape(count, *self.layout.shape)
 
     def slots(self, positions: np.ndarray, legal: Ragged) -> np.ndarray:

@@ -16,5 +16,5 @@ class Menus:
     """Those that the web page offers beside the ladder, where they are installed."""
     boards: ClassVar[Mapping[str, str]] = {}
     """The game strings that the web page offers, by their labels."""
-    opening_moves: ClassVar[int] = 4
-    """The length of a match's openings."""
+    opening_moves: int = 4
+    """The length of a match's openings. A puzzle has none by default."""

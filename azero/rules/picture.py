@@ -47,7 +47,7 @@ class Move(NamedTuple):
 @dataclass
 class Picture:
     box: Box
-    sides: Sequence[tuple[str, str]]  # the name and colour of players 0 and 1
+    sides: Sequence[tuple[str, str]]  # the name and colour of each player
     shapes: list[Shape] = field(default_factory=list)
     moves: dict[int, Move] = field(default_factory=dict)  # a legal action without one is a button
     places: list[Point] = field(default_factory=list)  # those of `Game.ownership`

@@ -25,22 +25,23 @@ _LEAST_HITS, _LEAST_GAIN = 0.3, 0.25  # shares of all moves; the gain is over a 
 
 class Placement(NamedTuple):
     kinds: int  # slots for each cell; 0 if the actions have no place
-    slots: np.ndarray  # [2, A] int32 for each mover; the actions past the cells' keep their numbers
+    slots: np.ndarray  # [movers, A] int32; the actions past the cells' keep their numbers
 
 
-def no_placement(actions: int) -> Placement:
-    return Placement(0, np.tile(np.arange(actions, dtype=np.int32), (2, 1)))
+def no_placement(spiel: pyspiel.Game) -> Placement:
+    actions = np.arange(spiel.num_distinct_actions(), dtype=np.int32)
+    return Placement(0, np.tile(actions, (spiel.num_players(), 1)))
 
 
-def by_number(actions: int) -> Placement:
+def by_number(spiel: pyspiel.Game) -> Placement:
     """For a game whose first actions are its cells, in order."""
-    return no_placement(actions)._replace(kinds=1)
+    return no_placement(spiel)._replace(kinds=1)
 
 
 def find_placement(spiel: pyspiel.Game, height: int, width: int) -> Placement:
     """The numbering under which most moves change their own cell."""
     size, cells = spiel.num_distinct_actions(), height * width
-    best = no_placement(size)
+    best, players = no_placement(spiel), range(spiel.num_players())
     if size < cells or not (moves := list(itertools.islice(_changes(spiel, cells), _MOVES))):
         return best
     movers, actions, changed = map(np.array, zip(*moves, strict=True))  # [M], [M], [M, cells]
@@ -53,9 +54,9 @@ def find_placement(spiel: pyspiel.Game, height: int, width: int) -> Placement:
         rows = np.flatnonzero(actions < len(placed))
         for number, kind in (np.divmod(placed, kinds), np.divmod(placed, cells)[::-1]):
             hit = changed[rows, orders[:, number[actions[rows]]]]  # [order, M]
-            hits = np.array([hit[:, movers[rows] == mover].sum(1) for mover in (0, 1)])
+            hits = np.array([hit[:, movers[rows] == mover].sum(1) for mover in players])
             if hits.max(1).sum() > most:
-                most, best = hits.max(1).sum(), no_placement(size)._replace(kinds=kinds)
+                most, best = hits.max(1).sum(), no_placement(spiel)._replace(kinds=kinds)
                 best.slots[:, placed] = orders[hits.argmax(1)][:, number] * kinds + kind
     return best
 

@@ -28,6 +28,15 @@ class Advice(NamedTuple):
     value: float = np.nan  # for the mover, if it has a search to tell
     margin: float = np.nan  # the mover's expected lead, on the scale of `Game.margin`
     ownership: np.ndarray | None = None  # [O] likewise, from 1 for the mover's places to -1
+    values: np.ndarray | None = None  # [players] by player, if it can tell more than `value`
+
+    def by_player(self, game: Game, state: State) -> np.ndarray:
+        """[players]: its values of that state, with NaN for those that it cannot tell."""
+        if self.values is not None:
+            return self.values
+        values = np.full(game.payoffs.players, -self.value if game.payoffs.is_duel else np.nan)
+        values[state.current_player()] = self.value
+        return values
 
     @classmethod
     def among(cls, action: int, equals: Sequence[int]) -> "Advice":

@@ -1,15 +1,16 @@
-"""Games and test positions as plain data. M is the number of moves in a game, chance's included."""
+"""Games and test positions as plain data. Axes: M moves of a game, with chance's; Q players."""
 
 import dataclasses
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from azero.base.ragged import Ragged
 from azero.rules.game import Game, State
+from azero.rules.payoffs import Returns, zero_sum
 
 GAMES_FORMAT = 1
 OWNED = 127  # an ownership of 1, in 8 bits
@@ -32,8 +33,8 @@ class GameRecord:
     actions: np.ndarray  # [M] int32
     targets: Ragged  # for each move, the actions of its policy target; none if it teaches nothing
     policy: np.ndarray  # float16 probabilities, in line with targets.items
-    values: np.ndarray  # [M] float16: the search's value for player 0; NaN where none ran
-    returns: tuple[float, float] | None  # in [-1, 1]; None if the game has no result
+    values: np.ndarray  # [M, Q] float32: the search's, or NaN; in a duel [M] float16: player 0's
+    returns: Returns | None  # as from `Game.returns`; None if the game has no result
     ending: str = "finished"  # docs/formats.md lists the others
     start: str = ""  # a set-up position in the game's own notation
     version: int = 0  # the number of the weights that made the first searched move
@@ -43,7 +44,7 @@ class GameRecord:
     def of_moves(
         cls, game: str, actions: Sequence[int], value: float | None, ending: str = "finished"
     ) -> "GameRecord":
-        """A game without training targets. `value` is player 0's return."""
+        """A duel without training targets. `value` is player 0's return."""
         return cls(
             game,
             np.array(actions, np.int32),
@@ -54,12 +55,35 @@ class GameRecord:
             ending,
         )
 
-    def teaching(
-        self, targets: Mapping[int, tuple[np.ndarray, np.ndarray]], values: Mapping[int, float]
+    @classmethod
+    def of_game(
+        cls, game: Game, actions: Sequence[int], returns: Returns | None, ending: str = "finished"
     ) -> "GameRecord":
-        """With those actions and their probabilities, and player 0's values, at those moves."""
+        """Any game without training targets."""
+        record = cls.of_moves(game.name, actions, None, ending)
+        shape = len(actions), game.payoffs.players
+        values = record.values if game.payoffs.is_duel else np.full(shape, np.nan, np.float32)
+        return dataclasses.replace(record, values=values, returns=returns)
+
+    @property
+    def is_duel(self) -> bool:
+        return self.values.ndim == 1
+
+    @property
+    def players(self) -> int:
+        return 2 if self.is_duel else self.values.shape[1]
+
+    @property
+    def values_by_player(self) -> np.ndarray:
+        """[M, Q], in a duel too."""
+        return np.column_stack([self.values, -self.values]) if self.is_duel else self.values
+
+    def teaching(
+        self, targets: Mapping[int, tuple[np.ndarray, np.ndarray]], values: Mapping[int, Any]
+    ) -> "GameRecord":
+        """With those actions and their probabilities, and those values [Q], at those moves."""
         lengths, actions = np.zeros(len(self.actions), np.int64), [np.zeros(0, np.int32)]
-        policy, searched = [np.zeros(0)], np.full(len(self.actions), np.nan, np.float16)
+        policy, searched = [np.zeros(0)], np.full((len(self.actions), self.players), np.nan)
         for move in sorted(targets.keys() & range(len(self.actions))):
             legal, shares = targets[move]
             kept = shares >= min(_SMALLEST_TARGET, shares.max())
@@ -73,7 +97,7 @@ class GameRecord:
             self,
             targets=Ragged(np.concatenate(actions, dtype=np.int32), offsets),
             policy=np.concatenate(policy).astype(np.float16),
-            values=searched,
+            values=(searched[:, 0] if self.is_duel else searched).astype(self.values.dtype),
         )
 
     def imitating(self, moves: Sequence[bool]) -> "GameRecord":
@@ -136,8 +160,3 @@ class Problem:
     actions: tuple[int, ...]
     good: tuple[int, ...]
     start: str = ""
-
-
-def zero_sum(value: float | None) -> tuple[float, float] | None:
-    """Both players' returns, from player 0's."""
-    return None if value is None else (0.0 + value, 0.0 - value)

@@ -6,13 +6,14 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from azero.base.errors import UserError
-from azero.rules.game import MAX_MOVES, Game, State, side
+from azero.rules.game import Game, State
+from azero.rules.payoffs import Returns
 from azero.rules.player import Forfeit, Player, Resignation
 from azero.rules.records import FORFEIT, GameRecord
 
 
 class End(NamedTuple):
-    value: float | None  # player 0's return; None if the game has no result
+    returns: Returns | None  # None if the game has no result
     ending: str  # as a record has it
 
 
@@ -20,15 +21,31 @@ def end_of(game: Game, state: State, too_long: bool) -> End | None:
     """None if the game goes on."""
     over = state.is_terminal()
     if over and not game.is_cut_off(state):
-        return End(game.value(state), "finished")
+        return End(game.returns(state), "finished")
     return End(None, "cut off") if over or too_long else None
 
 
-class Table:
-    """One game in progress. All of its randomness, the players' too, comes from `rng`."""
+def given_up(game: Game, state: State) -> Returns:
+    """The returns if the mover gives up: it loses, or gets the least score that the game has."""
+    players, mover = game.payoffs.players, state.current_player()
+    if not game.payoffs.is_scored:
+        return tuple(-1.0 if player == mover else 1 / (players - 1) for player in range(players))
+    returns, least = list(game.returns(state)), game.spiel.min_utility()
+    returns[mover] = least if np.isfinite(least) else returns[mover]
+    return tuple(returns)
 
-    def __init__(self, game: Game, state: State, rng: np.random.Generator) -> None:
-        self.game, self.state, self.rng = game, state, rng
+
+class Table:
+    """One game in progress. The players' randomness comes from `rng`, and by default chance's."""
+
+    def __init__(
+        self,
+        game: Game,
+        state: State,
+        rng: np.random.Generator,
+        dice: np.random.Generator | None = None,
+    ) -> None:
+        self.game, self.state, self.rng, self._dice = game, state, rng, dice or rng
         self.end: End | None = None
 
     def seat_to_move(self) -> int:
@@ -37,16 +54,16 @@ class Table:
 
     def play(self, action: int) -> None:
         self.state.apply_action(action)
-        self.game.roll(self.state, self.rng)
-        self.end = end_of(self.game, self.state, self.state.move_number() >= MAX_MOVES)
+        self.game.roll(self.state, self._dice)
+        self.end = end_of(self.game, self.state, self.state.move_number() >= self.game.max_moves)
 
     def forfeit(self, reason: Forfeit) -> None:
         ending = "resigned" if isinstance(reason, Resignation) else f"{FORFEIT}{reason}"
-        self.end = End(-side(self.state.current_player()), ending)
+        self.end = End(given_up(self.game, self.state), ending)
 
     def record(self) -> GameRecord:
         assert self.end
-        return GameRecord.of_moves(self.game.name, self.state.history(), *self.end)
+        return GameRecord.of_game(self.game, self.state.history(), *self.end)
 
 
 T = TypeVar("T", bound=Table)
@@ -74,14 +91,16 @@ def moves_of(player: Player) -> Callable[[Sequence[Table]], list[int]]:
     def choose(tables: Sequence[Table]) -> list[int]:
         actions = player.choose([t.state for t in tables], [t.rng for t in tables])
         for table, action in zip(tables, actions, strict=True):
-            check_move(type(player).__name__, table.state, action)
+            check_move(type(player).__name__, player.game, table.state, action)
         return actions
 
     return choose
 
 
-def check_move(player: str, state: State, action: object) -> None:
-    if not isinstance(action, int | np.integer) or action not in state.legal_actions():
+def check_move(player: str, game: Game, state: State, action: object) -> None:
+    if not isinstance(action, int | np.integer) or not game.allows(
+        state, int(action), leniently=True
+    ):
         raise UserError(
             f"{player} chose {action!r}, which is no legal action after {state.history()}"
         )

@@ -11,7 +11,10 @@ from azero.rules.game import State
 
 class Evaluator(Protocol):
     def evaluate(self, states: Sequence[State], legal: Ragged) -> tuple[np.ndarray, np.ndarray]:
-        """Logits in line with `legal.items`, and each state's value for its mover; float32."""
+        """Logits in line with `legal.items`, and each state's values; float32.
+
+        The values are as `Payoffs.as_outputs` gives them: in a duel or a puzzle, the mover's alone.
+        """
 
 
 class UniformEvaluator:

@@ -21,7 +21,10 @@ from azero.search.tree import EDGE
 
 
 class Node(NamedTuple):
-    """What a rule sees. Every value is that of the node's mover, from -1 to 1."""
+    """What a rule sees. Every value is that of the node's mover, from -1 to 1.
+
+    Scores are stretched to fit, for each node by itself.
+    """
 
     prior: np.ndarray  # [A] the network's policy; at the root in self-play, with Dirichlet noise
     visits: np.ndarray  # [A] float64
@@ -80,10 +83,12 @@ class CompiledRule:
             raise UserError(f"Numba cannot compile {cls.__name__}.scores:\n{reason}") from None
         self.address: int = self._function.address
 
-    def policy(self, node: np.void, edges: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+    def policy(
+        self, node: np.void, edges: np.ndarray, frame: tuple[float, float], allowed: np.ndarray
+    ) -> np.ndarray:
         """[A] at the root, over the moves that are `allowed`. Its prior has no noise."""
-        sign, prior = 1.0 - 2 * int(node["player"]), edges["prior"].astype(float)
-        seen = _node(edges, prior, sign, float(node["value"]), float(node["estimate"]), True)
+        prior = edges["prior"].astype(float)
+        seen = _node(edges, prior, frame, float(node["value"]), float(node["estimate"]), True)
         weights = np.asarray(self._cls.policy(seen, self._options), float)
         if weights.shape != prior.shape or not (np.isfinite(weights) & (weights >= 0)).all():
             raise UserError(
@@ -105,16 +110,22 @@ _compiled = functools.cache(CompiledRule)
 
 @numba.njit
 def _node(
-    edges: np.ndarray, prior: np.ndarray, sign: float, value: float, estimate: float, is_root: bool
+    edges: np.ndarray,
+    prior: np.ndarray,
+    frame: tuple[float, float],  # see `selection._frame`
+    value: float,
+    estimate: float,
+    is_root: bool,
 ) -> Node:
-    """From player 0's values. A descent that awaits its evaluation counts as a lost visit."""
-    visits, values = np.empty(len(edges)), np.empty(len(edges))
+    """A descent that awaits its evaluation counts as a lost visit."""
+    (centre, gain), visits, values = frame, np.empty(len(edges)), np.empty(len(edges))
+    value, estimate = (value - centre) * gain, (estimate - centre) * gain
     for i in range(len(edges)):
         edge = edges[i]
         visits[i] = edge.visits + edge.pending
-        total = sign * edge.value * edge.visits - edge.pending
-        values[i] = total / visits[i] if visits[i] else sign * value
-    return Node(prior, visits, values, sign * value, sign * estimate, is_root)
+        total = (edge.value - centre) * gain * edge.visits - edge.pending
+        values[i] = total / visits[i] if visits[i] else value
+    return Node(prior, visits, values, value, estimate, is_root)
 
 
 def _as_c_function(scores: Any, options: Any) -> Any:
@@ -122,10 +133,10 @@ def _as_c_function(scores: Any, options: Any) -> Any:
     compiled = numba.njit(error_model="numpy", boundscheck=True)(scores)
     pointers = types.CPointer(numba.from_dtype(EDGE)), types.CPointer(types.float64)
 
-    @numba.cfunc(types.int64(*pointers, types.int64, *[types.float64] * 3, types.int64))
-    def function(edges, numbers, count, sign, value, estimate, is_root):  # type: ignore[no-untyped-def]
-        prior = numba.carray(numbers, count)
-        node = _node(numba.carray(edges, count), prior, sign, value, estimate, is_root != 0)
+    @numba.cfunc(types.int64(*pointers, types.int64, *[types.float64] * 4, types.int64))
+    def function(edges, numbers, count, centre, gain, value, estimate, is_root):  # type: ignore[no-untyped-def]
+        prior, frame = numba.carray(numbers, count), (centre, gain)
+        node = _node(numba.carray(edges, count), prior, frame, value, estimate, is_root != 0)
         try:
             found = compiled(node, options)
         except Exception:

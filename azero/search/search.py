@@ -9,13 +9,25 @@ import numpy as np
 
 from azero.base.errors import BrokenRule
 from azero.base.ragged import Ragged
-from azero.rules.game import Game, State, draw_outcomes, side
+from azero.rules.game import Game, State, draw_outcomes
+from azero.rules.payoffs import Returns
 from azero.search.evaluator import Evaluator
 from azero.search.rules import compiled_rule
-from azero.search.selection import conclude, rule_of, select_leaves
+from azero.search.selection import conclude, root_frame, rule_of, select_leaves
 from azero.search.settings import SearchSettings
 from azero.search.states import StateTable
-from azero.search.tree import CHANCE, LEAF, NONE, TERMINAL, Forest, expand, keep_subtree, revisit
+from azero.search.tree import (
+    CHANCE,
+    ESTIMATE,
+    LEAF,
+    NONE,
+    TERMINAL,
+    VALUE,
+    Forest,
+    expand,
+    keep_subtree,
+    revisit,
+)
 
 MAX_OUTCOMES = 64  # of a chance node
 _FEW_FORCING = 1.5  # a total weight below this gets only part of `forcing_prior`
@@ -29,8 +41,9 @@ class SearchResult(NamedTuple):
     actions: np.ndarray  # [A] the legal moves
     policy: np.ndarray  # [A] the improved policy: the training target
     visits: np.ndarray  # [A] including those of a reused subtree
-    value: float  # for the mover
+    value: float  # the return that the mover can expect at the end
     proven: bool
+    values: np.ndarray  # [players] likewise, by player
 
 
 class Line(NamedTuple):
@@ -54,9 +67,11 @@ class Search:
         self, game: Game, evaluator: Evaluator, settings: SearchSettings, trees: int = 1
     ) -> None:
         self.game, self.evaluator, self.settings = game, evaluator, settings
-        self._forest = Forest(trees)
+        self._forest = Forest(trees, game.payoffs.players)
+        self._scored = game.payoffs.is_scored
+        self._proving = settings.solve, np.inf if self._scored else 1.0  # no score is surely best
         self._own = compiled_rule(settings)
-        self._rule = rule_of(settings, self._own.address if self._own else 0)
+        self._rule = rule_of(settings, self._scored, self._own.address if self._own else 0)
         self._scratch = np.empty(game.spiel.num_distinct_actions())
         self._leaves = np.empty((2, trees * settings.leaves), LEAF)
         self._states = StateTable(trees)
@@ -106,7 +121,8 @@ class Search:
     def advance(self, tree: int, action: int) -> None:
         """Moves the root on by a player's or chance's action, and keeps the subtree below it."""
         self._allowed.pop(tree, None)
-        self._states.advance(tree, action, keep_subtree(*self._tables()[:3], tree, action))
+        trees, nodes, edges, _, values = self._tables()
+        self._states.advance(tree, action, keep_subtree(trees, nodes, edges, values, tree, action))
 
     def confidence(self, tree: int) -> float:
         """The prior of the root's likeliest move; 0 if the root has not been evaluated."""
@@ -142,11 +158,12 @@ class Search:
 
     def step(self) -> list[int]:
         """Makes one call to the evaluator for all trees. Returns those whose search is over."""
-        new, exact, over = select_leaves(*self._tables(), self._rule, self._scratch, self._leaves)
+        tables = self._tables()[:4]
+        new, exact, over = select_leaves(*tables, self._rule, self._scratch, self._leaves)
         if self._own and self._rule["failed"][0]:
             raise self._own.failure()
         if len(exact):
-            revisit(*self._tables(), exact, self.settings.solve)
+            revisit(*self._tables(), exact, *self._proving)
             self.simulations += len(exact)
         if len(new):
             self._grow(new)
@@ -166,21 +183,22 @@ class Search:
         return bool(root["proof"] != NONE or (root["count"] == 1 and tree not in self._allowed))
 
     def result(self, tree: int) -> SearchResult:
-        best, policy, value = conclude(*self._tables(), self._rule, tree)
+        best, policy, values = conclude(*self._tables(), self._rule, tree)
         edges = self._forest.edges[tree, : len(policy)]
         actions = edges["action"].copy()
         proven = bool(self._forest.nodes["proof"][tree, 0] != NONE)
         if self._own and not proven:  # PUCT's policy is zero only where a move is proven to lose
-            root = self._forest.nodes[tree, 0]
-            policy = self._own.policy(root, edges, policy > 0)
-            values = np.where(edges["visits"], edges["value"], root["value"])
-            best, value = int(policy.argmax()), side(int(root["player"])) * float(policy @ values)
+            forest = self._forest
+            frame = root_frame(forest.nodes, forest.edges, self._scored, tree)
+            policy = self._own.policy(forest.nodes[tree, 0], edges, frame, policy > 0)
+            children = np.where(edges["visits"], edges["child"], 0)
+            best, values = int(policy.argmax()), policy @ forest.values[tree, children, VALUE]
         rng, settings = self._rngs[tree], self.settings
         samples = settings.algorithm != "gumbel" and settings.temperature > 0 and not proven
         if rng and samples and self.root(tree).move_number() < settings.temperature_moves:
             best = sample(policy, settings.temperature, rng)
-        visits = edges["visits"].copy()
-        return SearchResult(int(actions[best]), actions, policy, visits, value, proven)
+        visits, value = edges["visits"].copy(), values.item(self._forest.nodes["player"][tree, 0])
+        return SearchResult(int(actions[best]), actions, policy, visits, value, proven, values)
 
     def lines(self, tree: int, most: int) -> list[Line]:
         """The visited moves so far: the one that it would play, and then by their visits."""
@@ -197,23 +215,23 @@ class Search:
                 actions.append(int(edge["action"]))
             return actions
 
-        best, sign = self.result(tree).action, side(self.root(tree).current_player())
+        best = self.result(tree).action
         visited = [edge for edge in edges[: nodes[0]["count"]] if edge["visits"]]
         visited.sort(key=lambda edge: (edge["action"] != best, -edge["visits"]))
         return [
             Line(
                 onward(edge),
                 int(edge["visits"]),
-                sign * float(edge["value"]),
+                float(edge["value"]),
                 float(edge["prior"]),
                 bool(edge["proof"] != NONE),
             )
             for edge in visited[:most]
         ]
 
-    def _tables(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    def _tables(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         forest = self._forest
-        return forest.trees, forest.nodes, forest.edges, forest.root_edges
+        return forest.trees, forest.nodes, forest.edges, forest.root_edges, forest.values
 
     def _grow(self, leaves: np.ndarray) -> None:
         states = self._states.of_leaves(leaves)
@@ -250,7 +268,7 @@ class Search:
         return legal, logits if temperature == 1 else logits / temperature, values
 
     def _chances(self, states: list[State]) -> tuple[Ragged, np.ndarray, np.ndarray]:
-        outcomes = list(map(_outcomes, states))
+        outcomes = [_outcomes(self.game, state) for state in states]
         actions = Ragged.of([[action for action, _ in row] for row in outcomes])
         with np.errstate(divide="ignore"):
             logits = np.log([odds for row in outcomes for _, odds in row]).astype(np.float32)
@@ -264,9 +282,9 @@ class Search:
         describe: Callable[[list[State]], tuple[Ragged, np.ndarray, np.ndarray]],
     ) -> None:
         """`describe` gives the actions, logits and values of the states that are not terminal."""
-        going_on, results = states.copy(), np.empty(len(states), np.float32)
+        going_on, returns = states.copy(), self.game.paid(states)
         for row in (players == TERMINAL).nonzero()[0].tolist()[::-1]:
-            results[row] = self._result_of(going_on.pop(row), leaves[row])
+            returns[row] = self._returns_of(going_on.pop(row), leaves[row])
         (actions, offsets), logits, values = describe(going_on)
         self._forest.reserve(self.settings.leaves, offsets)
         self._states.reserve(self._forest.nodes.shape[1])
@@ -274,24 +292,23 @@ class Search:
             *self._tables(),
             leaves,
             players,
-            results,
-            values,
+            returns,
+            values[:, None] if values.ndim == 1 else values,
             actions,
             logits,
             offsets,
-            self.settings.solve,
+            *self._proving,
         )
         self._states.keep(self._forest.trees, leaves, states, self._kept_share)
 
-    def _result_of(self, end: State, leaf: np.void) -> float:
-        """For player 0. A length limit decides nothing, so the last estimate before it stands."""
+    def _returns_of(self, end: State, leaf: np.void) -> Returns | np.ndarray:
+        """A length limit decides nothing, so the last estimate before it stands."""
         if not self.game.is_cut_off(end):
-            return self.game.utility(end, self.settings.margin_weight)
-        nodes = self._forest.nodes[leaf["tree"]]
-        node = nodes[leaf["parent"]]
-        while node["player"] == CHANCE:
-            node = nodes[node["parent"]]
-        return node["estimate"]
+            return self.game.returns(end, self.settings.margin_weight)
+        nodes, index = self._forest.nodes[leaf["tree"]], leaf["parent"]
+        while nodes[index]["player"] == CHANCE:
+            index = nodes[index]["parent"]
+        return self._forest.values[leaf["tree"], index, ESTIMATE]
 
 
 def _favoured(logits: np.ndarray, share: float, forcing: np.ndarray, legal: Ragged) -> np.ndarray:
@@ -302,12 +319,12 @@ def _favoured(logits: np.ndarray, share: float, forcing: np.ndarray, legal: Ragg
         return np.logaddexp(logits - np.logaddexp.reduceat(logits, starts)[rows], np.log(extra))
 
 
-def _outcomes(state: State) -> list[tuple[int, float]]:
+def _outcomes(game: Game, state: State) -> list[tuple[int, float]]:
     """A chance node's outcomes and odds. Of very many, a sample that depends on the history alone.
 
     A sample ends with an outcome that is never visited, so that its node is never proven.
     """
-    outcomes = state.chance_outcomes()
+    outcomes = game.searched_outcomes(state)
     if len(outcomes) <= MAX_OUTCOMES:
         return [outcome for outcome in outcomes if outcome[1] > 0]
     drawn = draw_outcomes(outcomes, MAX_OUTCOMES, np.random.default_rng(state.history()))

@@ -3,8 +3,8 @@
 PUCT follows AlphaZero (Silver et al., 2018), with the first-play urgency and forced playouts of
 KataGo (Wu, 2019). Gumbel follows Danihelka et al. (2022).
 
-Below `select_leaves` and `conclude`, `edges` are those of one node, and `sign` turns player 0's
-values into its mover's.
+Below `select_leaves` and `conclude`, `edges` are those of one node, and every value is that of its
+mover.
 """
 
 import ctypes
@@ -17,7 +17,7 @@ from numba.extending import intrinsic, overload
 
 from azero.base.kernels import kernel
 from azero.search.settings import SearchSettings
-from azero.search.tree import CHANCE, NONE
+from azero.search.tree import CHANCE, NONE, VALUE
 
 _NUMBERS = (
     "value_scale",
@@ -31,15 +31,16 @@ RULE = np.dtype(
     [(name, "f8") for name in _NUMBERS]
     + [("leaves", "i8"), ("considered", "i8")]
     + [("address", "i8"), ("failed", "?")]  # of a plug-in's rule, if there is one
-    + [("gumbel", "?"), ("rescale_values", "?"), ("solve", "?")],
+    + [("gumbel", "?"), ("rescale_values", "?"), ("solve", "?"), ("scored", "?")],
     align=True,
 )
 
 
-def rule_of(settings: SearchSettings, address: int = 0) -> np.ndarray:
+def rule_of(settings: SearchSettings, scored: bool = False, address: int = 0) -> np.ndarray:
     """[1] the settings, in a form that kernels can read."""
     values = {**settings.model_dump(), "gumbel": settings.algorithm == "gumbel"}
-    values |= {"address": address, "failed": False}
+    values |= {"address": address, "failed": False, "scored": scored}
+    values["rescale_values"] |= scored
     return np.array([tuple(values[name] for name in RULE.names or ())], RULE)
 
 
@@ -133,7 +134,20 @@ def _closed(node: Any, edge: Any, rule: Any) -> bool:
     """A proven move has nothing more to tell. At the root it still competes, unless it loses."""
     if edge.proof == NONE or not rule.solve:
         return False
-    return node.parent != NONE or (1 - 2 * node.player) * edge.value <= -1
+    return node.parent != NONE or (edge.value <= -1 and not rule.scored)
+
+
+@kernel
+def _frame(node: Any, edges: np.ndarray, scored: bool) -> tuple[float, float]:
+    """A rule sees (value - centre) * gain. Scores have any scale, so a node's are stretched to a
+    range of 1, as in MuZero (Schrittwieser et al., 2020). Results stay as they are."""
+    if not scored:
+        return 0.0, 1.0
+    low, high = min(node.value, node.estimate), max(node.value, node.estimate)
+    for edge in edges:
+        if edge.visits:
+            low, high = min(low, edge.value), max(high, edge.value)
+    return (low + high) / 2.0, 1.0 / (high - low) if high > low else 0.0
 
 
 @kernel
@@ -165,12 +179,13 @@ def _noisy_prior(edge: Any, root_edge: Any, rule: Any) -> float:
 def _choose_puct(
     node: Any, edges: np.ndarray, root_edges: np.ndarray, rule: Any, noisy: bool
 ) -> int:
-    sign = 1 - 2 * node.player
+    centre, gain = _frame(node, edges, rule.scored)
     total, explored = 0, 0.0
     for edge in edges:
         total += edge.visits + edge.pending
         explored += edge.prior if edge.visits else 0.0
-    urgency = sign * node.value - (0.0 if noisy else rule.fpu_reduction * np.sqrt(explored))
+    reduction = 0.0 if noisy else rule.fpu_reduction * np.sqrt(explored)
+    urgency = (node.value - centre) * gain - reduction
     exploration = rule.cpuct * np.sqrt(total + 1.0)
     best, best_score = 0, -np.inf
     for i, edge in enumerate(edges):
@@ -179,7 +194,8 @@ def _choose_puct(
         prior = _noisy_prior(edge, root_edges[i], rule) if noisy else edge.prior
         visits = edge.visits + edge.pending
         # A pending descent counts as a loss, which sends the next one elsewhere.
-        value = (sign * edge.value * edge.visits - edge.pending) / visits if visits else urgency
+        value = (edge.value - centre) * gain
+        value = (value * edge.visits - edge.pending) / visits if visits else urgency
         score = value + exploration * prior / (1 + visits)
         if noisy and edge.visits and visits**2 < rule.forced_playouts * prior * total:
             score += 1000
@@ -192,21 +208,22 @@ def _choose_puct(
 def _conclude_puct(
     node: Any, edges: np.ndarray, root_edges: np.ndarray, rule: Any, noisy: bool, policy: np.ndarray
 ) -> int:
-    sign = 1 - 2 * node.player
+    centre, gain = _frame(node, edges, rule.scored)
     best, best_score, total = 0, -np.inf, 0
     for i, edge in enumerate(edges):
         total += edge.visits
         policy[i] = 0.0 if _closed(node, edge, rule) else edge.visits + 1e-6 * edge.prior + 1e-30
-        score = edge.visits + (0.4 * sign * edge.value if edge.visits else edge.prior - 1)
+        value = (edge.value - centre) * gain
+        score = edge.visits + (0.4 * value if edge.visits else edge.prior - 1)
         if policy[i] and score > best_score:
             best, best_score = i, score
     if noisy and rule.forced_playouts:
         # Take back the forced visits that PUCT would not have made of its own accord.
         exploration = rule.cpuct * np.sqrt(total + 1.0)
         bonus = exploration * _noisy_prior(edges[best], root_edges[best], rule)
-        bar = sign * edges[best].value + bonus / (1 + edges[best].visits)
+        bar = (edges[best].value - centre) * gain + bonus / (1 + edges[best].visits)
         for i, edge in enumerate(edges):
-            gap = bar - sign * edge.value
+            gap = bar - (edge.value - centre) * gain
             if i != best and edge.visits and policy[i] and gap > 0:
                 prior = _noisy_prior(edge, root_edges[i], rule)
                 unforced = edge.visits - np.sqrt(rule.forced_playouts * prior * total)
@@ -237,7 +254,6 @@ def halving_level(considered: int, budget: int, simulation: int) -> int:
 @kernel
 def _improved_logits(node: Any, edges: np.ndarray, rule: Any, out: np.ndarray) -> None:
     """logits + sigma(completed Q), and -inf for a closed move."""
-    sign = 1 - 2 * node.player
     total, most, mass, weighted = 0, 0, 0.0, 0.0
     for edge in edges:
         if edge.visits and not _closed(node, edge, rule):
@@ -248,7 +264,7 @@ def _improved_logits(node: Any, edges: np.ndarray, rule: Any, out: np.ndarray) -
     mixed = (node.estimate + total * weighted / mass) / (1 + total) if total else node.estimate
     low, high = np.inf, -np.inf
     for i, edge in enumerate(edges):
-        out[i] = sign * (edge.value if edge.visits else mixed)
+        out[i] = edge.value if edge.visits else mixed
         low, high = min(low, out[i]), max(high, out[i])
     scale = (rule.visit_offset + most) * rule.value_scale
     if rule.rescale_values:
@@ -312,7 +328,8 @@ def _choose_own(
     for i, edge in enumerate(edges):
         scores[i] = _noisy_prior(edge, root_edges[i], rule) if noisy else edge.prior
     arrays = np.int64(edges.ctypes.data), np.int64(scores.ctypes.data), len(edges)
-    values = 1.0 - 2 * node.player, np.float64(node.value), np.float64(node.estimate)
+    centre, gain = _frame(node, edges, rule.scored)
+    values = centre, gain, np.float64(node.value), np.float64(node.estimate)
     if not call_rule(rule.address, (*arrays, *values, np.int64(node.parent == NONE))):
         rule.failed = True
     best = NONE
@@ -325,7 +342,7 @@ def _choose_own(
 def call_rule(address: int, arguments: tuple[Any, ...]) -> int:
     """Calls the C function of `rules.CompiledRule`. Compiled kernels do so through `_call`."""
     whole, real = ctypes.c_int64, ctypes.c_double
-    function = ctypes.CFUNCTYPE(whole, *[whole] * 3, *[real] * 3, whole)(int(address))
+    function = ctypes.CFUNCTYPE(whole, *[whole] * 3, *[real] * 4, whole)(int(address))
     return function(*(np.asarray(argument).item() for argument in arguments))
 
 
@@ -367,22 +384,30 @@ def conclude(
     nodes: np.ndarray,
     all_edges: np.ndarray,
     root_edges: np.ndarray,
+    values: np.ndarray,
     rules: np.ndarray,
     t: int,
-) -> tuple[int, np.ndarray, float]:
-    """The index of the move to play, the improved policy, and its value for the mover."""
+) -> tuple[int, np.ndarray, np.ndarray]:
+    """The index of the move to play, the improved policy, and its value for each player."""
     rule, root = rules[0], nodes[t, 0]
     edges = all_edges[t, : root.count]
-    policy = np.empty(root.count)
-    sign = 1 - 2 * root.player
+    policy, value = np.empty(root.count), np.zeros(values.shape[3])
     if root.proof != NONE:
-        return _conclude_proven(root, edges, policy), policy, np.float64(sign * root.value)
+        best = _conclude_proven(root, edges, policy)
+        for player in range(len(value)):
+            value[player] = values[t, edges[best].child, VALUE, player]
+        return best, policy, value
     if rule.gumbel:
         best = _choose_gumbel_root(root, edges, root_edges[t], rule, trees[t].budget, policy)
         _softmax(policy, root.count)
     else:
         best = _conclude_puct(root, edges, root_edges[t], rule, trees[t].noisy, policy)
-    value = 0.0
     for i, edge in enumerate(edges):
-        value += policy[i] * (edge.value if edge.visits else root.value)
-    return best, policy, sign * value
+        for player in range(len(value)):
+            value[player] += policy[i] * values[t, edge.child if edge.visits else 0, VALUE, player]
+    return best, policy, value
+
+
+@kernel
+def root_frame(nodes: np.ndarray, edges: np.ndarray, scored: bool, t: int) -> tuple[float, float]:
+    return _frame(nodes[t, 0], edges[t, : nodes[t, 0].count], scored)

@@ -30,7 +30,7 @@ class SearchSettings(Settings):
     visit_offset: float = Field(50, ge=0)
     """Gumbel: c_visit, added to the largest visit count in that weight."""
     rescale_values: bool = False
-    """Gumbel: stretch each node's values to [0, 1] first. Otherwise they lie in [-1, 1]."""
+    """Gumbel: stretch each node's values to [0, 1] first, as is always done with scores."""
 
     cpuct: float = Field(1.5, gt=0)
     """PUCT: the weight of exploration."""

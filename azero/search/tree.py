@@ -1,10 +1,13 @@
 """Storage for a batch of search trees, and the kernels that change them.
 
-Axes: G trees, N nodes, E edges, A legal actions at a root, L leaves.
+Axes: G trees, N nodes, E edges, A legal actions at a root, L leaves, Q players.
 
 Nodes are paths, not positions, so there are no cycles. Node 0 is the root, a child comes after its
-parent, and a node's edges lie together, in the order of the nodes. Every value is player 0's,
-whoever moves: a player may move twice in a row.
+parent, and a node's edges lie together, in the order of the nodes.
+
+A node's value is the return that each player can expect at the end of the game, with what it has
+been paid on the way. So a reward needs no handling of its own. These vectors lie in `values`, and
+nodes and edges have copies of the one entry that selection reads: that of the node's mover.
 """
 
 import numpy as np
@@ -13,6 +16,7 @@ from azero.base.kernels import kernel
 
 CHANCE, TERMINAL = -1, -4  # OpenSpiel's player numbers
 NONE = -1  # no node, no edge, or no proof
+ESTIMATE, VALUE = 0, 1  # a node's two rows in `Forest.values`
 _MOST_NODES_AHEAD = 256
 
 TREE = np.dtype(
@@ -67,28 +71,32 @@ LEAF = np.dtype(
 class Forest:
     """G trees, in arrays that grow when they must."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, players: int) -> None:
         self.trees = np.zeros(size, TREE)  # [G]
         self.nodes = np.zeros((size, 64), NODE)  # [G, N]
         self.edges = np.zeros((size, 512), EDGE)  # [G, E]
         self.root_edges = np.zeros((size, 16), ROOT_EDGE)  # [G, A]
+        self.values = np.zeros((size, 64, 2, players), np.float32)  # [G, N, 2, Q]
 
     def reserve(self, leaves: int, offsets: np.ndarray) -> None:
         """Makes room in every tree for that many nodes, each as wide as any row of `offsets`."""
-        nodes, edges = _room(self.trees, leaves, offsets)
-        self.nodes, self.edges = widen(self.nodes, nodes), widen(self.edges, edges)
+        self._widen(*_room(self.trees, leaves, offsets))
 
     def reserve_search(self, simulations: int, actions: int) -> None:
         """Makes room for a root of that many actions, and a likely tree: growing costs a copy."""
         nodes = min(simulations, _MOST_NODES_AHEAD)
-        self.nodes, self.edges = widen(self.nodes, nodes), widen(self.edges, nodes * actions)
+        self._widen(nodes, nodes * actions)
         self.root_edges = widen(self.root_edges, actions)
+
+    def _widen(self, nodes: int, edges: int) -> None:
+        self.nodes, self.values = widen(self.nodes, nodes), widen(self.values, nodes)
+        self.edges = widen(self.edges, edges)
 
 
 def widen(table: np.ndarray, width: int) -> np.ndarray:
     if width <= table.shape[1]:
         return table
-    wider = np.zeros((len(table), width * 3 // 2), table.dtype)
+    wider = np.zeros((len(table), width * 3 // 2, *table.shape[2:]), table.dtype)
     whole = f"V{table.itemsize}" if table.dtype.names else table.dtype  # not field by field
     wider.view(whole)[:, : table.shape[1]] = table.view(whole)
     return wider
@@ -110,28 +118,37 @@ def expand(
     nodes: np.ndarray,
     edges: np.ndarray,
     root_edges: np.ndarray,
+    values: np.ndarray,
     leaves: np.ndarray,  # [L]
     players: np.ndarray,  # [L]
-    results: np.ndarray,  # [L] for player 0; read only at terminal leaves
-    values: np.ndarray,  # for the mover; this and the next three skip the terminal leaves
+    returns: np.ndarray,  # [L, Q] what each player has been paid; at a terminal leaf, all of it
+    outputs: np.ndarray,  # [., 1 or Q] the evaluator's; this and the next three skip the terminal
     actions: np.ndarray,  # ragged by offsets, like logits
     logits: np.ndarray,
     offsets: np.ndarray,
     solve: bool,
+    win: float,  # a return that none can beat
 ) -> int:
     """Adds a node for each leaf, and backs its value up. Returns the simulations that this ends."""
     simulations = row = 0
+    seats = returns.shape[1]
     for i, leaf in enumerate(leaves):
         t = leaf.tree
         tree = trees[t]
         node, leaf.node = nodes[t, tree.nodes], tree.nodes
         node.parent, node.edge, node.player = leaf.parent, leaf.edge, players[i]
-        node.first = tree.edges
+        node.first, mover = tree.edges, max(node.player, 0)
+        for k in range(seats):  # from the mover on. In a duel, the evaluator gives only the first.
+            player = (mover + k) % seats
+            value = returns[i, player]
+            if node.player >= 0:
+                value += outputs[row, k] if k < outputs.shape[1] else -outputs[row, 0]
+            values[t, leaf.node, ESTIMATE, player] = values[t, leaf.node, VALUE, player] = value
+        node.estimate = values[t, leaf.node, ESTIMATE, mover]
         if node.player == TERMINAL:
-            node.count, node.estimate, node.proof = 0, results[i], 0
+            node.count, node.proof = 0, 0
         else:
             node.count, node.proof = offsets[row + 1] - offsets[row], NONE
-            node.estimate = -values[row] if node.player == 1 else values[row]
             span = slice(offsets[row], offsets[row + 1])
             _open_edges(edges[t, node.first : node.first + node.count], actions[span], logits[span])
             row += 1
@@ -140,7 +157,7 @@ def expand(
             edges[t, leaf.edge].child = tree.nodes
             # A chance node has no value yet: the next descent goes on to one of its outcomes.
             visited = node.player != CHANCE
-            _back_up(nodes[t], edges[t], root_edges[t], tree.nodes, visited, solve)
+            _back_up(nodes[t], edges[t], root_edges[t], values[t], leaf.node, visited, solve, win)
             tree.simulations += visited
             simulations += visited
         tree.nodes += 1
@@ -154,13 +171,15 @@ def revisit(
     nodes: np.ndarray,
     edges: np.ndarray,
     root_edges: np.ndarray,
+    values: np.ndarray,
     leaves: np.ndarray,
     solve: bool,
+    win: float,
 ) -> None:
     """Finishes descents that ended at a node whose value is exact."""
     for leaf in leaves:
-        t = leaf.tree
-        _back_up(nodes[t], edges[t], root_edges[t], edges[t, leaf.edge].child, True, solve)
+        t, child = leaf.tree, edges[leaf.tree, leaf.edge].child
+        _back_up(nodes[t], edges[t], root_edges[t], values[t], child, True, solve, win)
         trees[t].simulations += 1
 
 
@@ -184,9 +203,11 @@ def _back_up(
     nodes: np.ndarray,
     edges: np.ndarray,
     root_edges: np.ndarray,
+    values: np.ndarray,
     index: int,
     visited: bool,
     solve: bool,
+    win: float,
 ) -> None:
     while index != 0:
         node = nodes[index]
@@ -195,59 +216,76 @@ def _back_up(
         index = node.parent
         if visited:
             edge.visits += 1
-            edge.value, edge.proof = node.value, node.proof
-            if nodes[index].player == CHANCE:
-                _update_chance(nodes, edges, index, solve)
+            edge.proof, mover = node.proof, nodes[index].player
+            if mover == CHANCE:
+                _update_chance(nodes, edges, values, index, solve)
             else:
-                _update_decision(nodes, edges, index, solve)
+                edge.value = values[edge.child, VALUE, mover]
+                _update_decision(nodes, edges, values, index, solve, win)
         elif index == 0:
             root_edges[node.edge].visits -= 1
 
 
 @kernel
-def _update_decision(nodes: np.ndarray, edges: np.ndarray, index: int, solve: bool) -> None:
-    """The mean over the unproven moves' subtrees, or the best proven move's value if higher."""
-    node = nodes[index]
-    sign = 1 - 2 * node.player
-    total, visits = np.float64(node.estimate), 1
-    proven, best, moves = 0, -2.0, 0
+def _update_decision(
+    nodes: np.ndarray, edges: np.ndarray, values: np.ndarray, index: int, solve: bool, win: float
+) -> None:
+    """The mean over the unproven moves' subtrees, or the best proven move's value if the mover
+    prefers that."""
+    node, seats = nodes[index], values.shape[2]
+    for player in range(seats):
+        values[index, VALUE, player] = values[index, ESTIMATE, player]
+    visits, proven, best, best_child, moves = 1, 0, -np.inf, NONE, 0
     for e in range(node.first, node.first + node.count):
         edge = edges[e]
         if solve and edge.proof != NONE:
             proven += 1
-            value = sign * edge.value
             # Win soon, lose late.
-            if value > best or (value == best and (edge.proof < moves) == (value > 0)):
-                best, moves = value, edge.proof
-        else:
-            total += edge.visits * edge.value
+            if edge.value > best or (edge.value == best and (edge.proof < moves) == (best > 0)):
+                best, best_child, moves = edge.value, edge.child, edge.proof
+        elif edge.visits:
             visits += edge.visits
-    if best >= 1 or proven == node.count:
-        node.value, node.proof = sign * best, moves + 1
-    else:
-        node.value = sign * max(best, sign * total / visits)
+            for player in range(seats):
+                values[index, VALUE, player] += edge.visits * values[edge.child, VALUE, player]
+    if best >= win or proven == node.count:
+        node.proof = moves + 1
+    follows = node.proof != NONE or best > values[index, VALUE, node.player] / visits
+    for player in range(seats):
+        mean = values[index, VALUE, player] / visits
+        values[index, VALUE, player] = values[best_child, VALUE, player] if follows else mean
+    node.value = values[index, VALUE, node.player]
 
 
 @kernel
-def _update_chance(nodes: np.ndarray, edges: np.ndarray, index: int, solve: bool) -> None:
+def _update_chance(
+    nodes: np.ndarray, edges: np.ndarray, values: np.ndarray, index: int, solve: bool
+) -> None:
     """The expectation over the outcomes seen so far."""
     node = nodes[index]
-    total, mass, proven, moves = 0.0, 0.0, 0, 0
+    mass, proven, moves = 0.0, 0, 0
     for e in range(node.first, node.first + node.count):
-        edge = edges[e]
-        if edge.visits:
-            total += np.float64(edge.prior) * edge.value
-            mass += edge.prior
-            proven += edge.proof != NONE
-            moves = max(moves, edge.proof)
-    node.value = total / mass
+        if edges[e].visits:
+            mass += edges[e].prior
+            proven += edges[e].proof != NONE
+            moves = max(moves, edges[e].proof)
+    for player in range(values.shape[2]):
+        total = 0.0
+        for e in range(node.first, node.first + node.count):
+            if edges[e].visits:
+                total += np.float64(edges[e].prior) * values[edges[e].child, VALUE, player]
+        values[index, VALUE, player] = total / mass
     if solve and proven == node.count:
         node.proof = moves + 1
 
 
 @kernel
 def keep_subtree(
-    trees: np.ndarray, all_nodes: np.ndarray, all_edges: np.ndarray, t: int, action: int
+    trees: np.ndarray,
+    all_nodes: np.ndarray,
+    all_edges: np.ndarray,
+    values: np.ndarray,
+    t: int,
+    action: int,
 ) -> np.ndarray:
     """Makes the root's child the root of tree `t`. Returns the old indices of the kept nodes."""
     tree, nodes, edges = trees[t], all_nodes[t], all_edges[t]
@@ -263,6 +301,9 @@ def keep_subtree(
             continue
         moved_to[old] = new = tree.nodes
         nodes[new] = nodes[old]
+        for player in range(values.shape[3]):
+            values[t, new, ESTIMATE, player] = values[t, old, ESTIMATE, player]
+            values[t, new, VALUE, player] = values[t, old, VALUE, player]
         node = nodes[new]
         for i in range(node.count):
             edges[tree.edges + i] = edges[node.first + i]

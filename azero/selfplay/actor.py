@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from azero.rules.game import Game, State, side
+from azero.rules.game import Game, State
 from azero.rules.records import GameRecord
-from azero.rules.table import end_of
+from azero.rules.table import End, end_of, given_up
 from azero.search import Evaluator, Search, SearchResult, SearchSettings, UniformEvaluator
 from azero.selfplay.settings import SelfPlaySettings
 
@@ -24,7 +24,8 @@ class _Episode:
     may_resign: bool
     full_search: bool = True  # of the search in progress
     searched: int = 0
-    values: dict[int, float] = field(default_factory=dict)  # by move, for player 0
+    decided: bool = False  # by the last search's value
+    values: dict[int, np.ndarray] = field(default_factory=dict)  # by move, and then by player
     targets: dict[int, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
     versions: dict[int, int] = field(default_factory=dict)  # of the weights behind each target
 
@@ -92,7 +93,7 @@ class Actor:
         game = self._game
         for _ in range(_TRIES_FOR_A_WIN):
             end = game.random_game(rng, casual=True)
-            if end.is_terminal() and game.value(end):
+            if end.is_terminal() and any(game.returns(end)):
                 break
         actions, share = end.history(), (self.version + 1) / self._settings.backward_versions
         left = 1 + int(rng.random() * max(_SHORTEST_ENDING, share * len(actions)))
@@ -111,8 +112,7 @@ class Actor:
     def _think(self, tree: int) -> None:
         episode, settings = self._episodes[tree], self._settings
         share, bar = settings.full_search_share, settings.obvious_prior
-        decided = abs(next(reversed(episode.values.values()), 0)) > settings.decided_value
-        if decided or (bar < 1 and self.search.confidence(tree) > bar):
+        if episode.decided or (bar < 1 and self.search.confidence(tree) > bar):
             share *= _OBVIOUS_SHARE
         episode.full_search = episode.rng.random() < share
         if episode.full_search:
@@ -124,9 +124,10 @@ class Actor:
         """Plays the move that the search found. Returns the game if that ends it."""
         game, search, settings = self._game, self.search, self._settings
         episode, state = self._episodes[tree], search.root(tree)
-        sign, move = side(state.current_player()), len(state.history())
+        before, move, has_results = state, len(state.history()), not game.payoffs.is_scored
         episode.searched += 1
-        episode.values[move] = sign * result.value
+        episode.values[move] = result.values
+        episode.decided = has_results and abs(result.value) > settings.decided_value
         if episode.full_search:
             episode.targets[move] = result.actions, result.policy
             episode.versions[move] = self.version
@@ -139,14 +140,13 @@ class Actor:
             search.advance(tree, game.random_action(state, episode.rng))
 
         if end := end_of(game, state, episode.searched >= settings.max_moves):
-            return self._finish(episode, state, *end)
-        if episode.may_resign and result.value < settings.resign_below:
-            return self._finish(episode, state, -sign, "resigned")
+            judged = None if end.returns else game.judge(state)
+            return self._finish(episode, state, End(judged, "judged") if judged else end)
+        if episode.may_resign and game.payoffs.is_duel and result.value < settings.resign_below:
+            return self._finish(episode, state, End(given_up(game, before), "resigned"))
         return None
 
-    def _finish(
-        self, episode: _Episode, state: State, value: float | None, ending: str
-    ) -> GameRecord:
+    def _finish(self, episode: _Episode, state: State, end: End) -> GameRecord:
         actions = state.history()
         if self._settings.restart_share:
             self._branches.append(actions[: episode.rng.integers(len(actions))])
@@ -154,7 +154,7 @@ class Actor:
             if self.version - version > self._settings.max_age:
                 del episode.targets[move]
                 self.stale += 1
-        record = GameRecord.of_moves(self._game.name, actions, value, ending)
+        record = GameRecord.of_game(self._game, actions, *end)
         return replace(record.teaching(episode.targets, episode.values), version=episode.version)
 
 

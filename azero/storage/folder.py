@@ -25,6 +25,7 @@ class RunFolder:
         self.metrics = path / "metrics.jsonl"
         self.tensorboard = path / "tensorboard"
         self.evaluation = path / "evaluation.jsonl"
+        self.solution = path / "best.jsonl"  # of a puzzle
         self.ratings = path / "ratings"
         self.identity = path / "identity"  # random: tells this run's mirror from any other's
         self.dataset = path / "dataset.sha256"  # marks a fit, and names what it is fitted to

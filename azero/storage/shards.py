@@ -19,6 +19,7 @@ from azero.base.ragged import Ragged
 from azero.rules.records import GAMES_FORMAT, Estimates, GameRecord
 
 _ESTIMATES_FORMAT = 2  # of a file of games that has any
+_VECTORS_FORMAT = 3  # of games other than duels
 _DAMAGE = OSError, ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile, zlib.error
 
 
@@ -35,7 +36,7 @@ def read_games(path: Path) -> list[GameRecord]:
     try:
         with path.open("rb") as file:
             columns = dict(np.load(file))
-        check_version(path, int(columns["format"]), _ESTIMATES_FORMAT)
+        check_version(path, int(columns["format"]), _VECTORS_FORMAT)
         if columns["format"] < _ESTIMATES_FORMAT:
             columns |= _estimate_columns([None] * len(columns["game"]))
         return GameColumns(*(columns[name] for name in GameColumns._fields)).records()
@@ -58,10 +59,10 @@ class GameColumns(NamedTuple):
     start: np.ndarray  # [G] str
     ending: np.ndarray  # [G] str
     version: np.ndarray  # [G] int64
-    returns: np.ndarray  # [G, 2] float32; NaN without a result
+    returns: np.ndarray  # [G, players] float32; NaN without a result
     length: np.ndarray  # [G] int32
     action: np.ndarray  # [M] int32
-    value: np.ndarray  # [M] float16
+    value: np.ndarray  # [M, players] float32; in a duel, [M] float16
     policy_length: np.ndarray  # [M] int32
     policy_action: np.ndarray  # [T] int32
     policy_probability: np.ndarray  # [T] float16
@@ -79,7 +80,7 @@ class GameColumns(NamedTuple):
             start=np.array([r.start for r in records]),
             ending=np.array([r.ending for r in records]),
             version=np.array([r.version for r in records], np.int64),
-            returns=np.array([r.returns or (np.nan, np.nan) for r in records], np.float32),
+            returns=np.array([r.returns or (np.nan,) * r.players for r in records], np.float32),
             length=np.array([len(r.actions) for r in records], np.int32),
             action=np.concatenate([r.actions for r in records]),
             value=np.concatenate([r.values for r in records]),
@@ -101,7 +102,7 @@ class GameColumns(NamedTuple):
         move_offsets = np.cumulative_sum(self.length, include_initial=True)
         policy_offsets = np.cumulative_sum(self.policy_length, dtype=np.int64, include_initial=True)
         records, estimates = [], self._estimates()
-        for index, (first, second) in enumerate(self.returns.tolist()):
+        for index, returns in enumerate(self.returns.tolist()):
             moves = slice(move_offsets[index], move_offsets[index + 1])
             offsets = policy_offsets[moves.start : moves.stop + 1]
             entries = slice(offsets[0], offsets[-1])
@@ -112,7 +113,7 @@ class GameColumns(NamedTuple):
                     Ragged(self.policy_action[entries], offsets - offsets[0]),
                     self.policy_probability[entries],
                     self.value[moves],
-                    None if np.isnan(first) else (first, second),
+                    None if np.isnan(returns[0]) else tuple(returns),
                     str(self.ending[index]),
                     str(self.start[index]),
                     int(self.version[index]),
@@ -125,7 +126,9 @@ class GameColumns(NamedTuple):
         """As a compressed `.npz`, which is a little larger if written `quickly`."""
         buffer, level = io.BytesIO(), 1 if quickly else None
         columns = {"format": np.array(_ESTIMATES_FORMAT), **self._asdict()}
-        if not len(self.estimate_move):  # then every release can read it
+        if self.value.ndim > 1:
+            columns["format"] = np.array(_VECTORS_FORMAT)
+        elif not len(self.estimate_move):  # then every release can read it
             columns = {name: columns[name] for name in columns if not name.startswith("estimate_")}
             columns["format"] = np.array(GAMES_FORMAT)
         with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=level) as archive:

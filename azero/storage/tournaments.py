@@ -35,7 +35,7 @@ class _Row(NamedTuple):
 
 class Tournament(NamedTuple):
     scale: tuple[str, str]  # the game and the zero's identity: only ratings on one scale compare
-    zero: str  # its name
+    zero: str  # its name; empty in a puzzle, whose curves are its scores
     series: dict[str, list[_Row]]  # by a run's path and options, as the table has them
     entrants: set[str]  # the weights of all models that played
 
@@ -75,10 +75,12 @@ def _read(folder: Path, stamp: object) -> Tournament | None:
             identities.update(zip(result["names"], result["players"], strict=True))
             games.update(dict.fromkeys(result["names"], result["game"]))
         series, zero = defaultdict(list), ""
+        figure = "elo"
         for row in csv.DictReader(io.StringIO(read_text(folder / "ratings.csv"))):
             player = row["player"] if row["player"] in identities else row["player"].lstrip("'")
-            elo, low, high = (float(row[key]) for key in ("elo", "elo_low", "elo_high"))
-            if elo == low == high == 0 and zero not in identities:
+            figure = "mean_return" if "mean_return" in row else "elo"
+            elo, low, high = (float(row[figure + end]) for end in ("", "_low", "_high"))
+            if figure == "elo" and elo == low == high == 0 and zero not in identities:
                 zero = player
             if row["run"] and math.isfinite(elo + low + high + float(row["seconds"] or 0)):
                 trained = int(row["steps"]), float(row["seconds"] or 0)
@@ -87,6 +89,8 @@ def _read(folder: Path, stamp: object) -> Tournament | None:
     except _DAMAGE:
         return None
     scale = (games[zero], identities[zero]) if zero in identities else (str(folder), zero)
+    if series and figure != "elo":
+        scale = next(iter(games.values()), ""), ""
     entrants = {identity.partition(":")[0] for identity in identities.values()}
     return Tournament(scale, zero, {name: sorted(rows) for name, rows in series.items()}, entrants)
 

@@ -50,15 +50,12 @@ def rate(
     game = load_game(plan.game)
     anchor = parse_player(game.ladder[0], game).identified(game)
     store = ResultStore(path, game.name, game.opening_moves)
-    pairings = {}
-    for one, other in meetings(runs, anchor):
-        if one.identity != other.identity:
-            pairing = store.pairing(one, other, seed=0)
-            pairings[pairing.players[0].identity, pairing.players[1].identity] = pairing
-    work = [(pairing, store.missing(pairing, plan.settings.games)) for pairing in pairings.values()]
+    wanted = [(a, b) for a, b in meetings(runs, anchor) if a.identity != b.identity]
+    work = [(each, store.missing(each, plan.settings.games)) for each in store.pairings(wanted, 0)]
     done, total = 0, sum(len(numbers) for _, numbers in work)
     for pairing, outcomes in play_on(pool, [each for each in work if each[1]]):
         store.add(pairing, outcomes)
         report(done := done + len(outcomes), total)
-    results = {players: games for players, games in store.results().items() if players in pairings}
+    met = {frozenset((a.identity, b.identity)) for a, b in wanted}
+    results = {pair: games for pair, games in store.results().items() if frozenset(pair) in met}
     return {identity: elo.elo for identity, elo in fit_elo(results, anchor.identity).items()}

@@ -21,6 +21,7 @@ from azero.training.defaults import derived_settings
 from azero.training.settings import CONFIG_FORMAT, Config, Values
 
 _FIXED = ("game", "seed", "network.", "learner.optimizer")  # a fork keeps only the first two
+_FOR_DUELS = {"selfplay.resign_below": -1, "search.margin_weight": 0}  # with their "off" values
 _OPTIONS = {  # how the keys start that belong to the part which each setting names
     "network.architecture": "network.",
     "learner.optimizer": "learner.optimizer_options.",
@@ -106,6 +107,9 @@ def _validate(values: Values, game: Game) -> Config:
     losses = {loss.name: loss.options.model_dump() for loss in losses_of(config.learner.losses)}
     learner = config.learner.model_copy(update={"losses": losses})
     optimizer_of(learner)
+    for key, off in _FOR_DUELS.items():
+        if not game.payoffs.is_duel and config.values()[key] != off:
+            raise UserError(f"{key} is for zero-sum games of two players, not for {game.name}")
     check_rule(config.search)
     check_rule(config.play, "play")
     boards = other_boards(config.selfplay.boards, game, "selfplay.boards")
@@ -121,4 +125,8 @@ def other_boards(names: Iterable[str], game: Game, setting: str) -> tuple[str, .
     boards = dict.fromkeys(load_game(name) for name in names)
     if other := next((board for board in boards if board.family != game.family), None):
         raise UserError(f"bad {setting}: {other.name} is no board of {game.family}")
+    if other := next((board for board in boards if board.payoffs != game.payoffs), None):
+        raise UserError(
+            f"bad {setting}: {other.name} has other players or returns than {game.name}"
+        )
     return tuple(dict.fromkeys(board.name for board in boards if board.name != game.name))

@@ -16,6 +16,7 @@ from azero.storage.shards import GameColumns
 log = logging.getLogger(__name__)
 
 _GAMES, _FEWEST_GAMES = 500, 200  # that the figures are over, and that a warning needs
+_SCORED_GAMES = 100  # that a puzzle's mean is over
 _ROWS = 6  # of the metrics, over which a loss must stay bad
 _RATINGS, _FALL = 3, 150  # so many in a row that are this many Elo below the best are a fall
 _STEPS_TO_LEARN = 2000
@@ -23,7 +24,8 @@ _STEPS_TO_LEARN = 2000
 
 class Diagnosis:
     def __init__(self, game: Game) -> None:
-        self.sides = game.side_name(0), game.side_name(1)
+        self._payoffs = game.payoffs
+        self.sides = tuple(map(game.side_name, range(game.payoffs.players)))
         self.warnings: dict[str, str] = {}  # those that hold now, by name
         self._games, self._count = deque[GameColumns](), 0
         self._rows: deque[Mapping[str, float]] = deque(maxlen=_ROWS)
@@ -51,18 +53,21 @@ class Diagnosis:
         """Shares of the latest games. One that was cut off is neither won nor drawn."""
         if not self._games:
             return {}
-        results = np.concatenate([part.returns[:, 0] for part in self._games])[-_GAMES:]
+        returns = np.concatenate([part.returns for part in self._games])[-_GAMES:]
         moves = [
             actions.tobytes()
             for part in self._games
             for actions in np.split(part.action, np.cumsum(part.length)[:-1])
         ]
-        return {
-            "player0_win_share": float(np.mean(results > 0)),
-            "player1_win_share": float(np.mean(results < 0)),
-            "draw_share": float(np.mean(results == 0)),
-            "distinct_game_share": len(set(moves[-_GAMES:])) / len(results),
-        }
+        figures = {"distinct_game_share": len(set(moves[-_GAMES:])) / len(returns)}
+        if self._payoffs.is_shared:
+            latest = returns[-_SCORED_GAMES:, 0]
+            scores = latest[~np.isnan(latest)]
+            return figures | ({"mean_return": float(scores.mean())} if len(scores) else {})
+        best = returns == returns.max(1, keepdims=True)
+        wins = (best & (best.sum(1, keepdims=True) == 1)).mean(0)
+        figures |= {f"player{n}_win_share": share for n, share in enumerate(wins.tolist())}
+        return figures | {"draw_share": float(np.mean(best.sum(1) > 1))}
 
     def update(self) -> bool:
         """Logs each new kind of warning, once. Returns whether `warnings` should be recorded."""
@@ -77,17 +82,17 @@ class Diagnosis:
         if self._count < _FEWEST_GAMES:
             return
         figures, latest = self.game_figures(), f"of the last {min(self._count, _GAMES)} games"
-        wins = figures["player0_win_share"], figures["player1_win_share"]
+        wins = [figures.get(f"player{n}_win_share", 0) for n in range(len(self.sides))]
         if max(wins) >= 0.8:
             yield (
                 "one side",
                 (
-                    f"One side wins: {self.sides[wins[1] > wins[0]]} won {max(wins):.0%} {latest}, "
+                    f"One side wins: {self.sides[np.argmax(wins)]} won {max(wins):.0%} {latest}, "
                     "so results say little about the moves. Even out the game, or vary its "
                     "openings."
                 ),
             )
-        if (draws := figures["draw_share"]) >= 0.9:
+        if (draws := figures.get("draw_share", 0)) >= 0.9:
             yield (
                 "draws",
                 (
@@ -95,7 +100,8 @@ class Diagnosis:
                     "learn from. Raise selfplay.opening_moves or selfplay.restart_share."
                 ),
             )
-        if (cut_off := 1 - sum(wins) - draws) >= 0.5:
+        ends = np.concatenate([part.returns[:, 0] for part in self._games])[-_GAMES:]
+        if (cut_off := np.isnan(ends).mean()) >= 0.5:
             yield (
                 "cut off",
                 (
@@ -103,7 +109,7 @@ class Diagnosis:
                     "Raise selfplay.max_moves or selfplay.backward_versions."
                 ),
             )
-        if (distinct := figures["distinct_game_share"]) < 0.25:
+        if (distinct := figures["distinct_game_share"]) < 0.25 and not self._payoffs.is_shared:
             yield (
                 "repeats",
                 (

@@ -109,7 +109,7 @@ def check(config: Config, encoder_version: int | None = None) -> None:
         layout = load_game(board).encoder(encoder.name, encoder.version).layout
         if network.on(layout).shapes != network.shapes:
             raise UserError(f"this model plays {game.name}, and its layers do not fit {board}")
-    if config.evaluation.share:
+    if config.evaluation.share and not game.payoffs.is_shared:
         rungs(config.evaluation, game)
 
 

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from azero.base import durations
-from azero.evaluation.ladder import Evaluation
+from azero.base.points import points
+from azero.evaluation.ladder import Evaluation, Scoring
 from azero.selfplay.assignment import Harvest
 from azero.storage.checkpoints import Counters
 from azero.training.clock import Clock
@@ -20,7 +21,7 @@ from azero.training.settings import StopSettings
 class Progress:
     counters: Counters
     recent: Mapping[str, float]  # the latest rates, losses and other means
-    evaluation: Evaluation | None  # the latest
+    evaluation: Evaluation | Scoring | None  # the latest
     elapsed: float  # seconds of this call
     done: float | None  # the share of this call that is behind it, if it has a limit
     left: float | None  # seconds, if they can be told yet
@@ -29,7 +30,7 @@ class Progress:
     limit: str = ""  # what holds up a run with workers: self-play, inference, intake or the learner
     changes: Mapping[str, Any] = field(default_factory=dict)  # by this resume: (was, is) by setting
     warnings: tuple[str, ...] = ()  # those that hold now
-    sides: tuple[str, str] = ("", "")  # the names of players 0 and 1
+    sides: tuple[str, ...] = ()  # the names of the players
     rating: bool = False  # training is over, and the final weights are being rated
 
     @classmethod
@@ -74,13 +75,19 @@ class Progress:
                 f"{side} {recent[f'player{n}_win_share']:.0%}" for n, side in enumerate(self.sides)
             )
             facts["results"] = f"{', '.join(wins)}, drawn {recent['draw_share']:.0%}"
+        if "best_return" in recent and "mean_return" in recent:
+            mean, best = points(recent["mean_return"]), points(recent["best_return"])
+            facts["results"] = f"mean {mean}, best {best}"
         if "policy_loss" in recent:
             facts["loss"] = f"policy {recent['policy_loss']:.3f}, value {recent['value_loss']:.3f}"
         if self.limit:
             facts["limit"] = self.limit
         if "top1" in recent:
             facts["validation"] = f"{recent['top1']:.1%} top-1"
-        if rated:
+        if isinstance(rated, Scoring):
+            margin = points(rated.mean_return_high - rated.mean_return)
+            facts["score"] = f"{points(rated.mean_return)} ± {margin} (at step {rated.steps:,})"
+        elif rated:
             elo = f"Elo {rated.elo:.0f} ± {rated.elo_high - rated.elo:.0f}"
             facts["score"] = (
                 f"{rated.score:.0%} against {rated.opponent} ({elo} at step {rated.steps:,})"

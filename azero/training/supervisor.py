@@ -17,7 +17,7 @@ from typing import Any
 
 from azero.base.errors import RunError, UserError
 from azero.cluster import open_pool
-from azero.evaluation.ladder import Evaluation
+from azero.evaluation.ladder import Evaluation, Scoring
 from azero.networks.model import Model
 from azero.networks.runtime import prepare_to_learn
 from azero.plugins.blame import blaming
@@ -45,8 +45,10 @@ class TrainResult:
     steps: int
     seconds: float
     cpu_seconds: float
-    evaluation: Evaluation | None
+    evaluation: Evaluation | Scoring | None
     interrupted: bool
+    best_return: float | None = None  # of a puzzle
+    solution: Path | None = None  # the file of that game
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ class Call:
                     f"cannot write to {error.filename or run.path}: {error.strerror or error}. "
                     f"Its checkpoint of step {run.saved_steps()} is kept, and it resumes from that."
                 ) from error
-        totals = trainer.counters
+        totals, best = trainer.counters, trainer.best.score if trainer.best else None
         return TrainResult(
             config.game,
             run.path,
@@ -99,6 +101,8 @@ class Call:
             totals.cpu_seconds,
             trainer.evaluation,
             interrupt.is_set(),
+            best,
+            None if best is None else run.solution,
         )
 
     def supervise(self, restarts: int, interrupt: threading.Event, report: Report) -> TrainResult:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from azero.cluster.pool import Pool
-from azero.evaluation.ladder import Evaluation, LadderEvaluator, gate_score
+from azero.evaluation.ladder import Evaluation, LadderEvaluator, Scoring, gate_score
 from azero.learning.added_losses import losses_of
 from azero.learning.replay import ReplayBuffer
 from azero.networks.model import Model
@@ -21,6 +21,7 @@ from azero.selfplay.assignment import Harvest
 from azero.storage.checkpoints import Checkpoint
 from azero.storage.folder import RunFolder
 from azero.storage.run_games import GameStore
+from azero.storage.solutions import BestSolution
 from azero.training.chores import Chores
 from azero.training.config import assign
 from azero.training.hardware import GpuSplit, describe, learner_settings
@@ -55,6 +56,9 @@ class Trainer(Session):
         check_same_rules(game.name, (r for file in self._games.newest(1) for r in file), run.path)
         self._count_games()  # a crash may have left games that are newer than the checkpoint
         self._clock.hasten("stale")
+        self.best = BestSolution(run.solution, game.name) if game.payoffs.is_shared else None
+        if self.best and self.best.score is None:  # as in a fork, or a mirror's copy
+            self.best.offer(r for file in self._games.newest(self._games.positions) for r in file)
 
         self._published = _published_in(self._stored, self._model)
         # A resumed run must not play its earlier games again.
@@ -76,7 +80,7 @@ class Trainer(Session):
         self._evaluator = LadderEvaluator(game, config.evaluation, run.evaluation)
         self._overview = Overview(pool, self._actors)
         self._setup = describe(config, self._model, pool, gpus)
-        self.evaluation: Evaluation | None = None
+        self.evaluation: Evaluation | Scoring | None = None
         for close in (self._batches.close, self._matches.close):
             self._closing.callback(close)
 
@@ -110,6 +114,8 @@ class Trainer(Session):
                 self.counters.stale_positions,
             )
         self._games.add(harvest.games)
+        if self.best:
+            self.best.offer(record for games in harvest.games for record in games.records())
         if self._clock.is_due("flush", _FLUSH_SECONDS):
             self._games.flush()
         for samples, board in harvest.samples:
@@ -164,11 +170,14 @@ class Trainer(Session):
             if interrupt.is_set():
                 return
 
-    def _note(self, evaluations: Iterable[Evaluation | None]) -> None:
+    def _note(self, evaluations: Iterable[Evaluation | Scoring | None]) -> None:
+        while self.best and self._evaluator.solutions:
+            self.best.offer([self._evaluator.solutions.popleft()])
         for evaluation in filter(None, evaluations):
             self.evaluation = evaluation
             self._write("evaluation", dataclasses.asdict(evaluation), evaluation.steps)
-            self._diagnosis.add_rating(evaluation)
+            if isinstance(evaluation, Evaluation):
+                self._diagnosis.add_rating(evaluation)
 
     def _checkpoint(self) -> tuple[Checkpoint, Model]:
         checkpoint, model = super()._checkpoint()
@@ -192,10 +201,12 @@ class Trainer(Session):
         if cluster := self._overview.read():
             self._write("cluster", cluster)
         compiled = compilations() - self._earlier_compilations + self._workers_compilations
+        best = self.best.score if self.best else None
         return {
             **dataclasses.asdict(self.counters),
             **self._meter.read(self.counters, ("games", "positions", "simulations", "steps")),
             **self._diagnosis.game_figures(),
+            **({} if best is None else {"best_return": best}),
             **self._pool.census(),
             "window": self._replay.window,
             "worker_restarts": self._pool.restarts,

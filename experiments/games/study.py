@@ -1,4 +1,4 @@
-"""Every playable game after a minute of training, with its defaults. One game on each core.
+"""Every game for two after a minute of training, with its defaults. One game on each core.
 
 python -m experiments.games [CONFIG [RESULTS]]
 
@@ -68,7 +68,7 @@ def table(rows: list[dict[str, Any]]) -> str:
 def main(config_path: Path = HERE / "config.toml", results: Path = HERE / "results.json") -> None:
     config = tomllib.loads(config_path.read_text())
     rows = json.loads(results.read_text()) if results.exists() else []
-    names = config["games"] or [game.name for game in azero.games().playable]
+    names = config["games"] or [game.name for game in azero.games().playable if game.players == 2]
     missing = [name for name in names if name not in {row["game"] for row in rows}]
     os.environ["PJRT_NPROC"] = "1"
     spawn = multiprocessing.get_context("spawn")

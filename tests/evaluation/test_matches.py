@@ -88,7 +88,7 @@ def test_the_sprt_stops_a_match_early(first, verdict):
 
 
 def test_an_endless_game_is_cut_off(monkeypatch):
-    monkeypatch.setattr("azero.rules.table.MAX_MOVES", 10)
+    monkeypatch.setattr(load_game("chess"), "max_moves", 10)
     result = azero.match("chess", "random", "random", games=2, save="g.pgn")
     assert result.cut_off == result.draws == 2
     with Path("g.pgn").open() as file:

@@ -14,6 +14,7 @@ from azero.plugins import contract
 from azero.plugins.contract.trial import Trial
 from azero.plugins.registry import load_game
 from azero.training.config import resolve
+from azero.training.defaults import derived_settings
 from support.models import random_states
 from support.runs import train_tiny
 
@@ -58,18 +59,21 @@ GENERIC = {
     "yacht": ((40,), 0, 44, 3444260171),
 }
 
+PUZZLES = ["2048", "catch", "cliff_walking", "morpion_solitaire", "stones_and_gems"]
+
 
 def test_the_list_has_every_suitable_game_and_a_reason_for_the_rest(cli):
     command = [sys.executable, "-m", "azero", "games", "--json"]  # no other test's games are there
     listed = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     playable = {game["name"]: game for game in listed["playable"]}
-    assert set(playable) == set(GENERIC)
-    dice = {name for name, game in playable.items() if game["chance"]}
+    assert set(playable) == {*GENERIC, *PUZZLES}
+    assert [name for name, game in playable.items() if game["players"] == 1] == PUZZLES
+    dice = {name for name, game in playable.items() if game["chance"]} - set(PUZZLES)
     assert dice == {"backgammon", "banqi", "einstein_wurfelt_nicht", "maedn", "pig", "yacht"}
     assert playable["connect_four"]["pretrained"]
     reasons = {game["name"]: game["reason"] for game in listed["unplayable"]}
     assert all(reasons.values())
-    assert (reasons["kuhn_poker"], reasons["2048"]) == ("hidden information", "1 player")
+    assert reasons["kuhn_poker"] == "hidden information"
     assert "\nsimultaneous moves\n  blotto, " in cli("games").out
 
 
@@ -81,7 +85,7 @@ def test_the_generic_layout_never_changes(name):
     assert (*encoder.layout[:3], zlib.crc32(slots.astype("<i4").tobytes())) == GENERIC[name]
 
 
-@pytest.mark.parametrize("name", GENERIC)
+@pytest.mark.parametrize("name", [*GENERIC, *PUZZLES])
 def test_every_game_keeps_the_contract(name):
     findings = contract.findings(Trial(load_game(name), "", seed=0, moves=200))
     assert [finding for finding in findings if finding.status not in ("ok", "warning")] == []
@@ -119,10 +123,10 @@ def test_defaults_follow_a_games_length_and_size():
     assert (short.selfplay.games, short.selfplay.backward_versions) == (128, 0)
     assert (long.selfplay.games, long.selfplay.backward_versions) == (32, 50)
     assert long.replay.capacity * 2 * 9 * 9 * 45 < 2**30 < short.replay.capacity * 2 * 9 * 9 * 45
-    assert resolve({"game": "cursor_go"}).selfplay.games == 32
+    assert derived_settings(load_game("cursor_go"), False)["selfplay.games"] == 32
     dice = resolve({"game": "pig"})
     assert (dice.selfplay.backward_versions, dice.replay.td_lambda > 0.95) == (0, True)
-    assert resolve({"game": "chinese_checkers"}).selfplay.max_moves > 1000
+    assert resolve({"game": "2048"}).selfplay.max_moves > 2000
 
 
 @pytest.mark.parametrize("name", ["einstein_wurfelt_nicht", "lines_of_action"])

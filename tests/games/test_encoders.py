@@ -18,7 +18,7 @@ SYMMETRIES = {
     "dots_and_boxes(num_rows=2,num_cols=4)": 4,
     "go(board_size=5)": 8,
     "chess": 1,
-    "othello": 4,
+    "havannah(board_size=4)": 4,
     "breakthrough(rows=6,columns=6)": 2,
     "pig(winscore=10)": 1,
     "backgammon": 1,

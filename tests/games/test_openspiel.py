@@ -93,8 +93,25 @@ def test_two_surrounded_queens_are_a_true_draw():
 
 
 def test_games_at_a_built_in_limit_are_not_trained_as_draws():
-    train_tiny("run", "chinese_checkers(max_moves=12)", steps=1)
+    train_tiny("run", "backgammon(max_player_turns=6)", steps=1)
     assert {(r.ending, r.returns) for r in azero.load_games("run")} == {("cut off", None)}
+
+
+def test_a_game_that_can_be_judged_is_trained_on_who_is_ahead():
+    game = load_game("chinese_checkers(max_moves=12)")
+    train_tiny("run", game.name, steps=1)
+    for record in azero.load_games("run"):
+        assert record.ending == "judged"
+        assert record.returns == pytest.approx(game.judge(game.replay(record.actions.tolist())))
+
+
+def test_a_match_says_who_led_the_games_that_were_cut_off():
+    game, rng = load_game("chinese_checkers(max_moves=30)"), np.random.default_rng(0)
+    forwards, idle = (lambda s: game.casual_action(s, rng)), (lambda s: s.legal_actions()[0])
+    for players, ahead in (((forwards, idle), 4), ((idle, forwards), 0)):
+        result = azero.match(game.name, *players, games=4, opening=0)
+        assert (result.draws, result.cut_off, result.ahead_when_cut_off) == (4, 4, ahead)
+    assert azero.match("pig(horizon=6)", "random", "random", games=2).ahead_when_cut_off is None
 
 
 @pytest.mark.parametrize("name", ["maedn", "backgammon(hyper_backgammon=true)"])

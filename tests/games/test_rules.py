@@ -52,8 +52,6 @@ def test_equal_games_have_one_name(text, name):
         ("hex(board_size=1)", "must have a legal action"),
         ("kuhn_poker", "hidden information"),
         ("matrix_rps", "simultaneous moves"),
-        ("2048", "1 player"),
-        ("pig(players=3)", "3 players"),
         ("misere", "cannot load"),
     ],
 )

@@ -204,3 +204,23 @@ def test_a_game_without_a_board_of_its_own_gets_one_to_click(page, site):
     moves(page)
     click(page, (2, 6), (2, 5))
     assert moves(page)[0] == "7g7f"
+
+
+def test_a_puzzle_is_played_alone_for_a_score(page, site):
+    start(page, site, Game="2048")
+    for number in range(1, 13):
+        page.locator(".offboard button:enabled").first.click()
+        expect(page.locator(".moves .move")).to_have_count(2 + 2 * number)
+    expect(page.get_by_label("Opponent")).to_have_count(0)
+    state = load_game("2048").replay(json.loads(saved(page).read_text())["actions"])
+    tiles = [tile for tile in str(state).split() if tile != "0"]
+    expect(page.locator(".board > svg text")).to_have_text(tiles)
+    expect(page.get_by_text(f"Score: {state.returns()[0]:.0f}")).to_be_visible()
+
+
+def test_the_opponent_has_all_the_other_seats(page, site):
+    start(page, site, Game="Pig", Size="3 players", Opponent="hold", You_play="Player 1")
+    expect(page.locator(".moves .heading")).to_have_text(["hold", "You", "hold"])
+    expect(page.locator(".status")).to_have_text("Your move")
+    game = json.loads(saved(page).read_text())
+    assert load_game(game["game"]).replay(game["actions"]).current_player() == 1

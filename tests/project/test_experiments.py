@@ -165,6 +165,21 @@ def test_games():
 
 
 @slow
+def test_players():
+    config = """
+        [catch]
+        time = 0.1
+        games = 2
+        matches = [["{start}:sims=0"], ["perfect"]]
+        settings."network.blocks" = 0
+    """
+    Path("config.toml").write_text(config)
+    command("players", "catch", "config.toml", "results.json")
+    _, perfect = json.loads(Path("results.json").read_text())["catch"]["matches"]
+    assert perfect["mean_returns"] == [1]
+
+
+@slow
 def test_faults():
     command("faults", "5", "results.json")
     assert sum(json.loads(Path("results.json").read_text())["faults"].values()) == 5

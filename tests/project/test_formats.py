@@ -50,6 +50,14 @@ def test_games_keep_a_teachers_estimates():
     assert [part.tolist() for part in labelled.estimates] == [[1], [0.5], [[127, 64, 0, -127]]]
 
 
+def test_games_and_results_keep_a_value_for_each_player():
+    (record,) = azero.load_games(SAMPLES / "v3/players.npz")
+    assert (record.returns, record.values[0].tolist()) == ((1, -0.5, -0.5), [0.5, -0.125, -0.375])
+    shutil.copytree(SAMPLES / "v2/ratings", "ratings")
+    for game, players in (("catch", "mcts:sims=2"), ("pig(players=3,winscore=2)", "hold")):
+        assert azero.rate(game, [players, "random"], games=2, out="ratings").new_games == 0
+
+
 def test_a_run_resumes_with_its_config_state_and_metrics(run):
     config, metrics = run.config.read_text(), run.metrics.read_text()
     checkpoint = newest_checkpoint(run)

@@ -50,6 +50,8 @@ GO, DOTS = "go(board_size=5)", "dots_and_boxes(num_rows=2,num_cols=3)"
 GAMES = "tic_tac_toe", "connect_four", DOTS, GO, "chess"
 GAMES += "banqi", "checkers", "chinese_checkers", "cursor_go", "gomoku(dims=3,size=4)", "hive"
 GAMES += "hex(num_cols=5,num_rows=3)", "nine_mens_morris", "quoridor", "twixt"
+GAMES += "2048", "backgammon", "morpion_solitaire", "othello", "pig(players=3)", "yacht"
+GAMES += "quoridor(board_size=5,players=3)", "ultimate_tic_tac_toe", "y(board_size=7)"
 NETWORKS = [  # a game, and settings: each architecture, and each of its layers
     "connect_four architecture=resnet",
     "connect_four architecture=resnet block=bottleneck",
@@ -118,7 +120,8 @@ def outputs(case):
     if "=" not in words[0]:
         encoder = game.encoder(words[0], int(words[1]))
         positions, slots = encoder.encode(states, legal_of(game, states))
-        return _summary([encoder.inputs(positions), slots])
+        unit = [np.log([encoder.layout.unit] * 2)] if encoder.layout.unit else []
+        return _summary([encoder.inputs(positions), slots, *unit])
     given = {"channels": 4, "blocks": 2, "heads": 2, "layers": [[2, 4, 3]]}
     settings = NetworkSettings(**given | dict(word.split("=") for word in words))
     encoder = game.encoder(settings.encoder)

@@ -20,6 +20,17 @@ def expectimax(state, memo):
     return memo[key]
 
 
+def max_n(state):
+    """Every player's exact return, if each maximises its own: plain recursion over all paths."""
+    if state.is_terminal():
+        return list(state.returns())
+    if state.is_chance_node():
+        shares = [[p * own for own in max_n(state.child(a))] for a, p in state.chance_outcomes()]
+        return list(map(sum, zip(*shares, strict=True)))
+    values = [max_n(state.child(action)) for action in state.legal_actions()]
+    return max(values, key=lambda returns: returns[state.current_player()])
+
+
 @functools.cache
 def _memo(game):
     return {}

@@ -47,7 +47,7 @@ def buffer_of(game, records, **settings):
 def test_value_targets(returns, td_lambda, expected):
     values = np.array([np.nan, 0, 0.5, -0.5], np.float16)
     record = dataclasses.replace(taught(GAME, [0, 1, 2, 3], 0), values=values, returns=returns)
-    assert value_targets(record, td_lambda).tolist() == expected
+    assert value_targets(record, td_lambda).T.tolist() == [expected, [-x for x in expected]]
 
 
 def test_no_result_and_no_search_teaches_no_value():

@@ -15,20 +15,22 @@ _LONGEST_LABEL = 36
 
 @style
 def plot_elo(ratings: Sequence[Rating], game: str, anchor: str) -> bytes:
-    """Each run's Elo against its training time; without a run, each player's Elo."""
+    """Each run's Elo against its training time; without a run, each player's.
+
+    In a puzzle, the mean return takes the place of Elo.
+    """
     curves = any(rating.run for rating in ratings)
     figure = Figure((8, 4.8 if curves else 1.4 + 0.35 * len(ratings)), layout="constrained")
     axes = figure.subplots()
     axes.set_title(game, loc="left")
-    scale = f"Elo above {_label(anchor)}, with 95% intervals"
+    scale = f"Elo above {_label(anchor)}" if ratings[0].mean_return is None else "Mean return"
+    scale += ", with 95% intervals"
     if curves:
         _draw_curves(axes, ratings)
         axes.set_ylabel(scale)
     else:
-        margins = [rating.elo_interval[1] - rating.elo for rating in ratings]
-        axes.errorbar(
-            [r.elo for r in ratings], range(len(ratings)), xerr=margins, fmt="o", capsize=3
-        )
+        means, _, highs = np.transpose([rating.strength for rating in ratings])
+        axes.errorbar(means, range(len(ratings)), xerr=highs - means, fmt="o", capsize=3)
         axes.set_yticks(range(len(ratings)), [_label(rating.player) for rating in ratings])
         axes.set(xlabel=scale, ylim=(len(ratings) - 0.5, -0.5))
         axes.grid(axis="x", alpha=0.3)
@@ -40,9 +42,7 @@ def _draw_curves(axes: Axes, ratings: Sequence[Rating]) -> None:
     unit, length = ("hours", 3600) if longest > 3 * 3600 else ("minutes", 60)
     runs, lines = sorted({rating.run for rating in ratings} - {""}), []
     for run in runs:
-        points = sorted(
-            ((r.seconds or 0) / length, r.elo, *r.elo_interval) for r in ratings if r.run == run
-        )
+        points = sorted(((r.seconds or 0) / length, *r.strength) for r in ratings if r.run == run)
         times, elos, lows, highs = zip(*points, strict=True)
         lines += axes.plot(times, elos, "o-", markersize=4)
         axes.fill_between(times, lows, highs, alpha=0.15, color=lines[-1].get_color(), linewidth=0)
@@ -51,10 +51,10 @@ def _draw_curves(axes: Axes, ratings: Sequence[Rating]) -> None:
 
     fixed = [rating for rating in ratings if not rating.run]
     for rating in fixed:
-        axes.axhline(rating.elo, color="grey", linestyle="--", linewidth=0.8)
+        axes.axhline(rating.strength[0], color="grey", linestyle="--", linewidth=0.8)
     gap, height = 0.04 * np.ptp(axes.get_ylim()), -np.inf
-    for rating in sorted(fixed, key=lambda rating: rating.elo):
-        height = max(rating.elo, height + gap)  # keeps the labels apart
+    for rating in sorted(fixed, key=lambda rating: rating.strength):
+        height = max(rating.strength[0], height + gap)  # keeps the labels apart
         place = axes.get_yaxis_transform()
         axes.text(
             1.01, height, _label(rating.player), transform=place, va="center", color="dimgrey"

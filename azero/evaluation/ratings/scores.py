@@ -6,11 +6,13 @@ That assumes no model of draws, and still works when every game is won.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 from scipy.optimize import brentq
+from scipy.special import stdtrit
 
 Z95 = 1.959964
 _EPSILON = 1e-9
@@ -20,18 +22,29 @@ def expected_score(elo: float) -> float:
     return 1 / (1 + 10 ** (-elo / 400))
 
 
-def elo_of(score: float) -> float | None:
-    """None at 0% and 100%, where it is infinite."""
-    return 400 * math.log10(score / (1 - score)) if 0 < score < 1 else None
+def elo_of(score: float, rivals: int = 1) -> float | None:
+    """From the share of wins against that many. None at 0% and 100%, where it is infinite."""
+    return 400 * math.log10(rivals * score / (1 - score)) if 0 < score < 1 else None
+
+
+def mean_of(returns: Sequence[float], size: int = 1) -> tuple[float, tuple[float, float] | None]:
+    """With Student's 95% interval over rounds of `size` games; None if there is only one round."""
+    mean, starts = float(np.mean(returns)), np.arange(0, len(returns), size)
+    if (rounds := len(starts)) < 2:
+        return mean, None
+    excess = np.add.reduceat(np.subtract(returns, mean), starts)
+    error = math.sqrt(rounds / (rounds - 1) * (excess**2).sum()) / len(returns)
+    margin = float(stdtrit(rounds - 1, 0.975)) * error
+    return mean, (mean - margin, mean + margin)
 
 
 def log_likelihood(pairs: np.ndarray, mean: float) -> float:
     """Of the likeliest distribution with that mean, relative to the likeliest of all.
 
-    `pairs` is [N, 3]: each opening's points, its games (2, or 1 if it was played once), and its
-    weight as evidence.
+    `pairs` is [N, 3]: each opening's points, its games (one for each player, or fewer in the
+    last), and its weight as evidence.
     """
-    excess = (pairs[:, 0] - mean * pairs[:, 1]) / 2
+    excess = (pairs[:, 0] - mean * pairs[:, 1]) / max(2, pairs[:, 1].max())
     weights = pairs[:, 2]
 
     def slope(multiplier: float) -> float:

@@ -16,16 +16,28 @@ class Rating:
     run: str = ""  # for a checkpoint, its run and options
     steps: int | None = None  # of training, for a model
     seconds: float | None = None
+    mean_return: float | None = None  # in a puzzle
+    mean_return_interval: tuple[float, float] | None = None
+
+    @property
+    def strength(self) -> tuple[float, float, float]:
+        """Its mean return in a puzzle, or else its Elo; and the ends of that one's interval."""
+        if (mean := self.mean_return) is None:
+            return self.elo, *self.elo_interval
+        return mean, *(self.mean_return_interval or (mean, mean))
 
 
 def to_csv(ratings: Sequence[Rating]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow("player elo elo_low elo_high games score run steps seconds".split())  # noqa: SIM905
+    puzzle = any(r.mean_return is not None for r in ratings)
+    columns = "player elo elo_low elo_high games score run steps seconds"
+    writer.writerow((columns + " mean_return mean_return_low mean_return_high" * puzzle).split())
     for r in ratings:
         elos = [round(elo, 1) for elo in (r.elo, *r.elo_interval)]
         trained = as_text(r.run), r.steps, r.seconds and round(r.seconds, 1)
-        writer.writerow([as_text(r.player), *elos, r.games, round(r.score, 4), *trained])
+        means = [float(f"{mean:.6g}") for mean in r.strength] * puzzle
+        writer.writerow([as_text(r.player), *elos, r.games, round(r.score, 4), *trained, *means])
     return text.getvalue()
 
 

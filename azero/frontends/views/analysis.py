@@ -25,13 +25,14 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Opinion:
-    """Values are the mover's."""
+    """A value is the return that the mover can expect at the end."""
 
     value: float
     network_value: float  # before any search
     proven: bool
     simulations: int
     candidates: list[Candidate]  # the move to play, and then the others by visits and by policy
+    values: list[float]  # like `value`, for each player
 
 
 def opinion_of(search: Search) -> Opinion:
@@ -52,8 +53,9 @@ def opinion_of(search: Search) -> Opinion:
         candidates.append(
             Candidate(moves[0], action, priors[action], visits, value, moves, actions)
         )
+    bare, visits = game.expected([state], values).item(state.current_player()), result.visits.sum()
     return Opinion(
-        float(result.value), float(values[0]), result.proven, int(result.visits.sum()), candidates
+        result.value, bare, result.proven, int(visits), candidates, result.values.tolist()
     )
 
 

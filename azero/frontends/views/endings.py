@@ -1,6 +1,10 @@
 """The end of a game, as people see it."""
 
+from collections.abc import Sequence
+
+from azero.base.points import points
 from azero.rules.game import Game, State
+from azero.rules.payoffs import Returns, winners, zero_sum
 
 
 def can_reopen(game: Game) -> bool:
@@ -13,12 +17,24 @@ def played_on(game: Game, state: State) -> State:
     return game.reopen(state) if cut_off else state
 
 
-def result_of(game: Game, state: State) -> tuple[float | None, str]:
-    """Player 0's return, if there is one, and the ending as a record has it."""
+def result_of(game: Game, state: State) -> tuple[Returns | None, str]:
+    """The returns, if there are any, and the ending as a record has it."""
     if not (state := played_on(game, state)).is_terminal():
         return None, "no result"
     if game.is_cut_off(state):
         return None, "cut off"
     if count := game.count(state):
-        return count.value, "counted"
-    return game.value(state), "finished"
+        return zero_sum(count.value), "counted"
+    return game.returns(state), "finished"
+
+
+def verdict(game: Game, returns: Returns, sides: Sequence[str]) -> str:
+    if game.payoffs.is_shared:
+        return f"A score of {points(returns[0])}"
+    best = [sides[player] for player in winners(returns)]
+    text = (
+        "A draw"
+        if len(best) == len(sides)
+        else " and ".join(best) + " win" + "s" * (len(best) == 1)
+    )
+    return f"{text}: {', '.join(map(points, returns))}" if game.payoffs.is_scored else text

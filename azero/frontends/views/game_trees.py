@@ -19,6 +19,7 @@ from azero.plugins.catalogue import game_classes, of_all_games
 from azero.rules.formats import RecordReader, read_here
 from azero.rules.game import Game, State
 from azero.rules.game_trees import MAX_DEPTH, MAX_NODES, GameTree, Node, check_size
+from azero.rules.payoffs import zero_sum
 from azero.rules.records import GAMES_FORMAT, GameRecord
 
 MAX_GAMES = 100  # that are read from one file
@@ -59,10 +60,10 @@ def write_trees(game_trees: Sequence[GameTree], load: Loader) -> str:
     texts = []
     for game_tree in game_trees:
         game, record = load(game_tree.game), game_tree.record()
-        if game_tree.value is None and not game_tree.result and game_tree.ending == "no result":
+        if not record.returns and not game_tree.result and game_tree.ending == "no result":
             actions = record.actions.tolist()
-            value, ending = result_of(game, game.replay(actions, record.start, len(actions)))
-            game_tree = dataclasses.replace(game_tree, value=value, ending=ending)
+            end = game.replay(actions, record.start, len(actions))
+            game_tree = game_tree.ended(game, *result_of(game, end))
         texts.append(game.write_tree(game_tree))
     return "".join(texts)
 
@@ -119,9 +120,11 @@ def _read_lines(load: Loader, file: IO[bytes]) -> Iterator[GameTree | str]:
         try:
             row = json.loads(text)
             check_version("it", row["format"], GAMES_FORMAT)
-            value = row["returns"] and max(-1.0, min(1.0, float(row["returns"][0])))
+            game, returns = load(str(row["game"])), tuple(map(float, row["returns"] or ())) or None
+            if returns and game.payoffs.is_duel:
+                returns = zero_sum(max(-1.0, min(1.0, returns[0])))
             actions = pydantic.TypeAdapter(list[int]).validate_python(row["actions"])
-            record = GameRecord.of_moves(str(row["game"]), actions, value, str(row["ending"]))
+            record = GameRecord.of_game(game, actions, returns, str(row["ending"]))
             record = dataclasses.replace(record, start=str(row["start"])[:MAX_START])
             game_tree = _of_record(record, load, row["players"], str(row.get("title", "")))
             yield (
@@ -138,8 +141,12 @@ def _read_lines(load: Loader, file: IO[bytes]) -> Iterator[GameTree | str]:
 def _of_record(record: GameRecord, load: Loader, names: Sequence[str], title: str) -> GameTree:
     if len(record.actions) > MAX_DEPTH:
         raise UserError(f"it is over the limit of {MAX_DEPTH:,} moves")
-    first, second = map(str, names)
-    return GameTree.of_record(load(record.game), record, names=(first, second), title=title)
+    game = load(record.game)
+    if len(names) != game.payoffs.players:
+        raise UserError(
+            f"it names {len(names)} players, and {game.name} has {game.payoffs.players}"
+        )
+    return GameTree.of_record(game, record, names=tuple(map(str, names)), title=title)
 
 
 def _with_tree(game_tree: GameTree, game: Game, tree: object) -> GameTree:
@@ -151,7 +158,7 @@ def _with_tree(game_tree: GameTree, game: Game, tree: object) -> GameTree:
     states: list[State] = [game.initial_state(game_tree.nodes[0].start)]
     for index, node in enumerate(game_tree.nodes[1:], 1):
         state, (action,) = states[node.parent], node.actions
-        if state.is_terminal() or action not in state.legal_actions():
+        if state.is_terminal() or not game.allows(state, action, leniently=True):
             raise UserError(f"its tree has an illegal move, action {action}")
         named = Node.of_move(game, state, action, node.parent)
         game_tree.nodes[index] = dataclasses.replace(named, mark=node.mark, comment=node.comment)

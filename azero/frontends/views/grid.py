@@ -24,6 +24,7 @@ from azero.rules.picture import Picture, Point, Shape, Spot, label, svg
 
 _WOOD, _CELL, _LAST, _INK = "#d9b877", "#ead3a0", "#f5e06a", "#4b3716"
 _DARK, _LIGHT, _NEUTRAL, _RED = "#23252a", "#fbfaf5", "#b9b2a2", "#b3261e"
+_TINTS = "#6aa9f0", "#f08a7a", "#6fcf97", "#f2c94c", "#bb96ec", "#62cdd6"  # beyond duels
 _STROKES = {  # their ends, in halves of a character from its centre
     "-": ((-1, 0), (1, 0)),
     "_": ((-1, 1), (1, 1)),
@@ -69,7 +70,7 @@ class _Grid:
         around, extent = self._surroundings(rows, texts.keys() - words.keys())
         low, high = np.min([*points, *extent], 0) - 0.65, np.max([*points, *extent], 0) + 0.65
         (left, top), (width, height) = low.tolist(), (high - low).tolist()
-        names = (game.side_name(player) for player in (0, 1))
+        names = (game.side_name(player) for player in range(game.payoffs.players))
         sides = [(name[:1].upper() + name[1:], self._fill(n)) for n, name in enumerate(names)]
         picture = Picture((left, top, width, height), sides, caption=" · ".join(words.values()))
         picture.add(svg("rect", x=left, y=top, width=width, height=height, rx=0.15, fill=_WOOD))
@@ -177,6 +178,8 @@ class _Grid:
         )
 
     def _fill(self, owner: int | None) -> str:
+        if owner is not None and not self._game.payoffs.is_duel:
+            return _TINTS[owner % len(_TINTS)]
         return _NEUTRAL if owner is None else _LIGHT if owner == self._pale else _DARK
 
     def _piece(self, symbol: str, place: Place) -> Shape:

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from azero.base.points import points
 from azero.frontends.views.analysis import Opinion
 from azero.frontends.views.graph import Edge, LaidGraph
 from azero.frontends.views.grid import picture_of
@@ -36,7 +37,7 @@ def readings(
     line = _best_line(picture, game, state, viewer, opinion.candidates[0].actions)
     frame = [_frame(picture.moves[played])] if played in picture.moves else []
     figures = (name for name in READINGS if name != "line")
-    found = {n: _candidates(picture, opinion, available(n, opinion), played) for n in figures}
+    found = {n: _candidates(game, picture, opinion, available(n, opinion), played) for n in figures}
     return {name: frame + shapes for name, shapes in (found | {"line": line}).items()}
 
 
@@ -78,7 +79,9 @@ def graph(laid: LaidGraph) -> list[Shape]:
     ]
 
 
-def _candidates(picture: Picture, opinion: Opinion, name: str, played: int | None) -> list[Shape]:
+def _candidates(
+    game: Game, picture: Picture, opinion: Opinion, name: str, played: int | None
+) -> list[Shape]:
     """The chosen move and the likeliest, each with its visits, policy or expected score."""
     by_policy = name == "policy" or not opinion.simulations
     sizes = {c: c.policy if by_policy else c.visits for c in opinion.candidates}
@@ -92,11 +95,16 @@ def _candidates(picture: Picture, opinion: Opinion, name: str, played: int | Non
             texts = {
                 "visits": f"{candidate.visits}",
                 "policy": f"{percent:.{int(percent < 0.95)}f}",
-                "value": "?" if candidate.value is None else f"{50 + 50 * candidate.value:.0f}",
+                "value": "?" if candidate.value is None else _brief(game, candidate.value),
             }
             fill = _BEST if candidate is best else _PLAYED if candidate.action == played else _OTHER
             marks.append(_Mark(picture.moves[candidate.action], texts[name], fill, weight=weight))
     return _pointers(picture, marks[: _SHOWN // 2 if _has_arrows(marks) else _SHOWN])
+
+
+def _brief(game: Game, value: float) -> str:
+    score = game.payoffs.score(value)
+    return points(score).replace(",", "") if game.payoffs.is_scored else f"{100 * score:.0f}"
 
 
 def _best_line(

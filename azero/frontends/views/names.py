@@ -1,9 +1,11 @@
 """The names of a game's moves and sides, for any game."""
 
+import itertools
+
 from azero.frontends.views.grid import picture_of
 from azero.rules.game import Game, State
 
-_COLOURS = "#2b7de0", "#e0533f"  # of the sides of a game without a picture
+_COLOURS = "#2b7de0", "#e0533f", "#1f9d55", "#d9a400", "#8a4fd0", "#16a3b0"  # without a picture
 
 
 def name_of(game: Game, state: State, action: int) -> str:
@@ -13,11 +15,11 @@ def name_of(game: Game, state: State, action: int) -> str:
 
 
 def sides(game: Game) -> list[tuple[str, str]]:
-    """The name and colour of players 0 and 1."""
+    """The name and colour of each player."""
     if picture := picture_of(game, game.initial_state(), 0):
         return list(picture.sides)
-    names = map(game.side_name, (0, 1))
-    return [(n[:1].upper() + n[1:], colour) for n, colour in zip(names, _COLOURS, strict=True)]
+    names = zip(map(game.side_name, range(game.payoffs.players)), itertools.cycle(_COLOURS))
+    return [(name[:1].upper() + name[1:], colour) for name, colour in names]
 
 
 def opener(game: Game) -> int:

@@ -5,7 +5,6 @@ searched alike, and the loss is the gap between them. So a move has a value even
 never have tried it, and the luck of a roll that follows it is not counted.
 """
 
-import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -15,14 +14,16 @@ import numpy as np
 
 from azero.frontends.views.analysis import LINE_MOVES, named
 from azero.frontends.views.endings import can_reopen, played_on
-from azero.rules.game import Game, State, draw_outcomes, side
+from azero.rules.game import Game, State, draw_outcomes
 from azero.rules.game_trees import GameTree, Mark, Node
+from azero.rules.payoffs import zero_sum
 from azero.search import Search
 
-MARKS: dict[Mark, float] = {"??": 0.2, "?": 0.1, "?!": 0.05}  # the least loss for each
+MARKS: dict[Mark, float] = {"??": 0.2, "?": 0.1, "?!": 0.05}  # the least loss, of `_stakes`
 _SURPRISE = 0.1  # a smaller difference between two searches' values may be noise
 _OUTCOMES = 21  # of chance, that are searched; as many as two dice have
 _REMARK = re.compile(r"\s*azero: \w[^%]{0,200}%(, better .{1,200}? \d+%)?\.$")
+_SCORED_REMARK = re.compile(r"\s*azero: played .{1,400}\d\.$")
 
 Searcher = Callable[[Sequence[State]], Search]  # which searches state n in tree n
 
@@ -35,7 +36,7 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Verdict:
-    """Scores are the mover's expected ones, from 0 for a loss to 1 for a win."""
+    """Scores are the mover's expected ones, from 0 for a loss to 1 for a win; or in points."""
 
     move: str
     best: str  # the move itself, if the search found none better
@@ -49,7 +50,7 @@ class Verdict:
 
 
 class _Finding(NamedTuple):
-    value: float  # player 0's
+    values: np.ndarray  # by player
     line: list[int]
     ranked: list[int]  # the best moves, from its own on; some may repeat
 
@@ -67,14 +68,23 @@ def judge_moves(
     # sound sacrifice would take the blame for the reply that the search failed to see through.
     hindsight = {}
     for step, rival in zip(steps, rivals, strict=True):
-        sign = side(step.before.current_player())
-        value = sign * max(sign * findings.value_after(each) for each in (step, rival))
-        if abs(value - findings.of(step.before).value) >= _SURPRISE:
-            hindsight[_key(step.before)] = value
+        mover = step.before.current_player()
+        values = max(map(findings.values_after, (step, rival)), key=lambda values: values[mover])
+        change = values[mover] - findings.of(step.before).values[mover]
+        if abs(change) >= _SURPRISE * _stakes(game, findings, step.before):
+            hindsight[_key(step.before)] = values
     return [
         _verdict(game, findings, step, rival, hindsight.get(_key(step.after)))
         for step, rival in zip(steps[:count], rivals, strict=False)
     ]
+
+
+def _stakes(game: Game, findings: "_Findings", state: State) -> float:
+    """What a loss is a share of: a win, or else the points that the mover can still expect."""
+    if not game.payoffs.is_scored:
+        return 1.0
+    to_come = findings.of(state).values - game.paid([state])[0]
+    return max(abs(to_come[state.current_player()]), float(game.random_scores.std()) or 1.0)
 
 
 def _rival(step: Step, ranked: list[int]) -> Step:
@@ -86,19 +96,21 @@ def _rival(step: Step, ranked: list[int]) -> Step:
 
 
 def _verdict(
-    game: Game, findings: "_Findings", step: Step, rival: Step, hindsight: float | None
+    game: Game, findings: "_Findings", step: Step, rival: Step, hindsight: np.ndarray | None
 ) -> Verdict:
     before, player = step.before, step.before.current_player()
-    value = findings.value_after(step) if hindsight is None else hindsight
-    lead = side(player) * (findings.value_after(rival) - value)
-    doubt = _SURPRISE if findings.of(before).ranked[0] == step.action else 0
+    value = (findings.values_after(step) if hindsight is None else hindsight).item(player)
+    lead = findings.values_after(rival).item(player) - value
+    stakes = _stakes(game, findings, before)
+    doubt = _SURPRISE * stakes if findings.of(before).ranked[0] == step.action else 0
     best = rival if rival is not step and lead > doubt else step
-    score = round((1 + side(player) * value) / 2, 4)
-    loss = round(lead / 2, 4) if best is not step else 0.0
+    score = game.payoffs.score(value)
+    loss = round(game.payoffs.score(value + lead) - score, 4) if best is not step else 0.0
+    score = round(score, 4)
     goes_on = not before.child(best.action).is_terminal()
     actions = [best.action, *findings.of(best.after).line * goes_on][:LINE_MOVES]
     move, line = game.format_action(before, step.action), list(named(game, before, actions))
-    mark: Mark = next((mark for mark, least in MARKS.items() if loss >= least), "")
+    mark: Mark = next((mark for mark, least in MARKS.items() if loss >= least * stakes), "")
     return Verdict(move, line[0], loss, mark, player, score, round(score + loss, 4), line, actions)
 
 
@@ -108,8 +120,8 @@ def values_after(
     """For the mover, from a search of the position after each action."""
     findings, children = _Findings(game, search), [state.child(action) for action in actions]
     findings.add(children)
-    values = (side(state.current_player()) * findings.of(child).value for child in children)
-    return [None if math.isnan(value) else value for value in values]
+    values = (findings.of(child).values.item(state.current_player()) for child in children)
+    return [None if np.isnan(value) else value for value in values]
 
 
 class _Findings:
@@ -130,34 +142,36 @@ class _Findings:
         for tree, state in enumerate(new):
             result, lines = search.result(tree), search.lines(tree, 2)
             line = lines[0].actions if lines else []
-            value = side(state.current_player()) * float(result.value)
+            values = result.values
             # The search ends a game by its own rules, and people may count it otherwise.
             if (end := state.child(result.action)).is_terminal() and self._game.count(end):
-                value = self._ending(end)
+                values = self._ending(end)
             line = line if line[:1] == [result.action] else [result.action]
             by_policy = result.actions[np.argsort(-result.policy)[:2]].tolist()
             ranked = [result.action, *(each.actions[0] for each in lines), *by_policy]
-            self._found[_key(state)] = _Finding(value, line, ranked)
+            self._found[_key(state)] = _Finding(values, line, ranked)
 
-    def value_after(self, step: Step) -> float:
+    def values_after(self, step: Step) -> np.ndarray:
         """Where a length limit ends the game, the estimate before it stands."""
-        value = self.of(step.after).value
-        return self.of(step.before).value if math.isnan(value) else value
+        values = self.of(step.after).values
+        return self.of(step.before).values if np.isnan(values).any() else values
 
     def of(self, state: State) -> _Finding:
         if _key(state) in self._found:
             return self._found[_key(state)]
-        value = sum(
-            odds * (self._ending(leaf) if leaf.is_terminal() else self._found[_key(leaf)].value)
+        shares = [
+            odds * (self._ending(leaf) if leaf.is_terminal() else self._found[_key(leaf)].values)
             for leaf, odds in self._leaves(state)
-        )
-        return _Finding(value, [], [])
+        ]
+        return _Finding(np.sum(shares, 0), [], [])
 
-    def _ending(self, end: State) -> float:
+    def _ending(self, end: State) -> np.ndarray:
         if self._game.is_cut_off(end):
-            return math.nan
+            return np.full(self._game.payoffs.players, np.nan)
         count = self._game.count(end)
-        return count.value if count else self._game.utility(end, self._margin_weight)
+        return np.array(
+            zero_sum(count.value) if count else self._game.returns(end, self._margin_weight)
+        )
 
     def _leaves(self, state: State) -> list[tuple[State, float]]:
         """The states that chance leads to, with their odds. Of very many it takes a sample."""
@@ -198,14 +212,15 @@ def annotate(game: Game, game_tree: GameTree, verdicts: Sequence[Verdict]) -> No
 
     A mark that the file has already stays, and the remark of an earlier review is replaced.
     """
+    written, earlier = game.payoffs.written, _SCORED_REMARK if game.payoffs.is_scored else _REMARK
     for (index, step), verdict in zip(steps_of(game, game_tree).items(), verdicts, strict=False):
         node = game_tree.nodes[index]
-        remark = f"azero: played {verdict.move} {verdict.score:.0%}"
+        remark = f"azero: played {verdict.move} {written(verdict.score)}"
         if verdict.mark:
-            remark += f", better {verdict.best} {verdict.best_score:.0%}"
+            remark += f", better {verdict.best} {written(verdict.best_score)}"
             if len(node.actions) == 1 and not node.start:
                 _add_line(game, game_tree, node.parent, step.before, verdict.actions)
-        node.comment = f"{_REMARK.sub('', node.comment)} {remark}.".lstrip()
+        node.comment = f"{earlier.sub('', node.comment)} {remark}.".lstrip()
         node.mark = node.mark or verdict.mark
 
 

@@ -77,6 +77,7 @@ def players(game: Game, shelf: Shelf) -> Json:
         "opponents": list(opponents(game)),
         "sides": sides(game),
         "opener": opener(game),
+        "scored": game.payoffs.is_scored,
         "ownership": has_ownership(game),
         "rolls_first": game.initial_state().is_chance_node(),
     }

@@ -22,6 +22,9 @@ class Chart(NamedTuple):
 
 GROUPS = {
     "Strength": [
+        Chart("mean_return", "Score", "the mean of a few games, with 95% intervals", "evaluation"),
+        Chart("mean_return", "Score in self-play", "the mean of the latest games"),
+        Chart("best_return", "Best score", "of any game so far"),
         Chart("elo", "Elo", "above the foot of the ladder, with 95% intervals", "evaluation"),
         Chart("elo", "Elo in a tournament", "with 95% intervals", "tournament"),
         Chart("top1", "Moves predicted", "share of the validation positions", "validation"),
@@ -40,8 +43,10 @@ GROUPS = {
         Chart("learning_rate", "Learning rate"),
     ],
     "Self-play": [
-        Chart("player0_win_share", "Wins of player 0", "share of the games"),
-        Chart("player1_win_share", "Wins of player 1", "share of the games"),
+        *(
+            Chart(f"player{n}_win_share", f"Wins of player {n}", "share of the games")
+            for n in range(10)
+        ),
         Chart("draw_share", "Draws", "share of the games"),
         Chart("distinct_game_share", "Distinct games", "share of the games"),
         Chart("policy_entropy", "Policy entropy"),
@@ -67,7 +72,10 @@ _TOTALS = "steps", "games", "seconds", "workers", "worker_restarts"
 
 def summary(name: str, history: History) -> dict[str, Any]:
     silence = None if history.heard is None else max(0.0, time.time() - history.heard)
-    elo = history.curve("evaluation", "elo")
+    latest = {}
+    for metric in ("elo", "mean_return"):
+        curve = history.curve("evaluation", metric)
+        latest[metric] = [curve.values[-1], *curve.low[-1:], *curve.high[-1:]] if curve else None
     return {
         "name": name,
         "game": game_of(history.run),
@@ -77,7 +85,7 @@ def summary(name: str, history: History) -> dict[str, Any]:
         "live": is_locked(history.run.path),
         "cluster": history.cluster,
         "workers_wanted": history.workers,
-        "elo": [elo.values[-1], *elo.low[-1:], *elo.high[-1:]] if elo else None,
+        **latest,
         **{total: history.latest.get(total) for total in _TOTALS},
     }
 
@@ -91,20 +99,25 @@ def charts(histories: Mapping[str, History], hosts: Iterable[RunFolder]) -> list
                 plots = list(_tournaments(chart, histories, hosts))
             else:
                 curves = {(n, ""): h.curve(chart.kind, chart.metric) for n, h in histories.items()}
-                plots = [(chart.note, {key: curve for key, curve in curves.items() if curve})]
-            for note, own in plots:
+                plots = [
+                    (chart, chart.note, {key: curve for key, curve in curves.items() if curve})
+                ]
+            for shown, note, own in plots:
                 drawn = [{"run": r, "options": o, **c._asdict()} for (r, o), c in own.items()]
                 if drawn:
                     found.append(
-                        {"group": group, "title": chart.title, "note": note, "curves": drawn}
+                        {"group": group, "title": shown.title, "note": note, "curves": drawn}
                     )
     return found
 
 
 def _tournaments(
     chart: Chart, histories: Mapping[str, History], hosts: Iterable[RunFolder]
-) -> Iterator[tuple[str, dict[tuple[str, str], Curve]]]:
-    """A note and the curves, by run and options, for each zero. A run's newest ratings count."""
+) -> Iterator[tuple[Chart, str, dict[tuple[str, str], Curve]]]:
+    """The chart, a note and the curves, by run and options, for each zero.
+
+    A run's newest ratings count.
+    """
     zeros, scales = {}, dict[tuple[str, str], dict[tuple[str, str], Curve]]()
     for tournament in tournaments_in(hosts):
         zeros[tournament.scale] = tournament.zero
@@ -112,4 +125,7 @@ def _tournaments(
         for name, history in histories.items():
             curves |= {(name, options): c for options, c in tournament.curves(history.run)}
     for scale, curves in scales.items():
-        yield f"above {zeros[scale]}, {chart.note}", curves
+        if zeros[scale]:
+            yield chart, f"above {zeros[scale]}, {chart.note}", curves
+        else:
+            yield chart._replace(title="Score in a tournament"), chart.note, curves

@@ -2,7 +2,9 @@
 
 import dataclasses
 import math
+from collections.abc import Sequence
 
+from azero.base.errors import UserError
 from azero.frontends.serving.shelf import Shelf
 from azero.frontends.views.endings import result_of
 from azero.frontends.views.game_trees import open_trees
@@ -10,8 +12,9 @@ from azero.frontends.views.grid import picture_of
 from azero.frontends.views.names import opener
 from azero.frontends.web import positions
 from azero.frontends.web.positions import GameSoFar, Json
-from azero.rules.game import Game, State, side
+from azero.rules.game import Game, State
 from azero.rules.game_trees import GameTree
+from azero.rules.payoffs import zero_sum
 from azero.rules.records import GameRecord
 from azero.storage.folder import RunFolder
 from azero.storage.run_games import newest_games
@@ -52,9 +55,9 @@ def self_play(run: RunFolder, name: str, newest: int | None, shelf: Shelf) -> Js
         games.append(
             {
                 "line": GameSoFar.of(record).model_dump(),
-                "value": record.returns[0] if record.returns else None,
+                **positions.result(record.returns),
                 "ending": record.ending,
-                "names": ("", ""),
+                "names": [""] * record.players,
                 "title": f"{name}, game {number:,}, by weights {record.version}",
                 "comments": comments,
                 "number": number,
@@ -66,21 +69,24 @@ def self_play(run: RunFolder, name: str, newest: int | None, shelf: Shelf) -> Js
 
 
 def _searched(game: Game, state: State, record: GameRecord, ply: int) -> str:
-    if math.isnan(value := float(record.values[ply])):
+    if math.isnan(value := record.values_by_player.item(ply, max(state.current_player(), 0))):
         return ""
-    score = (1 + side(state.current_player()) * value) / 2
+    score = game.payoffs.written(game.payoffs.score(value))
     targets = sorted((share, action) for action, share in record.target(ply).items())
     shares = [f"{game.format_action(state, a)} ({p:.0%})" for p, a in targets[::-1][:_TARGETS]]
     taught = f" Its policy target: {', '.join(shares)}." if shares else ""
-    return f"Stored from self-play: the mover expected a score of {score:.0%}.{taught}"
+    return f"Stored from self-play: the mover expected a score of {score}.{taught}"
 
 
 def write_game(
-    game: Game, line: GameSoFar, names: tuple[str, str], value: float | None, ending: str
+    game: Game, line: GameSoFar, names: Sequence[str], value: float | None, ending: str
 ) -> Json:
     """Without a `value`, its result is that of the board, if it is over."""
-    if (state := line.state(game)).is_terminal() and value is None:
-        value, ending = result_of(game, state)
-    record = GameRecord.of_moves(game.name, line.actions, value, ending)
+    returns = zero_sum(value) if game.payoffs.is_duel else None
+    if (state := line.state(game)).is_terminal() and returns is None:
+        returns, ending = result_of(game, state)
+    if len(names := names or [""] * game.payoffs.players) != game.payoffs.players:
+        raise UserError(f"bad players: {game.name} has {game.payoffs.players}")
+    record = GameRecord.of_game(game, line.actions, returns, ending)
     text = game.write_record(dataclasses.replace(record, start=line.start), names)
     return {"name": game.family + game.record_suffix, "text": text}

@@ -37,7 +37,7 @@ class ActionRequest(GameSoFar):
 
 
 class RecordRequest(GameSoFar):
-    players: tuple[Name, Name] = ("", "")
+    players: tuple[Name, ...] = ()
     value: float | None = Field(None, ge=-1, le=1)
     ending: Name = "no result"
 

@@ -16,11 +16,10 @@ from azero.frontends.views import marks
 from azero.frontends.views.analysis import Opinion, opinion_of
 from azero.frontends.views.graph import graph_of
 from azero.frontends.views.grid import picture_of
-from azero.frontends.views.names import opener
 from azero.frontends.views.ownership import has_ownership, ownership
 from azero.frontends.views.review import Searcher, Step, judge_moves, values_after
 from azero.frontends.web import catalogue, turns
-from azero.frontends.web.positions import GameSoFar, Json, Viewer
+from azero.frontends.web.positions import GameSoFar, Json, Viewer, viewer_of
 from azero.inference.evaluator import Loaded
 from azero.rules.game import Game, State
 from azero.rules.picture import Shape
@@ -84,7 +83,7 @@ def move(asked: MoveRequest, shelf: Shelf, stop: threading.Event) -> Json:
 
 def analysis(asked: AnalysisRequest, shelf: Shelf, stop: threading.Event) -> Json:
     game = shelf.game(asked.game)
-    viewer = opener(game) if asked.viewer is None else asked.viewer
+    viewer = viewer_of(game, asked.viewer)
     state, loaded = asked.state(game), asked.load(shelf, game)
     picture, drawn = picture_of(game, state, viewer), dict[str, list[Shape]]()
     found: Json = {"sees_graph": bool(loaded and loaded.evaluator.reads_graph), "marks": drawn}

@@ -9,7 +9,7 @@ import numpy as np
 from azero.base.ragged import Ragged
 from azero.plugins.contract.trial import Broken, Doubtful, Trial, after, require
 from azero.rules.encoder import Symmetries
-from azero.rules.game import State, side
+from azero.rules.game import State
 
 _PAIRS = 40
 _OUTCOMES = 64  # of a chance node, tried as the image of one
@@ -35,6 +35,8 @@ def check_view(trial: Trial) -> str:
             )
     if doubt:
         raise Doubtful(doubt)
+    if trial.game.payoffs.players != 2:
+        return "states with the same position play on alike"
 
     # Whatever follows the mover changes with the turn, and changes back with the next.
     games = np.array([g for g, _ in trial.turns])
@@ -105,8 +107,11 @@ def _diverges(
     trial: Trial, states: Sequence[State], image: State, sources: np.ndarray, slots: np.ndarray
 ) -> str:
     """Repeats a game from the image of its first state. Returns what goes wrong, if anything."""
-    game, swapped = trial.game, states[0].current_player() != image.current_player()
-    problem = ""
+    game, first_image, problem = trial.game, image, ""
+
+    def gains(start: State, end: State) -> np.ndarray:
+        """From the mover's on."""
+        return np.roll(game.returns(end) - game.paid([start])[0], -start.current_player())
 
     def is_cut_off(state: State) -> bool:  # a length limit is none of the rules
         return state.is_terminal() and game.is_cut_off(state)
@@ -135,7 +140,9 @@ def _diverges(
         return problem
     if states[-1].is_terminal() != image.is_terminal():
         return problem or f"only one of the games is over {after(states[-1])}"
-    if image.is_terminal() and game.value(states[-1]) != side(swapped) * game.value(image):
+    if image.is_terminal() and not np.allclose(
+        gains(states[0], states[-1]), gains(first_image, image), 1e-4, 1e-4
+    ):
         return _OTHER_RESULT
     return problem
 

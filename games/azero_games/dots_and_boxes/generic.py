@@ -19,7 +19,7 @@ class DotsEncoder(GenericEncoder):
         return 9, parameters["num_rows"] + 1, parameters["num_cols"] + 1
 
     def placement(self, rows: int, columns: int) -> Placement:
-        return no_placement(self.spiel.num_distinct_actions())
+        return no_placement(self.spiel)
 
     def features(self, states: Sequence[State]) -> tuple[np.ndarray, np.ndarray]:
         tensors, movers = self.tensors(states)

@@ -3,16 +3,19 @@
 import pyspiel
 
 from azero.rules.game import Game, State
+from azero_games.openspiel.backgammon import Race
 from azero_games.openspiel.draws import Decisive
 
 
 class Maedn(Game):
     def __init__(self, spiel: pyspiel.Game, name: str) -> None:
         super().__init__(spiel, name)
-        self.best_return = 1.0  # the declared 3 is for four players
+        self.best_return = spiel.num_players() - 1.0  # the declared 3 is for four players
 
 
 class Backgammon(Decisive):
+    encoders = (Race,)
+
     def value(self, state: State) -> float:
         if not self.parameters["hyper_backgammon"]:
             return super().value(state)

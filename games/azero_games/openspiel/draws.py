@@ -7,7 +7,7 @@ class Decisive(Game):
     """Its rules have no draw, so only a length limit ends it without a winner."""
 
     def is_cut_off(self, state: State) -> bool:
-        return self.value(state) == 0
+        return not any(self.returns(state))
 
 
 class Finite(Game):

@@ -19,7 +19,7 @@ class HexEncoder(GenericEncoder):
         return planes, rows, columns
 
     def placement(self, rows: int, columns: int) -> Placement:
-        return by_number(self.spiel.num_distinct_actions())
+        return by_number(self.spiel)
 
     def plane_orders(self) -> list[Sequence[int]]:
         """A stone's plane says which edge it is joined to, and a half turn swaps the edges."""

@@ -19,7 +19,7 @@ class TwixtEncoder(GenericEncoder):
         return planes, size, size
 
     def placement(self, rows: int, columns: int) -> Placement:
-        return by_number(rows * columns)
+        return by_number(self.spiel)
 
     def features(self, states: Sequence[State]) -> tuple[np.ndarray, np.ndarray]:
         (tensors, movers), size = self.tensors(states), self.layout.shape[0]

@@ -5,7 +5,7 @@ import { Latest, download, get, pause, post, warn } from "./api.js";
 import { Board } from "./board.js";
 import { button, h, put, s } from "./dom.js";
 import { entryOf, familyOf, gameMenus, modelAmong, modelMenu, strengthMenu } from "./menus.js";
-import { MoveList, ending, moveBox, status, verdict, winner } from "./moves.js";
+import { MoveList, ending, moveBox, returnsOf, status, verdict, winner } from "./moves.js";
 import { Notes } from "./notes.js";
 import { Opener } from "./opener.js";
 import { Opinion } from "./opinion.js";
@@ -93,7 +93,7 @@ export class Analyse {
     });
     const steps = h("div.row.steps", {}, start, back, this.#slider, forward, last);
     const flip = () => [
-      (this.#study.viewer = this.#position && 1 - this.#position.viewer),
+      (this.#study.viewer = this.#position && (this.#position.viewer + 1) % this.#position.sides.length),
       this.#change(),
     ];
     const actions = h(
@@ -255,10 +255,10 @@ export class Analyse {
     const [study, node, { mover, sides }] = [this.#study, this.#node, position];
     const [ply, length] = [this.#path.indexOf(node), this.#path.length - 1];
     let [player, text] = [mover, `${sides[mover]?.[0] ?? "Chance"} to move`];
-    if (mover === null) [player, text] = [winner(position.value), ending(position)];
-    const { value = null, result } = study.facts;
+    if (mover === null) [player, text] = [winner(position.returns), ending(position)];
+    const [returns, { result }] = [returnsOf(study.facts), study.facts];
     const isEnd = node.parent && !node.children.length && node === study.path().at(-1);
-    if (isEnd && value !== null) [player, text] = [winner(value), verdict(sides, value)];
+    if (isEnd && returns) [player, text] = [winner(returns), verdict(position, returns)];
     const facts = [isEnd && result, length > 0 && `after ${ply} of ${length}`].filter(Boolean);
     put(
       this.#status,

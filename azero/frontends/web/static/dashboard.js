@@ -1,7 +1,7 @@
 // The table of runs and their charts, on the page and in a report.
 
 import { chart } from "./chart.js";
-import { duration, h, swatch, table, whole } from "./dom.js";
+import { duration, h, points, swatch, table, whole } from "./dom.js";
 
 export const COLOURS = [
   "#2b7de0",
@@ -37,10 +37,15 @@ function actors({ workers, workers_wanted: wanted, worker_restarts: restarts }) 
   return h(workers < wanted || restarts ? "span.bad" : "span", {}, text);
 }
 
-const elo = ([value, low, high]) => [
-  whole(value),
-  high && h("span.faint", {}, ` ± ${whole((high - low) / 2)}`),
-];
+const withMargin =
+  (format) =>
+  ([value, low, high]) => [
+    format(value),
+    high > low && h("span.faint", {}, ` ± ${format((high - low) / 2)}`),
+  ];
+
+const strength = (run) =>
+  run.mean_return ? withMargin(points)(run.mean_return) : known(run.elo, withMargin(whole));
 
 const COLUMNS = [
   [".text", "Game", (run) => run.game],
@@ -48,7 +53,7 @@ const COLUMNS = [
   ["", "Time", (run) => known(run.seconds, duration)],
   ["", "Games", (run) => known(run.games, whole)],
   ["", "Steps", (run) => known(run.steps, whole)],
-  ["", "Elo", (run) => known(run.elo, elo)],
+  ["", "Elo or score", strength],
   ["", "Actors", actors],
 ];
 

@@ -89,6 +89,9 @@ export const whole = (number) => Math.round(number).toLocaleString("en");
 
 export const percent = (share) => `${Math.round(100 * share)}%`;
 
+/** A score of any size. */
+export const points = (score) => (Math.abs(score) < 100 ? `${+score.toPrecision(3)}` : whole(score));
+
 export const counted = (number, thing) => `${whole(number)} ${thing}${number === 1 ? "" : "s"}`;
 
 /** Such as 45s, 3m 20s, 2h or 1d 6h. */

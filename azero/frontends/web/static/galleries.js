@@ -108,7 +108,7 @@ export class SelfPlay extends Gallery {
         "div.row.spread",
         {},
         h("strong", {}, `Game ${whole(game.number)}`),
-        verdict(board.sides, game.value),
+        verdict(board, game.returns),
       ),
       h("span.faint", {}, counted(game.line.actions.length, "move") + how),
     );

@@ -2,8 +2,9 @@
 
 export class GameTree {
   /** `saved` is a study as the server gives it, or as `flat` does. */
-  constructor({ nodes, game, names, value, ending, result, title, tags, reviewer, viewer }) {
-    this.facts = { game, names, value, ending, result, title, tags };
+  constructor({ nodes, game, reviewer, viewer, ...saved }) {
+    const { names, value, returns, ending, result, title, tags } = saved;
+    this.facts = { game, names, value, returns, ending, result, title, tags };
     this.reviewer = reviewer; // {model, simulations}: what made the nodes' `verdict`s
     this.viewer = viewer ?? null;
     const made = [];
@@ -24,7 +25,7 @@ export class GameTree {
   }
 
   get hasResult() {
-    return Boolean(this.facts.result) || (this.facts.value ?? null) !== null;
+    return Boolean(this.facts.result || this.facts.returns) || (this.facts.value ?? null) !== null;
   }
 
   /** Every node, each before its children. */

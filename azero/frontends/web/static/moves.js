@@ -1,7 +1,7 @@
 // A game in words: its moves and variations, whose turn it is, and how it ended.
 
 import { post, warn } from "./api.js";
-import { h, put, swatch } from "./dom.js";
+import { h, percent, points, put, swatch } from "./dom.js";
 
 export class MoveList {
   element = h("div.card.moves.grows");
@@ -16,8 +16,10 @@ export class MoveList {
 
   /** The main line has a column for each side, and variations lie between its rows. */
   show(study, { sides, opener, rolls_first: rollsFirst }) {
-    const column = (player) => ({ style: { gridColumn: player === opener ? 1 : 2 } });
-    const headings = [opener, 1 - opener].map((player) => {
+    const order = seatsFrom(opener, sides);
+    const column = (player) => ({ style: { gridColumn: order.indexOf(player) + 1 } });
+    this.element.style.gridTemplateColumns = `repeat(${sides.length}, minmax(0, 1fr))`;
+    const headings = order.map((player) => {
       const [side, colour] = sides[player];
       return h("div.heading", column(player), swatch(colour), study.facts.names?.[player] || side);
     });
@@ -25,7 +27,7 @@ export class MoveList {
     const [rows, line] = [[], lineFrom(study.root).slice(1)];
     let [mover, ply] = [null, 0];
     line.forEach((node, n) => {
-      const owner = ownerOf(line, n, rollsFirst, opener);
+      const owner = ownerOf(line, n, rollsFirst, order);
       const fresh = mover === null;
       if (owner !== mover) rows.push(h("div.turn", column((mover = owner))));
       rows.at(-1).append(this.#move(node, ply, fresh));
@@ -97,12 +99,12 @@ function lineFrom(node) {
  * The player whose column has the line's nth node. A roll belongs to the move after it in a game
  * that begins with one, and otherwise to the move that brought it about.
  */
-function ownerOf(line, n, rollsFirst, opener) {
+function ownerOf(line, n, rollsFirst, order) {
   const isMove = ({ player }) => player >= 0;
   if (isMove(line[n])) return line[n].player;
   const [before, after] = [line.slice(0, n).findLast(isMove), line.slice(n).find(isMove)];
   if (!rollsFirst && before) return before.player;
-  return after?.player ?? (before ? 1 - before.player : opener);
+  return after?.player ?? order[(order.indexOf(before?.player) + 1) % order.length];
 }
 
 /** A box to type a move in. `lineNow()` is the position, or null if no move may be made. */
@@ -120,17 +122,39 @@ export function moveBox(lineNow, play) {
   return box;
 }
 
-/** From player 0's return. */
-export const winner = (value) => (value > 0 ? 0 : value < 0 ? 1 : null);
+/** The players' numbers, from that one on. */
+export const seatsFrom = (first, sides) => sides.map((_, n) => (first + n) % sides.length);
 
-export function verdict(sides, value) {
-  if (value === null) return "No result";
-  return value ? `${sides[winner(value)][0]} wins` : "Draw";
+/** By player, or null, from a position or a record. A duel's record has only player 0's `value`. */
+export const returnsOf = ({ returns, value = null }) =>
+  returns ?? (value === null ? null : [value, -value]);
+
+const winners = (returns) => returns.flatMap((own, n) => (own === Math.max(...returns) ? [n] : []));
+
+/** Null unless one player is ahead of all others. */
+export const winner = (returns) =>
+  returns?.length > 1 && winners(returns).length === 1 ? winners(returns)[0] : null;
+
+/** A value as points, or else as a share of the wins. */
+export const scoreOf = ({ sides, scored }, value) =>
+  scored ? value : (1 + (sides.length - 1) * value) / sides.length;
+
+export const written = ({ scored }, score) => (scored ? points(score) : percent(score));
+
+export function verdict({ sides, scored, shared }, returns) {
+  if (returns === null) return "No result";
+  if (shared) return `A score of ${points(returns[0])}`;
+  const best = winners(returns).map((player) => sides[player][0]);
+  const verb = best.length > 1 ? "win" : "wins";
+  const text = best.length === sides.length ? "Draw" : `${best.join(" and ")} ${verb}`;
+  return scored ? `${text}: ${returns.map(points).join(", ")}` : text;
 }
 
 /** For a position in which the game is over. */
-export const ending = ({ sides, value }) =>
-  value === null ? "No result: the game has reached its limit of moves" : verdict(sides, value);
+export const ending = (position) =>
+  position.returns
+    ? verdict(position, position.returns)
+    : "No result: the game has reached its limit of moves";
 
 /** The line above a board. */
 export function status(position, player, text) {

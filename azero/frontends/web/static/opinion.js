@@ -2,6 +2,7 @@
 
 import { shape } from "./board.js";
 import { counted, h, percent, put, s, segments, table, toggle, whole } from "./dom.js";
+import { scoreOf, seatsFrom, written } from "./moves.js";
 
 const ROWS = 8;
 const READINGS = [
@@ -58,13 +59,14 @@ export class Opinion {
   /** `played` is the action that the game goes on with, or null. */
   show(position, analysis, played) {
     this.#analysis = analysis;
-    const value = analysis.candidates ? (1 - 2 * position.mover) * analysis.value : position.value;
+    const values = analysis.values ?? position.returns;
+    const write = (value) => written(position, scoreOf(position, value));
     put(
       this.#figures,
-      value !== null && balance(position.sides, this.#opener, value),
-      analysis.candidates && candidates(analysis, played, this.#host.play),
+      values && balance(position, this.#opener, values),
+      analysis.candidates && candidates(analysis, played, this.#host.play, write),
       position.mover === null && h("p", {}, position.caption),
-      footnote(analysis, this.#options),
+      footnote(analysis, this.#options, write),
     ).classList.remove("busy");
     this.#toggles.lastChild.hidden = !analysis.sees_graph;
     const box = analysis.graph?.box;
@@ -87,20 +89,23 @@ export class Opinion {
   }
 }
 
-const score = (value) => (1 + value) / 2;
-
-/** Each side's expected score, as a bar. `value` is player 0's. */
-function balance(sides, opener, value) {
-  const shares = [score(value), score(-value)];
-  const order = [opener, 1 - opener];
-  const part = (side) => h("div", { style: { flex: shares[side], background: sides[side][1] } });
+/** Each side's expected score. Shares of the wins also make a bar. */
+function balance(position, opener, values) {
+  const { sides, scored } = position;
+  const [scores, order] = [values.map((v) => scoreOf(position, v)), seatsFrom(opener, sides)];
+  const part = (side) =>
+    h("div", { style: { flex: Math.max(0, scores[side]), background: sides[side][1] } });
+  const name = (side) => (sides.length > 1 ? sides[side][0] : "Final score");
   const label = (side) =>
-    h("span", {}, `${sides[side][0]} `, h("strong", {}, percent(shares[side])));
-  return [h("div.row.spread", {}, order.map(label)), h("div.balance", {}, order.map(part))];
+    h("span", {}, `${name(side)} `, h("strong", {}, written(position, scores[side])));
+  return [
+    h("div.row.spread", {}, order.map(label)),
+    !scored && h("div.balance", {}, order.map(part)),
+  ];
 }
 
 /** The best few moves, and the one that was played. A click on one plays it. */
-function candidates(analysis, played, play) {
+function candidates(analysis, played, play, write) {
   const named = ({ action, line: [first, ...rest] }) => [
     h("strong", {}, first),
     action === played && h("span.played", {}, "played"),
@@ -110,7 +115,7 @@ function candidates(analysis, played, play) {
     [".text", "Move and line", named],
     ["", "Visits", ({ visits }) => whole(visits)],
     ["", "Policy", ({ policy }) => percent(policy)],
-    ["", "Value", ({ value }) => value !== null && percent(score(value))],
+    ["", "Value", ({ value }) => value !== null && write(value)],
   ];
   const rows = analysis.candidates.filter(({ action }, n) => n < ROWS || action === played);
   return table("table.candidates", columns, rows, ({ action, line }) => ({
@@ -120,10 +125,10 @@ function candidates(analysis, played, play) {
 }
 
 /** Where the figures come from. */
-function footnote(analysis, { model, simulations: wanted }) {
+function footnote(analysis, { model, simulations: wanted }, write) {
   const { candidates, simulations, proven, network_value: bare, ownership, graph } = analysis;
   const source = model
-    ? `The network alone gives the mover ${percent(score(bare))}.`
+    ? `The network alone gives the mover ${candidates && write(bare)}.`
     : "Without a network, values are rough.";
   const end = proven
     ? ", and proven"

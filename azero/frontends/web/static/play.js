@@ -4,7 +4,7 @@ import { Latest, download, get, pause, post, recall, remember, warn } from "./ap
 import { Board } from "./board.js";
 import { button, h, menu, put } from "./dom.js";
 import { entryOf, familyOf, gameMenus, modelOptions, strengthMenu } from "./menus.js";
-import { MoveList, ending, moveBox, status, winner } from "./moves.js";
+import { MoveList, ending, moveBox, seatsFrom, status, winner } from "./moves.js";
 import { GameTree } from "./game_tree.js";
 
 const BEAT = 250; // milliseconds that the opponent takes at least, so that its moves can be followed
@@ -148,11 +148,9 @@ export class Play {
       this.#takeOpponent(chosen);
       allow();
     });
-    const sides = [players.opener, 1 - players.opener].map((side) => [
-      side,
-      players.sides[side][0],
-    ]);
+    const sides = seatsFrom(players.opener, players.sides).map((n) => [n, players.sides[n][0]]);
     opponent.classList.add("wide");
+    if (sides.length === 1) return; // a puzzle has no opponent, and its model only analyses
     this.#menus.append(
       opponent,
       menu("You play", sides, match.person, (side) => this.#takeSide(side)),
@@ -182,16 +180,18 @@ export class Play {
       this.#match,
       this.#seats(),
     ];
-    const [{ mover, value, played }, names] = [position, this.#names()];
+    const [{ mover, returns, played }, names] = [position, this.#names()];
     let [player, text] = [mover, mover === person ? "Your move" : `${names[mover]} is thinking`];
     const last = played.at(-1);
-    if (mover === person && last?.player === 1 - person && last.name.toLowerCase() === "pass")
+    const passed = last?.player >= 0 && last.player !== person && /^pass$/i.test(last.name);
+    if (mover === person && passed)
       text = `${position.sides[last.player][0]} passes. Your move`;
     if (mover === "chance") text = "Rolling";
     if (resigned) [player, text] = [person, "Your opponent resigns. You win."];
     if (mover === null) {
-      player = winner(value);
-      text = `${ending(position)}.${value ? ` You ${player === person ? "win" : "lose"}.` : ""}`;
+      player = winner(returns);
+      const own = player === null ? "" : ` You ${player === person ? "win" : "lose"}.`;
+      text = `${ending(position)}.${own}`;
     }
     put(this.#status, status(position, player, text));
     this.#status.classList.toggle("thinking", !seats && mover !== person);
@@ -218,7 +218,7 @@ export class Play {
 
   #names() {
     const name = this.#opponent()[1].replace(/.*\/(?=pretrained)/, "");
-    return this.#seats().person ? [name, "You"] : ["You", name];
+    return this.#players.sides.map((_, side) => (side === this.#seats().person ? "You" : name));
   }
 
   /** Whether the person has moved. */

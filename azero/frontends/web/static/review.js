@@ -1,7 +1,8 @@
 // The review of a whole game: a curve of its value, the worst moves, and what was better.
 
 import { Latest, post } from "./api.js";
-import { button, counted, h, percent, put, s, swatch } from "./dom.js";
+import { button, counted, h, put, s, swatch } from "./dom.js";
+import { written } from "./moves.js";
 
 const BATCH = 9; // moves in a request: the server judges some, and looks at the next
 const WORST = 6;
@@ -85,21 +86,31 @@ export class Review {
     }, finish);
   }
 
-  /** The first player's expected score after each move. A click goes to the nearest move. */
+  /**
+   * The first player's expected score after each move; with more than two sides, after its own.
+   * A click goes to the nearest move.
+   */
   #curve(moves) {
-    const [, node, { sides, opener }] = this.#shown;
+    const [, node, { sides, opener, scored }] = this.#shown;
+    const isDuel = sides.length === 2 && !scored;
+    const counts = (verdict) => verdict && (isDuel || verdict.player === opener);
+    const own = moves.map(({ verdict }) => verdict).filter(counts);
+    const scores = scored ? own.flatMap((each) => [each.score, each.best_score]) : [0, 1];
+    const [low, high] = [Math.min(...scores), Math.max(...scores)];
+    const share = (score) => (high > low ? (score - low) / (high - low) : 0.5);
     const [width, height] = [300, 80];
     const x = (n) => ((n + 1) / (moves.length + 0.4)) * width;
-    const y = ({ player }, score) => 4 + (height - 8) * (player === opener ? 1 - score : score);
+    const y = ({ player }, score) =>
+      4 + (height - 8) * (player === opener ? 1 - share(score) : share(score));
     const judged = moves.flatMap(({ verdict }, n) =>
-      verdict ? [{ verdict, at: [x(n), y(verdict, verdict.score)] }] : [],
+      counts(verdict) ? [{ verdict, at: [x(n), y(verdict, verdict.score)] }] : [],
     );
-    const first = moves[0].verdict;
+    const [first] = own;
     const points = [
       [0, first ? y(first, first.best_score) : height / 2],
       ...judged.map(({ at }) => at),
     ];
-    const end = judged.length < moves.length ? points.at(-1)[0] : width;
+    const end = moves.at(-1).verdict ? width : points.at(-1)[0];
     points.push([end, points.at(-1)[1]]);
     const onclick = ({ clientX, currentTarget }) => {
       const box = currentTarget.getBoundingClientRect();
@@ -113,9 +124,9 @@ export class Review {
       "svg.values",
       { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": name, onclick },
       s("title", {}, name),
-      s("rect", { width: end, height, fill: sides[1 - opener][1] }),
+      s("rect", { width: end, height, fill: isDuel ? sides[1 - opener][1] : "none" }),
       s("polygon", { points: [[0, height], ...points, [end, height]], fill: sides[opener][1] }),
-      s("path.even", { d: `M0 ${height / 2}H${width}` }),
+      isDuel && s("path.even", { d: `M0 ${height / 2}H${width}` }),
       moves.includes(node) && s("path.here", { d: `M${x(moves.indexOf(node))} 0V${height}` }),
       judged.map(dot),
     );
@@ -127,7 +138,7 @@ export class Review {
     const marked = moves.filter(({ verdict }) => verdict?.mark);
     const entry = (node) => {
       const { move, mark, loss, player } = node.verdict;
-      const text = `${node.number || named.indexOf(node) + 1} ${move}${mark} −${percent(loss)}`;
+      const text = `${node.number || named.indexOf(node) + 1} ${move}${mark} −${written(this.#shown[2], loss)}`;
       return button([swatch(sides[player][1]), text], () => this.#host.go(node));
     };
     const worst = marked.sort((a, b) => b.verdict.loss - a.verdict.loss).slice(0, WORST);
@@ -139,13 +150,14 @@ export class Review {
   #verdict(node) {
     if (!node.verdict) return h("p.faint", {}, "Click the curve, or step to a move.");
     const { move, best, mark, score, best_score: bestScore, loss, line } = node.verdict;
-    const played = ["Played ", h("strong", {}, move + mark), ` (${percent(score)})`];
+    const write = (figure) => written(this.#shown[2], figure);
+    const played = ["Played ", h("strong", {}, move + mark), ` (${write(score)})`];
     if (loss < 0.005) return h("p.verdict", {}, played, ". The search finds nothing better.");
     const follow = button(line.join(" "), () => this.#host.follow(node, node.verdict), {
       class: "line",
       title: "Show this line on the board",
     });
-    const better = [", better ", h("strong", {}, best), ` (${percent(bestScore)})`];
-    return [h("p.verdict", {}, played, better, `: a loss of ${percent(loss)}.`), follow];
+    const better = [", better ", h("strong", {}, best), ` (${write(bestScore)})`];
+    return [h("p.verdict", {}, played, better, `: a loss of ${write(loss)}.`), follow];
   }
 }
