@@ -1,4 +1,4 @@
-"""Losses that plug-ins add, with training targets of their own.
+"""Losses that are added by name, with training targets of their own.
 
 Axes: N positions of a game that are trained on, K legal actions (padded), S a loss's `size`.
 """
@@ -65,6 +65,25 @@ class Loss(Part):
     def __call__(self, sample: Sample) -> Any:
         """The loss of one position, in JAX."""
         raise UserError(f"the loss {self.name!r} must define `__call__`")
+
+
+class Length(Loss):
+    """The moves left in a game that is played to a win, as in Lc0. See `network.hurry`."""
+
+    name, size = "length", 1
+    _HALF = 30  # moves, for a target of one half
+
+    def targets(self, game: Played) -> np.ndarray:
+        numbers = np.array([state.move_number() for state in (*game.states, game.end)])
+        is_won = game.end.is_terminal() and any(game.end.returns())
+        if not is_won or (np.diff(numbers) <= 0).any():  # a reopened game counts from 0 again
+            return np.full(len(game.states), np.nan)
+        left = numbers[-1] - numbers[:-1]
+        return left / (left + self._HALF)
+
+    def __call__(self, sample: Sample) -> Any:
+        logit, xp = sample.prediction, sample.prediction.__array_namespace__()
+        return (xp.logaddexp(0, logit) - logit * sample.target).sum()
 
 
 def losses_of(settings: LossSettings) -> list[Loss]:

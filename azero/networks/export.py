@@ -31,7 +31,7 @@ def export(network: Network, example: Inputs) -> onnx.ModelProto:
 def public_outputs(network: Network, weights: Weights, inputs: Inputs) -> dict[str, jax.Array]:
     """[B, P] logits, and the values, under their names in `export_for_any_batch`."""
     outputs = network(weights, inputs)
-    return {"logits": outputs.logits, "value": values_of(outputs.value_logit, network.layout.unit)}
+    return {"logits": outputs.logits, "value": values_of(outputs, network.layout.unit)}
 
 
 def export_for_any_batch(network: Network, example: Inputs) -> onnx.ModelProto:

@@ -31,6 +31,7 @@ class Outputs(NamedTuple):
     ownership_logits: jax.Array | None = None  # [B, H * W], or [B, nodes] if there is no board
     features: jax.Array | None = None  # [B, F] of the whole position, for the head of a `Loss`
     predictions: dict[str, jax.Array] | None = None  # [B, size] by `Loss`, in place of that head
+    discount: jax.Array | None = None  # [B] the share that the search takes off a sure result
 
     @classmethod
     def of(
@@ -46,11 +47,16 @@ class Outputs(NamedTuple):
         return cls(logits, value.values(features), next_logits, margin, ownership, features)
 
 
-def values_of(value_logit: jax.Array, unit: float) -> jax.Array:
+def values_of(outputs: Outputs, unit: float) -> jax.Array:
     """A result is the logit's tanh. A score is its sinh, in that unit, which has no bound."""
-    if not unit:
-        return jnp.tanh(value_logit)
-    return unit / 2 * (jnp.exp(value_logit) - jnp.exp(-value_logit))
+    logit = outputs.value_logit
+    if unit:
+        return unit / 2 * (jnp.exp(logit) - jnp.exp(-logit))
+    value = jnp.tanh(logit)
+    if outputs.discount is None:
+        return value
+    sureness = (value * value) ** 2  # in an open game, its length is no guide
+    return value * (1 - sureness * outputs.discount)
 
 
 class Weight(nnx.Param):

@@ -29,6 +29,8 @@ class _Options(GraphBlocks, BoardBlocks):
     """Layers of self-attention among the legal moves."""
     value_from_moves: bool = False
     """The value head reads the moves' embeddings as well as the nodes'."""
+    hurry: float = Field(0, ge=0, le=0.2)
+    """A distant win is worth up to this much less than one at hand. It needs the loss `length`."""
 
     @model_validator(mode="after")
     def _attention_fits(self) -> Self:
@@ -97,6 +99,8 @@ class MoveNetwork(Architecture):
         assert graph
         if options.trunk == "board" and layout.cells != graph.nodes:
             raise UserError('network.trunk = "board" needs an encoder whose nodes are its cells')
+        if options.hurry and (layout.values > 1 or layout.unit):
+            raise UserError("network.hurry is for zero-sum games of two players")
         channels, self.room = options.channels, graph.edges * graph.edge_slots
         trunk = _BoardTrunk if options.trunk == "board" else _GraphTrunk
         self.trunk = trunk(options, layout)
@@ -107,7 +111,10 @@ class MoveNetwork(Architecture):
         )
         self.policy = Head(channels, channels, POLICIES * graph.edge_slots)
         self.value_from_moves = options.value_from_moves
-        self.value = Head((4 if self.value_from_moves else 2) * channels, 2 * channels, 1)
+        features = (4 if self.value_from_moves else 2) * channels
+        self.value = Head(features, 2 * channels, layout.values)
+        self.hurry = options.hurry
+        self.length = Head(features, channels, 1) if options.hurry else None
 
     def __call__(self, graphs: Graphs) -> Outputs:
         nodes = self.trunk(graphs)
@@ -124,7 +131,12 @@ class MoveNetwork(Architecture):
         nodes = nodes if self.value_trunk is None else self.value_trunk(graphs)
         pooled = [pool_nodes(nodes, jnp.ones(nodes.shape[:2], bool))]
         pooled += [pool_nodes(x, moves)] if self.value_from_moves else []
-        return Outputs.of([policies], self.value, jnp.concatenate(pooled, -1))
+        outputs = Outputs.of([policies], self.value, features := jnp.concatenate(pooled, -1))
+        if self.length is None:
+            return outputs
+        length = self.length(features)
+        discount = self.hurry * nnx.sigmoid(length[:, 0])
+        return outputs._replace(predictions={"length": length}, discount=discount)
 
     def _embedded(self, nodes: jax.Array, graphs: Graphs, moves: jax.Array) -> jax.Array:
         """[B, E, C]: `embed` of each move's source, target and features, side by side.

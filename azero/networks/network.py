@@ -82,7 +82,7 @@ class Network:
     def predict(self, weights: Weights, inputs: Any) -> jax.Array:
         """[B, layout.outputs] what a search needs: every logit, and then the values."""
         outputs = self(weights, inputs)
-        return jnp.column_stack([outputs.logits, values_of(outputs.value_logit, self.layout.unit)])
+        return jnp.column_stack([outputs.logits, values_of(outputs, self.layout.unit)])
 
     def output_shapes(self) -> Outputs:
         """For a batch of two. It raises if they are not what the layout asks for."""

@@ -12,7 +12,7 @@ PrecisionSetting = Literal["auto", "float32", "bfloat16"]
 # Those of azero's architectures, whose modules are slow to import. A test keeps this complete.
 BUILT_IN_KEYS = (
     *("block", "dropout", "expansion", "fusion", "graph_layer", "head"),
-    *("heads", "layers", "move_attention", "pool_every", "reach", "stride"),
+    *("heads", "hurry", "layers", "move_attention", "pool_every", "reach", "stride"),
     *("trunk", "value_from_moves"),
 )
 

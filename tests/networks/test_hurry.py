@@ -1,0 +1,41 @@
+"""The moves left in a game, and the preference for a win that is near."""
+
+import numpy as np
+import pytest
+
+from azero.learning.added_losses import Played, losses_of
+from azero.plugins.registry import load_game
+from support.models import legal_of, random_model, random_states
+
+CHESS = load_game("chess")
+(LENGTH,) = losses_of({"length": {}})
+
+
+def played(*moves):
+    states = [CHESS.initial_state()]
+    for move in moves:
+        states.append(states[-1].child(CHESS.parse_action(states[-1], move)))
+    return Played(states[:-1], None, None, states[-1])
+
+
+def test_only_a_game_that_is_played_to_a_win_has_a_length():
+    mate = played("f3", "e5", "g4", "Qh4#")
+    assert LENGTH.targets(mate) == pytest.approx([4 / 34, 3 / 33, 2 / 32, 1 / 31])
+    reopened = mate._replace(states=[*mate.states[2:], *mate.states])
+    for game in (played("f3", "e5"), played(*["Nf3", "Nf6", "Ng1", "Ng8"] * 2), reopened):
+        assert np.isnan(LENGTH.targets(game)).all()
+
+
+@pytest.mark.parametrize(
+    ("value_logit", "length_logit", "value"),
+    [(20, -20, 1), (20, 20, 0.8), (-20, 0, -0.9), (0.1, 20, np.tanh(0.1))],
+)
+def test_a_sure_result_counts_for_less_if_it_is_far_off(value_logit, length_logit, value):
+    model = random_model(CHESS, encoder="graph", trunk="board", blocks=0, hurry=0.2)
+    (encoder, network), weights = model.bind(CHESS), dict(model.weights)
+    for head, logit in (("value", value_logit), ("length", length_logit)):
+        weights[f"{head}.out.kernel"] = 0 * weights[f"{head}.out.kernel"]
+        weights[f"{head}.out.bias"] = np.full(1, logit, np.float32)
+    states = random_states(CHESS, 1)
+    inputs = encoder.inputs(encoder.encode(states, legal_of(CHESS, states))[0])
+    assert network.predict(weights, inputs)[0, -1] == pytest.approx(value, abs=1e-4)
