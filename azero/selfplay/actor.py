@@ -6,12 +6,14 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from azero.rules.game import Game, State
+from azero.rules.payoffs import Returns
 from azero.rules.records import GameRecord
 from azero.rules.table import End, end_of, given_up
 from azero.search import Evaluator, Search, SearchResult, SearchSettings, UniformEvaluator
 from azero.selfplay.settings import SelfPlaySettings
 
 _OBVIOUS_SHARE = 1 / 4
+_RETRACING_SHARE = 1 / 2  # of the games of a puzzle without dice
 _TRIES_FOR_A_WIN, _SHORTEST_ENDING = 4, 16
 
 
@@ -47,6 +49,8 @@ class Actor:
         self.stale = 0  # targets dropped for their age, so far
         self._game, self._settings, self._rng = game, settings, rng
         self._branches: deque[list[int]] = deque(maxlen=1024)
+        self._keeps_best = game.payoffs.is_shared and not game.has_chance
+        self._best: tuple[Returns, list[int]] | None = None  # with its actions
         self._episodes: dict[int, _Episode] = {}  # by tree
         for tree in range(min(settings.first_games, settings.games)):
             self._begin(tree)
@@ -68,6 +72,8 @@ class Actor:
 
     def _begin(self, tree: int) -> None:
         rng, settings = self._rng.spawn(1)[0], self._settings
+        if self._best and rng.random() < _RETRACING_SHARE:
+            return self._retrace(tree, rng, *self._best)
         state = self._branch(rng) if rng.random() < settings.restart_share else None
         if state is None and self.version < settings.backward_versions:
             state = self._late_start(rng)
@@ -81,6 +87,21 @@ class Actor:
         self.search.set_root(tree, state)
         may_resign = rng.random() >= settings.playthrough_share
         self._episodes[tree] = _Episode(rng, self.version, may_resign)
+        return self._think(tree)
+
+    def _retrace(
+        self, tree: int, rng: np.random.Generator, returns: Returns, actions: list[int]
+    ) -> None:
+        """Starts within the best game so far, whose moves until there are taught again.
+
+        Without dice only the best game matters, and learning from the mean would forget it.
+        """
+        actions = actions[: rng.integers(len(actions))]
+        episode = self._episodes[tree] = _Episode(rng, self.version, may_resign=False)
+        for move, action in enumerate(actions):
+            episode.targets[move] = np.array([action]), np.ones(1)
+            episode.values[move] = np.array(returns)
+        self.search.set_root(tree, self._game.replay(actions))
         self._think(tree)
 
     def _branch(self, rng: np.random.Generator) -> State | None:
@@ -148,6 +169,8 @@ class Actor:
 
     def _finish(self, episode: _Episode, state: State, end: End) -> GameRecord:
         actions = state.history()
+        if self._keeps_best and end.returns and (not self._best or end.returns >= self._best[0]):
+            self._best = end.returns, actions
         if self._settings.restart_share:
             self._branches.append(actions[: episode.rng.integers(len(actions))])
         for move, version in episode.versions.items():

@@ -99,7 +99,7 @@ def test_a_full_disk_is_named_and_the_same_command_goes_on(monkeypatch, shards):
 
 @pytest.mark.parametrize(
     ("make", "module", "function"),
-    [(generating, teaching, "_Table"), (labelling_all, labelling, "_labelled")],
+    [(generating, teaching, "_Table"), (labelling_all, labelling, "_Labeller")],
 )
 @pytest.mark.parametrize("seconds", [0.5, 12])
 def test_a_kill_loses_at_most_30_seconds(monkeypatch, make, module, function, seconds):

@@ -124,7 +124,7 @@ def test_defaults_follow_a_games_length_and_size():
     assert (long.selfplay.games, long.selfplay.backward_versions) == (32, 50)
     assert long.replay.capacity * 2 * 9 * 9 * 45 < 2**30 < short.replay.capacity * 2 * 9 * 9 * 45
     assert derived_settings(load_game("cursor_go"), False)["selfplay.games"] == 32
-    dice = resolve({"game": "pig"})
+    dice = resolve({"game": "backgammon"})
     assert (dice.selfplay.backward_versions, dice.replay.td_lambda > 0.95) == (0, True)
     assert resolve({"game": "2048"}).selfplay.max_moves > 2000
 

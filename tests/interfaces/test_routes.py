@@ -60,14 +60,14 @@ def test_every_playable_game_is_offered_and_can_be_shown(api):
     games = api("games")["games"]
     assert {game["family"] for game in games} == {game.name for game in azero.games().playable}
     drawn = [game["family"] for game in games if game["drawn"]]
-    assert drawn == ["chess", "connect_four", "dots_and_boxes", "go", TTT]
+    assert drawn == ["2048", "chess", "connect_four", "dots_and_boxes", "go", TTT]
     as_text = []
     for game in games:
         for board, _ in game["boards"]:
             position = api("position", {"game": board})
             assert position["moves"]
-            as_text += [board] * ("shapes" not in position)
-    assert sorted(as_text) == "backgammon hive maedn mancala nim oware pig yacht".split()  # noqa: SIM905
+            as_text += [game["family"]] * ("shapes" not in position)
+    assert sorted(set(as_text)) == "backgammon hive maedn mancala nim oware pig yacht".split()  # noqa: SIM905
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import jax
 import jax.numpy as jnp
@@ -14,6 +13,7 @@ import onnx
 import pytest
 from flax import nnx
 
+import azero
 from azero.base.errors import UserError
 from azero.inference.backends import chosen_precision
 from azero.inference.int8 import Int8Predictor
@@ -85,9 +85,10 @@ def test_what_users_networks_do_exports_for_any_batch(operation):
 
     def network(weights, x):
         logits = operation(x).reshape(len(x), -1)
-        return SimpleNamespace(logits=logits, value_logit=logits[:, 0])
+        return azero.Outputs(logits, logits[:, 0])
 
-    network.shapes, wanted = {}, network({}, inputs).logits
+    network.shapes, network.layout = {}, azero.Layout(inputs.shape[1:])
+    wanted = network({}, inputs).logits
     found, _ = Session(export_for_any_batch(network, inputs)).run({"planes": inputs})
     np.testing.assert_allclose(found, wanted, atol=1e-5)
 

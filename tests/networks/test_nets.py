@@ -113,7 +113,7 @@ def test_a_model_refuses_a_game_that_it_does_not_fit():
     with pytest.raises(UserError, match="plays connect_four, not go"):
         random_model(CONNECT_FOUR).bind(GO)
     with pytest.raises(UserError, match="do not fit"):
-        random_model(load_game("pig(winscore=10)")).bind(load_game("pig(winscore=20)"))
+        random_model(load_game("pig")).bind(load_game("pig(players=3)"))
     with pytest.raises(UserError, match="version 9"):
         dataclasses.replace(random_model(GO), encoder_version=9).bind(GO)
 

@@ -159,7 +159,7 @@ def test_a_run_opens_on_its_own_board(page, site, runs):
     page.goto(site)
     page.get_by_role("link", name="Play").click()
     expect(page.get_by_label("Size")).to_have_value("pig(winscore=20)")
-    choose(page, Size="standard")  # where it cannot play
+    choose(page, Size="3 players")  # where it cannot play
     expect(page.get_by_label("Opponent")).to_have_value("fixed mcts:sims=100")
     choose(page, Opponent="short (newest, step 0)")
     expect(page.get_by_label("Size")).to_have_value("pig(winscore=20)")

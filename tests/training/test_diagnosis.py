@@ -33,7 +33,8 @@ def warnings_of(played=(), rows=(), elos=()):
 def test_the_figures_are_over_the_latest_games():
     diagnosis = Diagnosis(GAME)
     diagnosis.add_games(games([-1] * 700 + [1, 1, -1, 0, None] * 100, different=50))
-    assert list(diagnosis.game_figures().values()) == [0.4, 0.2, 0.2, 0.1]
+    shares = {"player0_win": 0.4, "player1_win": 0.2, "draw": 0.2, "distinct_game": 0.1}
+    assert diagnosis.game_figures() == {f"{name}_share": share for name, share in shares.items()}
 
 
 def test_a_lopsided_game_is_named_with_its_side():

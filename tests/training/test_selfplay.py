@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 
 from azero.plugins.registry import load_game
+from azero.rules.game import Game
 from azero.search import SearchSettings
 from azero.selfplay.actor import Actor
 from azero.selfplay.resignation import wrong_resignation
 from azero.selfplay.settings import SelfPlaySettings
 from azero.storage.shards import read_games, save_games
+from support.grab import grab
 from support.models import HashEvaluator
 
 
@@ -143,3 +145,17 @@ def test_decided_games_are_seldom_searched_in_full():
         records = Actor(game, Won(), search, settings, np.random.default_rng(0)).play(500)
         taught = sum(r.positions for r in records) / sum(len(r.actions) for r in records)
         assert taught == pytest.approx(share, abs=0.07)
+
+
+def test_a_puzzle_without_dice_goes_back_to_its_best_game():
+    game = Game(grab(1, depth=6)[1](), "grab")
+    settings = SelfPlaySettings(games=1, opening_moves=0)
+    search, rng = SearchSettings(simulations=2), np.random.default_rng(0)
+    best, retraced = None, 0
+    for record in Actor(game, HashEvaluator(), search, settings, rng).play(1000):
+        assert record.returns == tuple(game.replay(record.actions.tolist()).returns())
+        if best and record.values[0, 0] == np.float32(best.returns[0]):
+            assert record.target(0) == {best.actions[0]: 1}
+            retraced += 1
+        best = record if not best or record.returns >= best.returns else best
+    assert retraced > 10

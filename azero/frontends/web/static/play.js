@@ -82,6 +82,7 @@ export class Play {
 
   #change(changes) {
     Object.assign(this.#match, changes);
+    remember("matches", [this.#match, ...this.#others]); // a reload may come before the answer
     this.#position = null;
     this.#board.lock();
     this.#latest.run(
