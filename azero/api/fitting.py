@@ -1,5 +1,6 @@
 """`azero fit` and `azero validate`."""
 
+import functools
 import logging
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -16,7 +17,6 @@ from azero.data.accuracy import Accuracy, measure
 from azero.data.runs import RunGames, open_dataset
 from azero.data.store import Dataset
 from azero.networks.model import Model
-from azero.networks.runtime import prepare_to_learn
 from azero.plugins.registry import load_game
 from azero.rules.game import Game
 from azero.storage.folder import RunFolder
@@ -82,7 +82,8 @@ def fit(
     flags = {"seed": seed, "fit.epochs": epochs}
     asked = (read_values(user_path(config)) if config else {}) | flatten(settings or {})
     asked |= {key: value for key, value in flags.items() if value is not None}
-    resolved, model = prepare(_suited(asked, data, run), run, init)
+    threads = functools.partial(learner_threads, workers=0, address=None)
+    resolved, model = prepare(_suited(asked, data, run), run, init, threads=threads)
     for key in flatten(settings or {}):
         if key.startswith(_NOT_FOR_FITS) and key not in _EXCEPT:
             log.warning("%s is for self-play, and has no effect on a fit", key)
@@ -91,7 +92,6 @@ def fit(
         raise UserError(f"{dataset} has no training positions: make one with more games")
 
     run = run or RunFolder.fresh(resolved.game)
-    prepare_to_learn(learner_threads(resolved, 0, None))
     with interruptible() as interrupt, run.writing():
         fitter = Fitter(run, resolved, model, data, started)
         fitter.train(fitter.within_epochs(stop), interrupt, report, track)

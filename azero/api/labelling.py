@@ -22,6 +22,7 @@ from azero.rules.player import Forfeit
 from azero.rules.records import GameRecord
 
 _MOST_PER_JOB = 512  # games
+_NOTED_IF_SET = "finish_share", "keep_moves", "played_share"  # in a data set's source
 
 
 def label_data(
@@ -35,6 +36,7 @@ def label_data(
     stray_share: float = 0.0,
     finish_share: float = 0.0,
     keep_moves: bool = False,
+    played_share: float = 0.0,
     split: str = "all",
     unfinished: bool = False,
     seed: int = 0,
@@ -47,6 +49,7 @@ def label_data(
     `random_share` of the games are replaced by random play of the same length, `stray_share` leave
     the record for a line of their own, and the teacher plays `finish_share` on to their end. Each
     stays in its split. `keep_moves` keeps the record's targets at the positions that get no label.
+    `played_share` of a label's policy goes to the move that was played.
     Ctrl-C keeps the games so far.
     """
     data, out = Dataset(dataset), user_path(out)
@@ -61,15 +64,17 @@ def label_data(
     if round(sum(shares.values()), 9) > 1:
         given = " and ".join(f"--{name}-share {share}" for name, share in shares.items() if share)
         raise UserError(f"{given} add up to more than 1")
+    check_range("played-share", played_share, 0, 1, whole=False)
     check_range("seed", seed, 0)
     check_workers(workers, address)
     if not data.positions(split):
         raise UserError(f"{dataset} has no {split} positions: choose another --split")
     data.verify()
     spec, *_ = [parse_player(str(teacher), load_game(board)) for board in data.boards()]
-    plan = Labelling(spec, per_game, random_share, stray_share, finish_share, keep_moves, seed)
+    made_up = random_share, stray_share, finish_share
+    plan = Labelling(spec, per_game, *made_up, keep_moves, played_share, seed)
     source: dict[str, Any] = vars(plan) | {"teacher": spec.identity}
-    source = {k: v for k, v in source.items() if v or k not in ("finish_share", "keep_moves")}
+    source = {k: v for k, v in source.items() if v or k not in _NOTED_IF_SET}
     source |= {"dataset": data.digest, "split": split}
     manifest = Manifest(game=data.manifest.game, value="search", source=source)
     share = min(1, (games or available) / available)

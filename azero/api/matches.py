@@ -145,7 +145,6 @@ def match(
 
     by_player = zip(*(outcome.returns for outcome in outcomes), strict=True)
     means = [mean_of(returns, len(players)) for returns in by_player]
-    pairs = pairs_of(outcomes)
     result = MatchResult(
         rules.name,
         tuple(player.name for player in players),
@@ -154,13 +153,11 @@ def match(
         distinct_games=len({outcome.record.actions.tobytes() for outcome in outcomes}),
         cut_off=sum(outcome.record.returns is None for outcome in outcomes),
         forfeits=forfeits(pairing, outcomes),
-        sprt=SprtResult(test.elo0, test.elo1, test.llr(pairs), test.bound, test.verdict(pairs))
-        if test
-        else None,
+        sprt=_sprt_result(test, outcomes) if test else None,
         seconds=seconds,
         sims_per_second=sum(outcome.simulations for outcome in outcomes) / seconds,
         interrupted=interrupted or bool(failure),
-        by_side=[] if rules.payoffs.is_shared else _by_side(rules, outcomes),
+        by_side=[] if rules.payoffs.is_shared else _by_side(rules, pairing, outcomes),
         mean_returns=[mean for mean, _ in means],
         mean_return_intervals=[interval for _, interval in means],
         ahead_when_cut_off=_ahead_when_cut_off(rules, pairing, outcomes),
@@ -190,16 +187,18 @@ def _standing(game: Game, outcomes: list[Outcome]) -> dict[str, Any]:
     return dict(zip(names, (*_counts(scores), score, interval, elo, tuple(elos)), strict=True))
 
 
-def _by_side(game: Game, outcomes: list[Outcome]) -> list[SideResult]:
+def _by_side(game: Game, pairing: Pairing, outcomes: list[Outcome]) -> list[SideResult]:
     results = []
     for seat, (name, _) in enumerate(sides(game)):
-        scores = [o.score for o in outcomes if o.number % game.payoffs.players == seat]
+        scores = [o.score for o in outcomes if pairing.seating(o.number)[seat] == 0]
         mean = sum(scores) / len(scores) if scores else None
         results.append(SideResult(seat, name, len(scores), *_counts(scores), mean))
     return results
 
 
 def _ahead_when_cut_off(game: Game, pairing: Pairing, outcomes: list[Outcome]) -> int | None:
+    if type(game).judge is Game.judge:
+        return None
     leads = []
     for number, _, record, *_ in outcomes:
         if record.returns is None and (judged := game.judge(game.replay(record.actions.tolist()))):
@@ -216,6 +215,11 @@ def _needed(test: Sprt, earlier: list[Outcome], batch: list[Outcome]) -> int | N
     """The games of the batch after which the test decides. It looks at the same ones always."""
     looks = range(_SPRT_BATCH - len(earlier) % _SPRT_BATCH, len(batch) + 1, _SPRT_BATCH)
     return next((n for n in looks if test.verdict(pairs_of(earlier + batch[:n]))), None)
+
+
+def _sprt_result(test: Sprt, outcomes: list[Outcome]) -> SprtResult:
+    pairs = pairs_of(outcomes)
+    return SprtResult(test.elo0, test.elo1, test.llr(pairs), test.bound, test.verdict(pairs))
 
 
 def _sprt(elo0: float, elo1: float) -> Sprt:

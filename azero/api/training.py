@@ -1,5 +1,6 @@
 """`azero train`."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from time import monotonic
@@ -15,7 +16,7 @@ from azero.storage.fork import Fork, was_forked
 from azero.storage.mirror import Mirror
 from azero.training.config import game_of, read_values, resolve
 from azero.training.forking import make_fork
-from azero.training.hardware import choose_hardware
+from azero.training.hardware import choose_hardware, learner_threads
 from azero.training.preparation import interruptible, limits_of, settle
 from azero.training.session import Report
 from azero.training.settings import Values
@@ -69,7 +70,8 @@ def train(
         run = _fetch(Mirror(mirror), asked, run, fork)
     if fork:
         run = _fork(str(fork), asked, run)
-    config, model = settle(asked, run, init, selfplay=True, gpu=bool(gpus))
+    threads = functools.partial(learner_threads, workers=workers, address=address)
+    config, model = settle(asked, run, init, selfplay=True, gpu=bool(gpus), threads=threads)
 
     run, stop = run or RunFolder.fresh(config.game), limits or config.stop
     call = Call(run, config, model, stop, workers, address, gpus, mirror, started, track)

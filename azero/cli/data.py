@@ -151,6 +151,9 @@ def label(
         bool,
         Option("--keep-moves", help="Positions without a label keep the move that was played."),
     ] = False,
+    played_share: Annotated[
+        float, Option(help="The share of a label's policy that goes to the move that was played.")
+    ] = 0.0,
     split: Annotated[str, Option(metavar="train|validation|test|all", help="The games.")] = "all",
     unfinished: options.Unfinished = False,
     seed: options.Seed = 0,
@@ -171,6 +174,7 @@ def label(
             stray_share=stray_share,
             finish_share=finish_share,
             keep_moves=keep_moves,
+            played_share=played_share,
             split=split,
             unfinished=unfinished,
             seed=seed,

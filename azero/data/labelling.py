@@ -12,12 +12,14 @@ import numpy as np
 
 from azero.base.ragged import Ragged
 from azero.cluster.pool import Memory
+from azero.data.notes import Notes, blend
 from azero.learning.samples import taught_states
 from azero.players.names import PlayerSpec
 from azero.plugins.registry import load_game
-from azero.rules.game import Game, State, side
+from azero.rules.game import Game, State
 from azero.rules.player import Advice, Forfeit, Player
-from azero.rules.records import OWNED, RANDOM_PLAY, STRAYED, Estimates, GameRecord
+from azero.rules.records import RANDOM_PLAY, STRAYED, GameRecord
+from azero.rules.table import End, end_of
 
 _WILD_SHARE = 0.25  # of a stray line's moves after the first: the teacher makes the others
 _FORCING_ODDS = 8  # how much likelier a wild move is for being forcing
@@ -32,6 +34,7 @@ class Labelling:
     stray_share: float
     finish_share: float
     keep_moves: bool
+    played_share: float  # of a label's policy, that goes to the recorded move
     seed: int
 
 
@@ -49,21 +52,21 @@ class _Labeller:
         self._source, self._game, self._teacher, self._plan = source, game, teacher, plan
         seed = [plan.seed, *source.start.encode(), *source.actions.tolist()]
         self._rng = np.random.default_rng(seed)
-        self._advice: dict[int, tuple[int, Advice]] = {}  # by move, with the mover
-        self._values: dict[int, np.ndarray] = {}  # by move, and then by player
+        self._notes = Notes(game)
 
     def labelled(self) -> GameRecord:
         plan, source, lot = self._plan, self._source, self._rng.random()
         if not source.positions:
             return source
         if lot < plan.random_share:
-            return self._taught(self._sampled(self._random_play()), keep_moves=False)
+            return self._notes.written_into(self._sampled(self._random_play()))
         if lot < plan.random_share + plan.stray_share:
-            return self._taught(self._strayed(), keep_moves=False)
+            return self._notes.written_into(self._strayed())
         record = self._sampled(source)
+        self._add_recorded_moves()
         if lot < plan.random_share + plan.stray_share + plan.finish_share:
             record = self._finished()
-        return self._taught(record, plan.keep_moves)
+        return self._notes.written_into(record)
 
     def _ask(self, moves: Sequence[int], states: Sequence[State]) -> list[Advice]:
         rngs = [self._rng] * len(states)
@@ -72,8 +75,7 @@ class _Labeller:
         except Forfeit:  # an engine that failed starts afresh
             advices = self._teacher.advise(states, rngs)
         for move, state, advice in zip(moves, states, advices, strict=True):
-            self._advice[move] = state.current_player(), advice
-            self._values[move] = advice.by_player(self._game, state)
+            self._notes.add(move, state, advice)
         return advices
 
     def _sampled(self, record: GameRecord) -> GameRecord:
@@ -82,6 +84,16 @@ class _Labeller:
         moves = np.sort(moves[: self._plan.per_game])
         self._ask(moves.tolist(), self._states_at(record, moves))
         return record
+
+    def _add_recorded_moves(self) -> None:
+        source, plan, targets = self._source, self._plan, self._notes.targets
+        for move in np.flatnonzero(source.targets.lengths).tolist():
+            span = source.targets.span(move)
+            recorded = source.targets.items[span], source.policy[span]
+            if move in targets:
+                targets[move] = blend(targets[move], recorded, plan.played_share)
+            elif plan.keep_moves:
+                targets[move] = recorded
 
     def _states_at(self, record: GameRecord, moves: np.ndarray) -> list[State]:
         chosen = np.zeros(len(record.actions), bool)
@@ -104,7 +116,7 @@ class _Labeller:
         (state,) = self._states_at(self._source, np.array([kept]))
         actions = [*self._source.actions[:kept].tolist(), self._wild_action(state)]
         state.apply_action(actions[-1])
-        while len(self._advice) < self._plan.per_game and not state.is_terminal():
+        while len(self._notes.targets) < self._plan.per_game and not state.is_terminal():
             if state.is_chance_node():
                 action = self._game.random_action(state, self._rng)
             else:
@@ -131,40 +143,11 @@ class _Labeller:
             else:
                 actions.append(self._ask([len(actions)], [state])[0].action)
             state.apply_action(actions[-1])
-        if not (added := len(actions) - len(source.actions)):
+        if len(actions) == len(source.actions):
             return source
-        over = state.is_terminal() and not game.is_cut_off(state)
-        returns, ending = (game.returns(state), "finished") if over else (None, "no result")
-        record = GameRecord.of_game(game, actions, returns, ending)
-        targets = Ragged(source.targets.items, np.pad(source.targets.offsets, (0, added), "edge"))
-        return dataclasses.replace(
-            record, start=source.start, targets=targets, policy=source.policy
-        )
+        end = end_of(game, state, too_long=False) or End(None, "no result")
+        return dataclasses.replace(GameRecord.of_game(game, actions, *end), start=source.start)
 
     def _made_up(self, actions: Sequence[int], ending: str) -> GameRecord:
         record = GameRecord.of_game(self._game, actions, None, ending)
         return dataclasses.replace(record, start=self._source.start)
-
-    def _taught(self, record: GameRecord, keep_moves: bool) -> GameRecord:
-        """With all the advice so far."""
-        targets = {}
-        for move in np.flatnonzero(record.targets.lengths).tolist() if keep_moves else ():
-            span = record.targets.span(move)
-            targets[move] = record.targets.items[span], record.policy[span]
-        for move, (_, advice) in self._advice.items():
-            targets[move] = advice.actions, advice.policy
-        taught = record.teaching(targets, self._values)
-        return dataclasses.replace(taught, estimates=self._estimates())
-
-    def _estimates(self) -> Estimates | None:
-        """None unless the teacher says who will own each place."""
-        advices = [advice for _, advice in self._advice.values()]
-        owners = [advice.ownership for advice in advices if advice.ownership is not None]
-        if not owners or len(owners) < len(advices):
-            return None
-        signs = np.array([side(mover) for mover, _ in self._advice.values()])
-        return Estimates(
-            np.array(list(self._advice), np.int32),
-            (signs * [advice.margin for advice in advices]).astype(np.float16),
-            np.rint(OWNED * signs[:, None] * np.clip(owners, -1, 1)).astype(np.int8),
-        )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from azero.cluster.pool import Memory
+from azero.data.notes import Notes
 from azero.players.names import PlayerSpec
 from azero.plugins.registry import load_game
 from azero.rules.game import Game
@@ -27,8 +28,12 @@ class Lesson:
     stage: tuple[float, float] | None  # of the one position to label: a mean and a deviation
 
     @property
-    def batch(self) -> int:
-        return min(spec.cls.batch for spec in (self.teacher, self.player or self.teacher))
+    def players(self) -> list[type[Player]]:
+        return [spec.cls for spec in (self.teacher, self.player) if spec]
+
+    def games_per_job(self, most: int) -> int:
+        """Each job starts its own players, so that no game depends on those before it."""
+        return min([most, *(player.batch for player in self.players if player.remembers)])
 
 
 def teach_in_turn(memory: Memory, lessons: Sequence[Lesson], numbers: range) -> list[GameRecord]:
@@ -54,14 +59,16 @@ def _teach(lesson: Lesson, numbers: Sequence[int]) -> list[GameRecord]:
                 table.label(advice)
             return [a.action for a in advices] if mover is teacher else moves_of(mover)(waiting)
 
-        if lesson.stage:
-            list(play(tables, [moves_of(player)]))
-            for table in tables:
-                table.rewind(*lesson.stage)
-            next(play(tables, [labelled]))
-            list(play(tables, [moves_of(player)]))
-        else:
-            list(play(tables, [lambda waiting: labelled(waiting, player)]))
+        batch = min(each.batch for each in lesson.players)
+        for some in (tables[n : n + batch] for n in range(0, len(tables), batch)):
+            if lesson.stage:
+                list(play(some, [moves_of(player)]))
+                for table in some:
+                    table.rewind(*lesson.stage)
+                next(play(some, [labelled]))
+                list(play(some, [moves_of(player)]))
+            else:
+                list(play(some, [lambda waiting: labelled(waiting, player)]))
     return [table.record() for table in tables]
 
 
@@ -71,14 +78,12 @@ class _Table(Table):
         opening = game.random_opening(int(rng.integers(lesson.opening_moves + 1)), rng)
         super().__init__(game, opening, rng)
         self._all_moves, self._random_share = lesson.all_moves, lesson.random_share
-        self._targets: dict[int, tuple[np.ndarray, np.ndarray]] = {}
-        self._values: dict[int, np.ndarray] = {}
+        self._notes = Notes(game)
 
     def label(self, advice: Advice) -> None:
-        move, own = len(self.state.history()), Advice.among(advice.action, [advice.action])
-        target = advice if self._all_moves else own
-        self._targets[move] = target.actions, target.policy
-        self._values[move] = advice.by_player(self.game, self.state)
+        if not self._all_moves:
+            advice = advice._replace(actions=np.array([advice.action]), policy=np.ones(1))
+        self._notes.add(len(self.state.history()), self.state, advice)
 
     def play(self, action: int) -> None:
         stray = self.rng.random() < self._random_share
@@ -102,4 +107,4 @@ class _Table(Table):
         self.end, self._random_share = None, 0
 
     def record(self) -> GameRecord:
-        return super().record().teaching(self._targets, self._values)
+        return self._notes.written_into(super().record())

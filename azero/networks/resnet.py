@@ -4,11 +4,13 @@ Axes: B positions, H rows, W columns, C channels.
 """
 
 import math
+from typing import cast
 
 import jax
 import jax.numpy as jnp
 from flax import nnx
 
+from azero.base.errors import UserError
 from azero.networks.architecture import (
     Architecture,
     BoardBlocks,
@@ -20,26 +22,50 @@ from azero.networks.architecture import (
 from azero.networks.layers import Conv, Dense, Head, Outputs
 from azero.rules.encoder import Layout
 
+_SURENESS = 4  # a typical ratio of the value's logit to the margin's
+
 
 class ResNet(Architecture, BoardHeads):
     name = "resnet"
-    Options = BoardBlocks
+
+    class Options(BoardBlocks):
+        value_from_count: bool = False
+        """The margin and the value also read the sum of the predicted ownership, as in Go."""
 
     @classmethod
     def suits(cls, layout: Layout) -> bool:
         return has_board(layout)
 
-    def __init__(self, options: BoardBlocks, layout: Layout, rngs: nnx.Rngs) -> None:
+    def __init__(self, options: Options, layout: Layout, rngs: nnx.Rngs) -> None:
         self.stem = Conv(layout.shape[-1], options.channels)
         self.blocks = options.board_blocks()
         self.add_heads(options.channels, layout)
+        if options.value_from_count and not (layout.scored and layout.values == 1):
+            raise UserError("network.value_from_count needs an encoder that teaches ownership")
+        self.count = Count(2 * options.channels) if options.value_from_count else None
 
     def __call__(self, planes: jax.Array) -> Outputs:
         """`planes` is [B, H, W, C]. Inside, the board's axes come first."""
         x = self.stem(jnp.moveaxis(planes, 0, 2))
         for block in self.blocks:
             x = block(x)
-        return self.heads(nnx.relu(x))
+        outputs = self.heads(nnx.relu(x))
+        return outputs if self.count is None else self.count(outputs)
+
+
+class Count(nnx.Module):
+    """Adds up who owns what. Pooled features do that too roughly to tell who wins a close game."""
+
+    def __init__(self, features: int) -> None:
+        self.slopes = Head(features, features // 2, 2)
+
+    def __call__(self, outputs: Outputs) -> Outputs:
+        owners = jnp.tanh(cast(jax.Array, outputs.ownership_logits))
+        slopes = self.slopes(cast(jax.Array, outputs.features))
+        lead = owners.sum(1) / (2 * math.sqrt(owners.shape[1]))
+        margin = outputs.margin_logit + slopes[:, 0] * lead
+        value = outputs.value_logit + _SURENESS * slopes[:, 1] * margin
+        return outputs._replace(value_logit=value, margin_logit=margin)
 
 
 class MLP(Architecture, FlatHeads):

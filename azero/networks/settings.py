@@ -13,7 +13,7 @@ PrecisionSetting = Literal["auto", "float32", "bfloat16"]
 BUILT_IN_KEYS = (
     *("block", "dropout", "expansion", "fusion", "graph_layer", "head"),
     *("heads", "hurry", "layers", "move_attention", "pool_every", "reach", "stride"),
-    *("trunk", "value_from_moves"),
+    *("trunk", "value_from_count", "value_from_moves"),
 )
 
 

@@ -51,6 +51,8 @@ class Player(Part, ABC):
     """What may follow the colon in its name."""
     batch: ClassVar[int] = 256
     """The most games that it should play at once. A player that can forfeit must have 1."""
+    remembers: ClassVar[bool] = True
+    """Whether the games that it has played may change its later moves."""
     may_change: ClassVar[bool] = False
     """Whether its fingerprint can change in ordinary use, as a served run's does."""
 

@@ -51,10 +51,6 @@ def derived_settings(game: Game, gpu: bool) -> dict[str, Any]:
     games = int(np.clip(2 ** int(math.log2(_POSITIONS_IN_FLIGHT / real_length)), 32, 128))
     position = game.encoder().observe([game.random_opening(0, np.random.default_rng(0))])
     sample_bytes = position.nbytes + 8 * widest  # slots and policy, with room to spare
-    # A short search sees little through dice, so values must come from results, of whole games.
-    dice = {"selfplay.backward_versions": 0, "replay.td_lambda": round(max(0.8, 1 - 3 / length), 3)}
-    # One move changes a value only a little. The temperature lets a policy leave an early habit.
-    dice |= {"search.value_scale": 1.0, "search.prior_temperature": 1.1}
     games, replay_bytes = (4 * games, 2**32) if gpu else (games, 2**30)
     return {
         "search.simulations": 16,
@@ -66,17 +62,25 @@ def derived_settings(game: Game, gpu: bool) -> dict[str, Any]:
         "replay.capacity": min(
             replay_bytes // 2**30 * 1_000_000, replay_bytes // sample_bytes // 1000 * 1000 or 1000
         ),
-        **(dice if game.has_chance else {}),
+        **(_for_dice(game, length) if game.has_chance else {}),
         **(_for_scores(game, games) if game.payoffs.is_scored else {}),
         **(_WITH_A_GPU if gpu else {}),
     }
 
 
+def _for_dice(game: Game, length: float) -> dict[str, Any]:
+    """A short search sees little through dice, so values must come from results, of whole games."""
+    td_lambda = round(max(0.8, 1 - 3 / length), 3)
+    whole = {"selfplay.backward_versions": 0, "replay.td_lambda": td_lambda}
+    if game.payoffs.is_scored:  # the search stretches scores by itself
+        return whole
+    # One move changes a result only a little. The temperature lets a policy leave an early habit.
+    return whole | {"search.value_scale": 1.0, "search.prior_temperature": 1.1}
+
+
 def _for_scores(game: Game, games: int) -> dict[str, Any]:
     """Rewards teach all through a game, and a good game may be far longer than a random one."""
     return {
-        "search.value_scale": 0.1,  # as the search stretches scores
-        "search.prior_temperature": 1.0,
         "selfplay.backward_versions": 0,
         "selfplay.max_moves": game.max_moves,
         "selfplay.first_games": games // 4,

@@ -7,7 +7,7 @@ import logging
 import math
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from time import monotonic
 
@@ -22,6 +22,7 @@ from azero.networks.catalogue import built_in_defaults
 from azero.networks.growth import grown
 from azero.networks.model import Model
 from azero.networks.network import Network
+from azero.networks.runtime import prepare_to_learn
 from azero.plugins.registry import load_game
 from azero.plugins.rule_changes import PluginMark
 from azero.storage.folder import RunFolder
@@ -32,6 +33,9 @@ from azero.training.settings import Config, StopSettings, Values
 
 log = logging.getLogger(__name__)
 
+Threads = Callable[[Config], int]  # the learner's
+
+_LENGTH_WEIGHT = 2
 _BYTES_A_WEIGHT = 48  # with its average, gradient and moments, and the copies to save and publish
 
 
@@ -50,14 +54,24 @@ def prepare(
     *,
     selfplay: bool = False,
     gpu: bool = False,
+    threads: Threads | None = None,
 ) -> tuple[Config, Model]:
-    """Checks the settings before any is written. Returns the model to start from, too."""
-    config, model = settle(asked, run, init, selfplay=selfplay, gpu=gpu)
+    """Checks the settings before any is written. Returns the model to start from, too.
+
+    A process that is to learn gives its `threads`, since a growing network already starts JAX.
+    """
+    config, model = settle(asked, run, init, selfplay=selfplay, gpu=gpu, threads=threads)
     return config, model or untrained(config)
 
 
 def settle(
-    asked: Values, run: RunFolder | None, init: str | Path | None, *, selfplay: bool, gpu: bool
+    asked: Values,
+    run: RunFolder | None,
+    init: str | Path | None,
+    *,
+    selfplay: bool,
+    gpu: bool,
+    threads: Threads | None,
 ) -> tuple[Config, Model | None]:
     """The same, but it makes no new weights: that may need JAX, which must start after Ray."""
     game, model = game_of(asked), None
@@ -73,7 +87,11 @@ def settle(
         inherited = flatten({key: value.model_dump() for key, value in sections.items()})
         if selfplay and not stored and model.provenance.get("steps"):
             inherited |= going_on(recipe(game, gpu), flatten(model.provenance.get("config", {})))
+        if model.network.own.get("hurry") and not stored:  # or else that head would go stale
+            inherited["learner.losses.length.weight"] = _LENGTH_WEIGHT
     config = resolve(inherited | asked, stored, gpu=gpu)
+    if threads:
+        prepare_to_learn(threads(config))
     check(config, model.encoder_version if model and config.network == model.network else None)
     _warn_of_idle_settings(asked, config)
     if model:

@@ -75,6 +75,18 @@ def test_kept_moves_take_the_value_of_the_next_label(source):
         assert value_targets(new, 0)[:, 0].tolist() == pytest.approx(expected)
 
 
+def test_the_played_move_takes_its_share_of_a_label(source):
+    options = {"per_game": 2, "random_share": 0, "games": 5, "split": "train"}
+    azero.label_data(source, TEACHER, "pure", **options)
+    azero.label_data(source, TEACHER, "mixed", played_share=0.25, **options)
+    for pure, mixed in zip(records_in("pure"), records_in("mixed"), strict=True):
+        assert mixed.positions == 2
+        for move in np.flatnonzero(pure.targets.lengths):
+            expected = Counter({action: 0.75 * p for action, p in pure.target(move).items()})
+            expected[pure.actions[move]] += 0.25
+            assert mixed.target(move) == pytest.approx(dict(expected), abs=1e-3)
+
+
 @needs("stockfish")
 def test_a_resigned_game_is_played_on_to_the_mate():
     fen = "7k/8/5K2/8/8/8/8/R7 w - - 0 1"
@@ -90,7 +102,7 @@ def test_strays_favour_checks_and_captures():
     fen = "4k3/8/8/8/8/8/8/R3K3 w - - 0 1"  # one check, Ra8, among fifteen moves
     source = GameRecord.of_moves("chess", [CHESS.initial_state(fen).legal_actions()[0]], None)
     source = dataclasses.replace(source, start=fen).imitating([True])
-    plans = (Labelling(parse_player("random", CHESS), 1, 0, 1, 0, False, s) for s in range(200))
+    plans = (Labelling(parse_player("random", CHESS), 1, 0, 1, 0, False, 0, s) for s in range(200))
     moves = [label(None, plan, [source])[0].actions[0] for plan in plans]
     check = CHESS.parse_action(CHESS.initial_state(fen), "Ra8")
     assert moves.count(check) / 200 == pytest.approx(8 / (8 + 14), abs=0.1)

@@ -56,6 +56,22 @@ def test_its_labels_become_targets_for_the_mover(stand_in):
     assert last["moves"] == [["W", "C3"], ["B", "D2"]]
 
 
+def test_generated_games_keep_its_ownership(stand_in):
+    game = "go(board_size=5,max_game_length=4)"
+    azero.generate_data(game, stand_in, "games", games=3, opening=0, value="search", workers=0)
+    for record in azero.load_games("games"):
+        assert record.estimates.moves.tolist() == [0, 1, 2, 3]
+        assert record.estimates.ownership[:, 0].tolist() == [-OWNED, OWNED] * 2
+
+
+@pytest.mark.parametrize(("temperature", "share"), [(0, 1), (1, 0.5 / 0.59), (2, 0.707 / 1.607)])
+def test_a_temperature_draws_from_its_policy(stand_in, temperature, share):
+    game, rng = go(3), np.random.default_rng(0)
+    with parse_player(f"{stand_in},temperature={temperature}", game).build(game) as player:
+        moves = player.choose([game.initial_state()] * 150, [rng] * 150)
+    assert moves.count(6) / 150 == pytest.approx(share, abs=0.1)
+
+
 def test_a_missing_network_is_explained(stand_in, refused):
     assert "give model= a network's file" in refused("match", "go", "katago", "random")
 

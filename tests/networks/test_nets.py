@@ -109,6 +109,20 @@ def test_global_pooling_reaches_across_the_board():
     assert (far_corner_moves(0), far_corner_moves(1)) == (False, True)
 
 
+def test_the_count_adds_up_ownership_for_the_margin_and_the_value():
+    model = random_model(GO, encoder="rich", value_from_count=True)
+    encoder, network = model.bind(GO)
+    weights = {name: 0 * weight for name, weight in model.weights.items()}
+    weights["scores.ownership.out.bias"] += np.arctanh(0.4)  # 10 of the 25 points, on balance
+    weights["scores.margin.out.bias"] -= 0.25
+    weights["count.slopes.out.bias"] += [1, 0.5]
+    outputs = network(weights, encoder.inputs(encoder.observe([GO.initial_state()])))
+    assert outputs.margin_logit[0] == pytest.approx(10 / (2 * 5) - 0.25, abs=1e-5)
+    assert outputs.value_logit[0] == pytest.approx(4 * 0.5 * 0.75, abs=1e-5)
+    with pytest.raises(UserError, match="teaches ownership"):
+        random_model(CONNECT_FOUR, value_from_count=True)
+
+
 def test_a_model_refuses_a_game_that_it_does_not_fit():
     with pytest.raises(UserError, match="plays connect_four, not go"):
         random_model(CONNECT_FOUR).bind(GO)
@@ -154,7 +168,9 @@ def test_a_model_from_the_future_asks_for_an_upgrade(monkeypatch):
         Model.load("m")
 
 
-@pytest.mark.parametrize("board", [(1, 2), (3, 3), (6, 7), (8, 8), (9, 9), (13, 5), (19, 19)])
+@pytest.mark.parametrize(
+    "board", [(1, 2), (3, 3), (6, 7), (8, 8), (9, 9), (13, 5), (17, 9), (4, 18), (19, 19)]
+)
 def test_winograd_agrees_with_scipys_correlation(board):
     rng = np.random.default_rng(0)
     x, kernel = rng.normal(size=(*board, 2, 4)), rng.normal(size=(3, 3, 4, 3)) / 6

@@ -62,6 +62,7 @@ NETWORKS = [  # a game, and settings: each architecture, and each of its layers
     f"{DOTS} architecture=tower encoder=planes",
     f"{DOTS} architecture=plain encoder=greyscale",
     f"{DOTS} architecture=convlstm encoder=history",
+    f"{GO} architecture=resnet encoder=rich value_from_count=true",
     f"{GO} architecture=hybrid encoder=rich+graph",
     f"{GO} architecture=dcnn encoder=eleven+graph",
     f"{GO} architecture=dcnn encoder=eleven+graph head=pooled stride=2",

@@ -83,6 +83,15 @@ def test_going_on_from_a_trained_model_takes_smaller_steps_unless_told_otherwise
     assert settings("pretrained", **{"learner.learning_rate": 0.3}).learner.learning_rate == 0.3
 
 
+def test_the_learners_threads_are_set_before_a_network_grows(monkeypatch):
+    calls = []
+    monkeypatch.setattr("azero.training.preparation.prepare_to_learn", calls.append)
+    monkeypatch.setattr("azero.networks.growth._agree", lambda *_: calls.append("JAX") or True)
+    asked = {"game": "tic_tac_toe", "network.channels": 96}
+    prepare(asked, None, "pretrained", threads=lambda config: 3)
+    assert calls == [3, "JAX"]
+
+
 @pytest.mark.parametrize("name", ["connect_four", "go(board_size=9)", "chess", "othello"])
 def test_a_gpu_gets_a_larger_network_and_larger_batches(name):
     cpu, gpu = (recipe(load_game(name), gpu) for gpu in (False, True))

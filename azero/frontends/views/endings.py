@@ -32,9 +32,8 @@ def verdict(game: Game, returns: Returns, sides: Sequence[str]) -> str:
     if game.payoffs.is_shared:
         return f"A score of {points(returns[0])}"
     best = [sides[player] for player in winners(returns)]
-    text = (
-        "A draw"
-        if len(best) == len(sides)
-        else " and ".join(best) + " win" + "s" * (len(best) == 1)
-    )
+    if len(best) == len(sides):
+        text = "A draw"
+    else:
+        text = f"{' and '.join(best)} {'wins' if len(best) == 1 else 'win'}"
     return f"{text}: {', '.join(map(points, returns))}" if game.payoffs.is_scored else text

@@ -44,18 +44,24 @@ _CONFIG = {
 class KataGo(EnginePlayer):
     """Under the rules here. It never resigns."""
 
+    remembers = False
+
     class Options(EngineOptions):
         visits: int = Field(100, ge=1, le=1_000_000)
         """1 is the bare network."""
         model: str = "b6c96"
         """A network's file, or one that conda-forge's package holds: b6c96 or b10c128."""
+        temperature: float = Field(0, ge=0, le=10)
+        """Above 0, it draws its move from its policy, raised to the power 1 / temperature."""
 
     def __init__(self, game: Game, options: Options) -> None:
         program = find_program("katago", "install it, say with conda install -c conda-forge katago")
-        config = ",".join(f"{key}={value}" for key, value in _CONFIG.items())
+        size = game.parameters["board_size"]
+        room = {"maxBoardXSizeForNNBuffer": size, "maxBoardYSizeForNNBuffer": size}  # or else 19
+        config = ",".join(f"{key}={value}" for key, value in (_CONFIG | room).items())
         files = "-model", str(_network(options.model, program)), "-config", os.devnull
         super().__init__(game, options, [program, "analysis", *files, "-override-config", config])
-        self._visits, self._size = options.visits, game.parameters["board_size"]
+        self._visits, self._size = options.visits, size
         self._advice: Advice | None = None  # on the last position that it was asked about
 
     def greet(self, process: EngineProcess, rng: np.random.Generator) -> str:
@@ -65,12 +71,19 @@ class KataGo(EnginePlayer):
         self._advice = self._advice_from(_query(process, self._question(state)), state)
         return vertex(self._advice.action, self._size)
 
+    def move(self, state: State, rng: np.random.Generator) -> int:
+        return self.advise([state], [rng])[0].action
+
     def advise(self, states: Sequence[State], rngs: Sequence[np.random.Generator]) -> list[Advice]:
         advices = []
         for state, rng in zip(states, rngs, strict=True):
-            self.move(state, rng)
-            assert self._advice
-            advices.append(self._advice)
+            super().move(state, rng)
+            advice = self._advice
+            assert advice
+            if temperature := self.options.temperature:
+                noisy = np.log(advice.policy) + temperature * rng.gumbel(size=len(advice.policy))
+                advice = advice._replace(action=int(advice.actions[noisy.argmax()]))
+            advices.append(advice)
         return advices
 
     def _question(self, state: State) -> dict[str, Any]:
