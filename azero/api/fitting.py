@@ -131,7 +131,7 @@ def _suited(asked: Values, data: Dataset, run: RunFolder | None) -> Values:
 
 
 def _playable(data: Dataset, model: Model) -> Dataset:
-    """Without the boards that a network of a fixed size does not fit."""
+    """With the model's kind of value, and without the boards that its network does not fit."""
     boards = []
     for board in data.boards():
         try:
@@ -143,7 +143,7 @@ def _playable(data: Dataset, model: Model) -> Dataset:
         raise refusal
     if others := [board for board in data.boards() if board not in boards]:
         log.warning("the network does not fit %s: those games are left out", ", ".join(others))
-    return data.only(boards)
+    return data.only(boards).for_search(model.play.margin_weight)
 
 
 def _check_folder(run: RunFolder, data: Dataset) -> None:

@@ -34,7 +34,7 @@ class RunGames(Dataset):
         try:
             config = tomllib.loads(read_text(run.config))
             game, self._td_lambda = str(config["game"]), float(config["replay"]["td_lambda"])
-            self._margin_weight = float(config["search"]["margin_weight"])
+            self.margin_weight = float(config["search"]["margin_weight"])
         except (ValueError, KeyError, TypeError):
             raise UserError(f"{run.config} is not the config of a run") from None
         shards, so_far = list[Shard](), hashlib.sha256()
@@ -56,10 +56,6 @@ class RunGames(Dataset):
     @property
     def td_lambda(self) -> float:
         return self._td_lambda
-
-    @property
-    def margin_weight(self) -> float:
-        return self._margin_weight
 
     def read(self, shard: Shard) -> list[GameRecord]:
         return _parts_of(self._verify(shard))[shard.split, shard.game]

@@ -92,14 +92,18 @@ class Dataset:
             raise self._damaged(MANIFEST) from None
         if self.digest != _digest(values):
             raise self._damaged(MANIFEST)
+        self.margin_weight = float(self.manifest.value == "margin")
 
     @property
     def td_lambda(self) -> float:
         return 0.0 if self.manifest.value == "search" else 1.0
 
-    @property
-    def margin_weight(self) -> float:
-        return float(self.manifest.value == "margin")
+    def for_search(self, margin_weight: float) -> "Dataset":
+        """A view in which a teacher's values have that share of the margin, as endings then do."""
+        view = copy.copy(self)
+        if self.manifest.value == "search":
+            view.margin_weight = margin_weight
+        return view
 
     def shards(self, split: str = "all") -> list[Shard]:
         if split not in (*SPLITS, "all"):

@@ -4,6 +4,7 @@ Axes: N samples, D numbers in a position, K legal actions, O places that can be 
 M moves of a game, Q players.
 """
 
+import dataclasses
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -101,7 +102,7 @@ def _samples_of(
             final = (np.nan,) * record.players  # a resignation has no margin
         if played_out and scored:
             margins[number], owners[number] = game.margin(state), OWNED * game.ownership(state)
-        values.append(value_targets(record, td_lambda, final)[taught])
+        values.append(value_targets(_with_margins(record, margin_weight), td_lambda, final)[taught])
         followed.append(np.append(taught[1:], False)[taught])
         lengths.append(record.targets.lengths[taught])
 
@@ -142,6 +143,15 @@ def _samples_of(
         owners * signs[:, None],
         np.concatenate(added) if losses else np.zeros((len(states), 0), np.float32),
     )
+
+
+def _with_margins(record: GameRecord, weight: float) -> GameRecord:
+    """A teacher that estimates the margin gives its values without any."""
+    if not (record.estimates and weight):
+        return record
+    values, (moves, margins, _) = record.values.copy(), record.estimates
+    values[moves] += weight * (margins - values[moves])
+    return dataclasses.replace(record, values=values)
 
 
 def _played(record: GameRecord, states: list[State], end: State) -> Played:

@@ -1,8 +1,9 @@
-"""Go: the hybrid paper's table, the hybrid network in self-play, and the count of real games.
+"""Go: the paper's table, its network in self-play, the count of real games, and the shipped models.
 
 python -m experiments.go [STUDY,...] [CONFIG [RESULTS]]
 
-`table` needs the imported KGS games that the config names, and `scoring` their archives.
+`table` needs the imported KGS games that the config names, and `scoring` and `judging` their
+archives.
 """
 
 import shutil
@@ -13,9 +14,10 @@ import azero
 from azero.base.settings import flatten
 from azero.storage.folder import RunFolder
 from experiments.budget import train_for
+from experiments.go.judging import judging
 from experiments.go.scoring import scoring
 from experiments.go.table import table
-from experiments.studies import Config, elos, run_studies
+from experiments.studies import Config, elos, match, run_studies
 
 
 def hybrid(config: Config, folder: Path, seed: int) -> dict[str, Any]:
@@ -37,5 +39,10 @@ def _copy(run: Path, step: int, simulations: int) -> str:
     return f"{shutil.copy(model, run.with_name(f'{step}.safetensors'))}:sims={simulations}"
 
 
+def strength(config: Config, folder: Path, seed: int) -> dict[str, Any]:
+    """Each row is a board, a player, its opponent and the number of games."""
+    return {" ".join(row[:3]): match(*row, seed=seed) for row in config["matches"]}
+
+
 if __name__ == "__main__":
-    run_studies(Path(__file__).parent, table, hybrid, scoring)
+    run_studies(Path(__file__).parent, table, hybrid, scoring, judging, strength)

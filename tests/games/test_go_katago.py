@@ -1,5 +1,6 @@
 """KataGo as a player and a teacher: a stand-in for its protocol, and the real one if it is here."""
 
+import dataclasses
 import json
 import os
 import sys
@@ -13,6 +14,7 @@ from azero.learning.samples import encode
 from azero.players.names import parse_player
 from azero.rules.records import OWNED
 from support.boards import go
+from support.models import random_model
 from support.processes import needs
 
 # The mover owns the top row and leads by 3, and the policy likes the top left point best.
@@ -54,6 +56,17 @@ def test_its_labels_become_targets_for_the_mover(stand_in):
     assert (last["komi"], last["initialPlayer"]) == (2.5, "W")
     assert last["initialStones"] == [["B", "B2"], ["B", "D4"]]
     assert last["moves"] == [["W", "C3"], ["B", "D2"]]
+
+
+def test_its_values_get_the_share_of_the_margin_that_a_models_endings_have(stand_in):
+    game = "go(board_size=5,max_game_length=4)"
+    azero.generate_data(game, stand_in, "games", games=2, value="search", workers=0)
+    model = random_model(go(5))
+    zeros = {name: 0 * weight for name, weight in model.weights.items()}
+    play = model.play.model_copy(update={"margin_weight": 0.25})
+    dataclasses.replace(model, weights=zeros, play=play).save("model.safetensors")
+    found = azero.validate("games", "model.safetensors", split="all")
+    assert found.value_mse == pytest.approx((0.75 * 0.5 + 0.25 * np.tanh(0.3)) ** 2, abs=1e-3)
 
 
 def test_generated_games_keep_its_ownership(stand_in):

@@ -262,13 +262,28 @@ def test_go():
         [scoring]
         archives = ["games.tar"]
         games = 1
+
+        [judging]
+        archives = ["won.tar"]
+        model = "pretrained"
+        moves = 0
+        points = 5
+
+        [strength]
+        matches = [["go(board_size=3)", "random", "random", 2]]
     """)
+    with tarfile.open("won.tar", "w") as archive:
+        for komi in range(50, 110):  # each falls in a split of its own
+            Path("won.sgf").write_text(f"(;KM[{komi}]RE[W+{komi}];B[dd];W[pp];B[aa])")
+            archive.add("won.sgf")
     Path("counted.sgf").write_text("(;SZ[5]KM[0.5]RU[Japanese]RE[B+23.5];B[cc];W[];B[])")
     with tarfile.open("games.tar", "w") as archive:
         archive.add("counted.sgf")
     command("go", "", "config.toml", "results.json")
     results = json.loads(Path("results.json").read_text())
     assert results["scoring"]["same_score"] == 1
+    assert results["judging"]["right"] == results["judging"]["games"] > 0
+    assert [row["games"] for row in results["strength"].values()] == [2]
     assert results["table"]["fits"][0]["samples"] == 16
     assert set(results["hybrid"]["elo"]) == {"random", "1", "untrained"}
 
