@@ -81,24 +81,6 @@ class Search:
         self._narrowings: dict[int, Narrowing] = {}  # by tree
         self.simulations = 0  # finished descents, in all trees
 
-    def run(
-        self, states: Sequence[State], rngs: Sequence[np.random.Generator] | None = None
-    ) -> list[SearchResult]:
-        """Searches each state afresh. There may be more states than trees."""
-        results: dict[int, SearchResult] = {}
-        searching: dict[int, int] = {}  # tree -> state
-        idle, waiting = list(range(len(self._rngs))), list(range(len(states)))[::-1]
-        while waiting or searching:
-            while waiting and idle:
-                tree, index = idle.pop(), waiting.pop()
-                searching[tree] = index
-                self.set_root(tree, states[index])
-                self.start(tree, rngs[index] if rngs else None)
-            for tree in self.step():
-                results[searching.pop(tree)] = self.result(tree)
-                idle.append(tree)
-        return [results[index] for index in range(len(states))]
-
     def root(self, tree: int) -> State:
         return self._states.root(tree)
 

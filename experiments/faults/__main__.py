@@ -4,7 +4,8 @@ python -m experiments.faults [FAULTS [RESULTS]]
 
 The driver is the `azero train` command, and the learner is the child that it restarts. After each
 fault the run must be back at full strength, save new games, and pass the audit. SIGUSR1 ends the
-study after the present fault, with the results so far.
+study after the present fault. Each call adds one run to the results, with a seed of its own, so
+that a long study can be made in pieces.
 """
 
 import json
@@ -164,7 +165,8 @@ class Study:
 
 
 def main(faults: int | str = 1000, results: Path | str = "experiments/faults/results.json") -> None:
-    random.seed(0)
+    runs = json.loads(Path(results).read_text()) if Path(results).exists() else []
+    random.seed(len(runs))
     plan = FAULTS.copy()  # then rounds of all the kinds, each in a new order
     while len(plan) < int(faults):
         plan += random.sample(FAULTS, len(FAULTS))
@@ -181,7 +183,7 @@ def main(faults: int | str = 1000, results: Path | str = "experiments/faults/res
             if enough.is_set():
                 break
         found = {"faults": survived, "saves left half done": study.half_done, **study.finish()}
-    Path(results).write_text(json.dumps(found, indent=1) + "\n")
+    Path(results).write_text(json.dumps([*runs, found], indent=1) + "\n")
     print(found)
 
 

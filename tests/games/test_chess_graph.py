@@ -11,9 +11,10 @@ import azero
 from azero.base.errors import UserError
 from azero.plugins.registry import load_game
 from azero.rules.graphs import trimmed
-from azero.search import Search, SearchSettings, UniformEvaluator
+from azero.search import SearchSettings, UniformEvaluator
 from azero_games.chess.notation import uci
 from support.models import legal_of, random_model, random_states
+from support.searching import PlainSearch
 
 CHESS = load_game("chess")
 FENS = [
@@ -82,7 +83,9 @@ def test_forcing_moves_agree_with_python_chess():
 def test_forcing_moves_share_what_is_added_to_the_prior(fen, added):
     game = load_game("chess")
     settings = SearchSettings(algorithm="gumbel", simulations=0, forcing_prior=0.6)
-    (result,) = Search(game, UniformEvaluator(), settings).run([state := game.initial_state(fen)])
+    (result,) = PlainSearch(game, UniformEvaluator(), settings).run(
+        [state := game.initial_state(fen)]
+    )
     names = [game.format_action(state, action) for action in result.actions]
     odds = np.array([1 / len(names) + added.get(name, 0) for name in names])
     assert result.policy == pytest.approx(odds / odds.sum(), abs=1e-6)

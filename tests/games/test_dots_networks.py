@@ -15,11 +15,12 @@ from azero.plugins.contract import findings
 from azero.plugins.contract.trial import Trial
 from azero.plugins.registry import load_game
 from azero.rules.records import OWNED, GameRecord
-from azero.search import Search, SearchSettings, UniformEvaluator
+from azero.search import SearchSettings, UniformEvaluator
 from azero_games.dots_and_boxes.board import board_of
 from support.boards import dots, drawn
 from support.models import random_model, random_states
 from support.runs import metrics_of, train_tiny
+from support.searching import PlainSearch
 
 ENCODERS = ["chains", "coins", "greyscale", "planes", "history"]
 # Player 1 closes the left box, and moves again.
@@ -211,8 +212,8 @@ def test_a_search_with_a_margin_wins_by_as_much_as_it_can():
     game = dots(1, 7)
     state = game.replay([*range(14), 14, 15, 16, 17, 18])
     settings = SearchSettings(simulations=50, margin_weight=0.7)
-    assert Search(game, UniformEvaluator(), settings).run([state])[0].action == 19
-    lost = Search(game, UniformEvaluator(), settings).run([state.child(21)])[0]
+    assert PlainSearch(game, UniformEvaluator(), settings).run([state])[0].action == 19
+    lost = PlainSearch(game, UniformEvaluator(), settings).run([state.child(21)])[0]
     assert lost.value == pytest.approx(-0.3 - 0.7 / 7)
 
 

@@ -9,7 +9,7 @@ from azero.base.errors import UserError
 from azero.plugins.contract import findings
 from azero.plugins.contract.trial import Trial
 from azero.plugins.registry import load_game
-from azero.search import Search, SearchSettings, UniformEvaluator
+from azero.search import SearchSettings, UniformEvaluator
 from azero_games.go.board import board_of
 from azero_games.go.groups import groups_of
 from azero_games.go.judge import judge
@@ -18,6 +18,7 @@ from azero_games.go.setup import Setup
 from azero_games.go.tactics import tactics_of
 from support.boards import go, go_position
 from support.models import HashEvaluator
+from support.searching import PlainSearch
 
 
 def beside(point, size):
@@ -241,8 +242,8 @@ def test_no_search_passes_while_dead_stones_would_cost_the_game():
 
     for algorithm in ("puct", "gumbel"):
         settings = SearchSettings(algorithm=algorithm, simulations=32)
-        assert Search(game, Passer(), settings).run([state])[0].action != 25
-    assert Search(game, HashEvaluator(), settings).run([state.child(25)])[0].action == 25
+        assert PlainSearch(game, Passer(), settings).run([state])[0].action != 25
+    assert PlainSearch(game, HashEvaluator(), settings).run([state.child(25)])[0].action == 25
     assert len(game.legal_actions(state.child(25))) > 1
 
 

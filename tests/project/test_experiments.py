@@ -182,7 +182,8 @@ def test_players():
 @slow
 def test_faults():
     command("faults", "5", "results.json")
-    assert sum(json.loads(Path("results.json").read_text())["faults"].values()) == 5
+    (run,) = json.loads(Path("results.json").read_text())
+    assert sum(run["faults"].values()) == 5
 
 
 @slow

@@ -7,9 +7,10 @@ from azero.base.settings import Settings
 from azero.players.classical import PerfectPlayer, RolloutPlayer
 from azero.plugins.registry import load_game
 from azero.rules.game import Game
-from azero.search import Search, SearchSettings, UniformEvaluator
+from azero.search import SearchSettings, UniformEvaluator
 from support.grab import grab
 from support.models import HashEvaluator, random_states
+from support.searching import PlainSearch
 from support.solvers import max_n
 
 either = pytest.mark.parametrize("algorithm", ["puct", "gumbel"])
@@ -34,7 +35,9 @@ def game_of(**terms):
 
 
 def searched(game, states, evaluator=None, **settings):
-    search = Search(game, evaluator or UniformEvaluator(), SearchSettings(**settings), len(states))
+    search = PlainSearch(
+        game, evaluator or UniformEvaluator(), SearchSettings(**settings), len(states)
+    )
     return search.run(states)
 
 
@@ -99,7 +102,7 @@ def test_the_scale_of_a_score_changes_no_choice(algorithm):
 @either
 def test_a_reused_subtree_keeps_every_players_value(algorithm):
     game = game_of(players=3, depth=4)
-    search = Search(
+    search = PlainSearch(
         game, UniformEvaluator(), SearchSettings(algorithm=algorithm, cpuct=20, value_scale=0.002)
     )
     search.set_root(0, game.initial_state())

@@ -10,8 +10,9 @@ import pytest
 from mctx._src.seq_halving import get_sequence_of_considered_visits
 
 from azero.plugins.registry import load_game
-from azero.search import Search, SearchSettings
+from azero.search import SearchSettings
 from azero.search.selection import halving_level
+from support.searching import PlainSearch
 
 GAME = load_game("connect_four(rows=32,columns=6,x_in_row=32)")  # nothing ends this soon
 ACTIONS, NODES, TREES = 6, 10_007, 12
@@ -75,7 +76,7 @@ def test_agrees_with_mctx(simulations, considered, scale, rescale):
         simulations=simulations, considered=considered, value_scale=scale, rescale_values=rescale
     )
     noise = [GivenNoise(row) for row in np.asarray(expected.search_tree.extra_data.root_gumbel)]
-    results = Search(GAME, TableEvaluator(), settings, TREES).run(states, noise)
+    results = PlainSearch(GAME, TableEvaluator(), settings, TREES).run(states, noise)
 
     assert [result.action for result in results] == expected.action.tolist()
     visits = expected.search_tree.summary().visit_counts

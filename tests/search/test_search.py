@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from azero.plugins.registry import load_game
-from azero.search import Search, SearchSettings, UniformEvaluator
+from azero.search import SearchSettings, UniformEvaluator
 from azero.search.search import sample
 from support.models import HashEvaluator, random_states
+from support.searching import PlainSearch
 from support.solvers import exact_values
 
 TIC_TAC_TOE, CONNECT_FOUR = load_game("tic_tac_toe"), load_game("connect_four")
@@ -17,7 +18,7 @@ either = pytest.mark.parametrize("algorithm", ["puct", "gumbel"])
 
 
 def searcher(game, evaluator=None, trees=64, **settings):
-    return Search(game, evaluator or UniformEvaluator(), SearchSettings(**settings), trees)
+    return PlainSearch(game, evaluator or UniformEvaluator(), SearchSettings(**settings), trees)
 
 
 def finish(search, rng=None, simulations=None):
@@ -274,7 +275,7 @@ def test_a_node_with_very_many_outcomes_is_sampled_and_never_proven():
 def test_a_prior_temperature_flattens_the_policy():
     game, evaluator = load_game("tic_tac_toe"), HashEvaluator()
     settings = SearchSettings(simulations=0, prior_temperature=2)
-    (result,) = Search(game, evaluator, settings).run([game.initial_state()])
+    (result,) = PlainSearch(game, evaluator, settings).run([game.initial_state()])
     roots = np.sqrt(np.exp(evaluator.outputs([], 9)[0]))
     assert result.policy == pytest.approx(roots / roots.sum(), abs=1e-5)
 

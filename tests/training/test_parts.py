@@ -18,12 +18,13 @@ from azero.networks.model import Model
 from azero.plugins import catalogue
 from azero.plugins.registry import load_game
 from azero.rules.records import GameRecord
-from azero.search import Search, SearchSettings
+from azero.search import SearchSettings
 from azero.training.config import resolve
 from azero.training.preparation import prepare
 from support.models import HashEvaluator, random_model
 from support.parts import load_examples
 from support.runs import TINY_FLAGS, metrics_of, train_tiny
+from support.searching import PlainSearch
 
 GAME = load_game("tic_tac_toe")
 X_WINS = GameRecord.of_moves(GAME.name, [0, 3, 1, 4, 2], 1).imitating([True] * 5)
@@ -133,7 +134,7 @@ def test_a_rule_with_pucts_formula_searches_as_puct_does():
 
     def search(algorithm, **options):
         settings = {"simulations": 200, "leaves": 3, "fpu_reduction": 0, "options": options}
-        return Search(game, HashEvaluator(), SearchSettings(algorithm=algorithm, **settings))
+        return PlainSearch(game, HashEvaluator(), SearchSettings(algorithm=algorithm, **settings))
 
     for own, built_in in zip(
         *(search(name).run(states) for name in ("my_puct", "puct")), strict=True
