@@ -63,7 +63,7 @@ class Count(nnx.Module):
         owners = jnp.tanh(cast(jax.Array, outputs.ownership_logits))
         slopes = self.slopes(cast(jax.Array, outputs.features))
         lead = owners.sum(1) / (2 * math.sqrt(owners.shape[1]))
-        margin = outputs.margin_logit + slopes[:, 0] * lead
+        margin = cast(jax.Array, outputs.margin_logit) + slopes[:, 0] * lead
         value = outputs.value_logit + _SURENESS * slopes[:, 1] * margin
         return outputs._replace(value_logit=value, margin_logit=margin)
 
