@@ -75,7 +75,8 @@ def test_kept_moves_take_the_value_of_the_next_label(source):
         assert value_targets(new, 0)[:, 0].tolist() == pytest.approx(expected)
 
 
-def test_the_played_move_takes_its_share_of_a_label(source):
+def test_the_played_move_takes_its_share_of_a_label():
+    source = azero.generate_data("connect_four", "random", "games", games=10, target="one").dataset
     options = {"per_game": 2, "random_share": 0, "games": 5, "split": "train"}
     azero.label_data(source, TEACHER, "pure", **options)
     azero.label_data(source, TEACHER, "mixed", played_share=0.25, **options)

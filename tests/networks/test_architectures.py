@@ -32,7 +32,7 @@ def test_a_config_has_the_settings_of_its_own_architecture_alone():
         asked = {f"network.{key}": value for key, value in network.items()}
         return resolve({"game": "tic_tac_toe", **asked}).network.own
 
-    assert own(graph_layer="gcn") == {"block": "basic", "pool_every": 2}
+    assert own(graph_layer="gcn") == {"block": "basic", "pool_every": 2, "value_from_count": False}
     assert own(architecture="mlp") == {}
     assert own(architecture="transformer", heads=2)["heads"] == 2
     for network, message in [
