@@ -1,11 +1,18 @@
 """The part of a `Game` that reads and writes files of games and of test positions."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import IO, TYPE_CHECKING, ClassVar, NamedTuple, TypeAlias
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from typing import IO, TYPE_CHECKING, ClassVar, NamedTuple, TypeAlias, TypeVar
+
+from azero.base.errors import UserError
 
 if TYPE_CHECKING:
     from azero.rules.game_trees import GameTree
     from azero.rules.records import GameRecord, Imported, Problem
+
+MAX_IMPORTED_MOVES = 10_000  # in one game
+
+Raw = TypeVar("Raw")
+Read = TypeVar("Read")
 
 
 class LeftOut(NamedTuple):
@@ -18,6 +25,20 @@ Wanted: TypeAlias = Callable[[Sequence[str], Sequence[int]], bool]  # by names a
 Passage: TypeAlias = Callable[[Wanted], "list[Imported | LeftOut | str]"]
 """Reads some games of a file, perhaps on a worker. It may spare itself those that are unwanted."""
 RecordReader: TypeAlias = Callable[[IO[bytes]], Iterator["Imported | str | Passage"]]
+
+
+def check_length(moves: Sized) -> None:
+    if len(moves) > MAX_IMPORTED_MOVES:
+        raise UserError(f"it is over the limit of {MAX_IMPORTED_MOVES:,} moves")
+
+
+def read_each(read: Callable[[Raw], Read], games: Iterable[Raw | str]) -> Iterator[Read | str]:
+    """Each game, or why it cannot be read. A string among `games` is such a reason already."""
+    for game in games:
+        try:
+            yield game if isinstance(game, str) else read(game)
+        except UserError as error:
+            yield str(error)
 
 
 def read_here(reader: RecordReader, file: IO[bytes]) -> Iterator["Imported | str"]:

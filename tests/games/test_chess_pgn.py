@@ -17,6 +17,7 @@ from azero.data.sources import zstd
 from azero.learning.samples import encode, taught_states
 from azero.plugins.registry import load_game
 from azero.rules.formats import read_here
+from azero_games.chess.epd import read_epd, read_positions
 from azero_games.chess.pgn_passages import read_pgn
 from azero_games.chess.pgn_syntax import MAX_GAME
 from support.runs import records_in
@@ -327,3 +328,10 @@ def test_a_data_set_is_of_one_game():
     result = azero.import_data(["a.pgn", "b.sgf"], "set")
     assert [(Path(s.file).name, s.game) for s in result.skipped] == [("b.sgf", 1)]
     assert list(azero.data_info("set").boards) == ["chess"]
+
+
+def test_an_epd_line_is_the_same_position_to_analyse_as_in_a_suite():
+    line = '7k/8/5K2/8/8/8/P7/1R6 w - - bm a3; id "a; b"; hmvc 7; c0 "id lost, fmvn too";'
+    (game_tree,), problem = read_positions(io.BytesIO(line.encode())), read_epd(line)
+    assert game_tree.title == problem.id == "a; b"
+    assert game_tree.nodes[0].start == problem.start == "7k/8/5K2/8/8/8/P7/1R6 w - - 7 1"

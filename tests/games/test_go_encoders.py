@@ -225,7 +225,7 @@ def test_area_counts_dead_stones_until_they_are_taken_off():
     assert black_lead(state) == 5 - 16 - 0.5
     _, state = go_position(". . X O .\nX . X O O\nO . X O .\n. X X O O\n. X O O .", komi=0.5)
     assert judge(state).dead.nonzero()[0].tolist() == [10]
-    assert black_lead(state, judge(state).dead) == 14 - 11 - 0.5
+    assert judge(state).lead == 14 - 11 - 0.5
 
 
 def test_no_search_passes_while_dead_stones_would_cost_the_game():

@@ -13,11 +13,10 @@ from azero.rules.picture import Picture
 from azero.rules.records import GameRecord
 from azero_games.chess.encoder import ChessEncoder
 from azero_games.chess.engines import Stockfish, Uci
-from azero_games.chess.epd import read_epd
-from azero_games.chess.epd_trees import read_positions
+from azero_games.chess.epd import read_epd, read_positions
 from azero_games.chess.graph import ArrayGraphEncoder, AttacksEncoder, GraphEncoder, TacticsEncoder
 from azero_games.chess.legend import LEGENDS
-from azero_games.chess.notation import action_named, reopened, state_from_fen
+from azero_games.chess.notation import action_named, ranks_of, reopened, state_from_fen
 from azero_games.chess.pgn import write_pgn
 from azero_games.chess.pgn_passages import read_pgn
 from azero_games.chess.pgn_trees import read_trees, write_tree
@@ -67,10 +66,9 @@ class Chess(Game):
         return {"material": material}
 
     def draw(self, state: State) -> str:
-        layout = str(state).partition(" ")[0]
-        ranks = "".join("." * int(c) if c.isdigit() else c for c in layout).split("/")
-        rows = [f"{8 - n} {' '.join(rank)}" for n, rank in enumerate(ranks)]
-        return "\n".join([*rows, "  a b c d e f g h"])
+        ranks = ranks_of(str(state).partition(" ")[0])
+        rows = [f"{n} {' '.join(rank)}" for n, rank in enumerate(ranks, 1)]
+        return "\n".join([*reversed(rows), "  a b c d e f g h"])
 
     def picture(self, state: State, viewer: int) -> Picture:
         return picture_of(state, viewer)

@@ -43,7 +43,7 @@ def state_from_fen(spiel: pyspiel.Game, fen: str) -> State:
     if not fields:
         raise bad("expected the board, the side to move, castling and en passant")
     layout, mover, castling, passant, clock, number = fields.groups()
-    ranks = _ranks(layout)
+    ranks = ranks_of(layout)
     if any(len(rank) != 8 for rank in ranks):
         raise bad("a rank does not have 8 squares")
     board = {
@@ -108,11 +108,11 @@ def playable(state: State) -> list[int]:
 
 def _board(layout: str, mover: str) -> np.ndarray:
     """As the kernels take it."""
-    pieces = "".join(_ranks(layout) if mover == "w" else _ranks(layout.swapcase())[::-1])
+    pieces = "".join(ranks_of(layout) if mover == "w" else ranks_of(layout.swapcase())[::-1])
     return np.array(["pnbrqk.KQRBNP".index(piece) - 6 for piece in pieces], np.int8)
 
 
-def _ranks(layout: str) -> list[str]:
+def ranks_of(layout: str) -> list[str]:
     """From the first to the eighth, with a dot for each empty square."""
     return re.sub(r"\d", lambda gap: "." * int(gap[0]), layout).split("/")[::-1]
 

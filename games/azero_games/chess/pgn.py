@@ -26,9 +26,9 @@ def write_pgn(game: Game, record: GameRecord, names: Sequence[str]) -> str:
     words: list[str] = []
     for action in actions:
         state = game.reopen(state) if state.is_terminal() else state
-        _, mover, *_, number = str(state).split()
-        if mover == "w" or not words:
-            words.append(number + ("." if mover == "w" else "..."))
+        number = game.move_number(state)
+        if not words or not number.endswith("..."):
+            words.append(number)
         words.append(state.action_to_string(WHITE, action))
         state.apply_action(action)
     if unusual:

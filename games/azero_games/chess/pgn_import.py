@@ -8,13 +8,12 @@ from typing import Any
 
 from azero.base.errors import UserError
 from azero.plugins.registry import load_game
-from azero.rules.formats import LeftOut, Wanted
+from azero.rules.formats import LeftOut, Wanted, check_length
 from azero.rules.game import State
 from azero.rules.records import GameRecord, Imported
 from azero_games.chess.notation import play_on, reopened, state_from_fen
-from azero_games.chess.pgn_syntax import Score
+from azero_games.chess.pgn_syntax import Score, prose
 
-MAX_MOVES = 10_000
 _STANDARD = ("", "?", "standard", "chess", "normal", "regular", "fromposition", "classical")
 NULL_MOVES = ("--", "Z0", "0000", "@@@@", "<>")
 _VALUES = {"1-0": -1.0, "0-1": 1.0, "1/2-1/2": 0.0, "1/2": 0.0}  # for Black, who is player 0
@@ -48,12 +47,10 @@ def _played(score: Score) -> Imported:
     spiel = load_game("chess").spiel
     tags, state = score.tags, spiel.new_initial_state()
     check_variant(score)
-    if len(score.moves) > MAX_MOVES:
-        raise UserError(f"it is over the limit of {MAX_MOVES:,} moves")
+    check_length(score.moves)
     start = ""
     if tags.get("fen") and str(set_up := state_from_fen(spiel, tags["fen"])) != str(state):
         state, start = set_up, str(set_up)
-    comments = score.comments()
     actions, taught, offset = [], [], " b " in start
     for text in score.moves:
         try:
@@ -71,7 +68,7 @@ def _played(score: Score) -> Imported:
     if (value := value_on_board(state)) is None:
         if score.cut:
             raise UserError(_CUT)
-        value = stated_value(score, comments.get(len(actions), ""))
+        value = stated_value(score, prose(score.last_comments))
     return imported(score, actions, taught, value, start)
 
 
@@ -111,10 +108,14 @@ def stated_value(score: Score, last_comment: str) -> float | None:
     ended = score.tags.get("termination", "").lower().rpartition(" won ")[2]  # without the name
     if _UNEARNED.search(ended) or tells_of_forfeit(last_comment):
         return None
-    texts = score.tags.get("result", ""), score.result
-    results = (t.replace(":", "-").replace("½", "1/2").replace(" ", "") for t in texts)
+    results = plain_result(score.tags.get("result", "")), plain_result(score.result)
     values = {_VALUES[result] for result in results if result in _VALUES}
     return values.pop() if len(values) == 1 else None
+
+
+def plain_result(text: str) -> str:
+    """In the standard's own spelling."""
+    return text.replace(":", "-").replace("½", "1/2").replace(" ", "")
 
 
 def tells_of_forfeit(comment: str) -> bool:

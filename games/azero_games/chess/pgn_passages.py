@@ -12,10 +12,10 @@ from typing import IO, Any
 
 import numpy as np
 
-from azero.rules.formats import LeftOut, Passage, Wanted
+from azero.rules.formats import MAX_IMPORTED_MOVES, LeftOut, Passage, Wanted
 from azero.rules.records import Imported
 from azero_games.chess import lockstep, pgn_import
-from azero_games.chess.pgn_syntax import COMMAND, MAX_GAME, Score, plain_text, scores
+from azero_games.chess.pgn_syntax import MAX_GAME, Score, plain_text, prose, scores
 
 _PASSAGE_BYTES, _PASSAGE_SCORES = 16 << 20, 500
 _FEWEST = 64  # games in a passage, for the short cut to be worth loading its kernels
@@ -143,15 +143,14 @@ class _Codes(dict[bytes, int]):
     def of(self, text: bytes) -> np.ndarray | None:
         """Those of the moves, if there is nothing else but their numbers and idle comments."""
         parts = _COMMENT.split(_IDLE_COMMENT.sub(b" ", text))
-        remarks = COMMAND.sub("", b" ".join(parts[1::2]).decode("latin-1"))
-        if pgn_import.tells_of_forfeit(" ".join(remarks.split())):
+        if pgn_import.tells_of_forfeit(prose(part.decode("latin-1") for part in parts[1::2])):
             return None
         words = b" ".join(parts[::2]).replace(b"...", b".").replace(b".", b". ").split()
         codes = np.fromiter(map(self.__getitem__, words), np.int32, len(words))
         is_move, is_number = codes > 0, (codes < 0) & (codes != _GLYPH)
         in_step = -codes[is_number] == is_move.cumsum()[is_number] // 2 + 1
         moves = codes[is_move]
-        sound = codes.all() and in_step.all() and 0 < len(moves) <= pgn_import.MAX_MOVES
+        sound = codes.all() and in_step.all() and 0 < len(moves) <= MAX_IMPORTED_MOVES
         return moves if sound else None
 
 

@@ -3,7 +3,7 @@
 import io
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import IO
 
@@ -42,7 +42,7 @@ class Score:
     tags: dict[str, str] = field(default_factory=dict)  # names in lower case
     moves: list[str] = field(default_factory=list)
     numbers: dict[int, int] = field(default_factory=dict)  # as written, by the moves before each
-    remarks: list[tuple[int, str]] = field(default_factory=list)  # likewise
+    last_comments: list[str] = field(default_factory=list)  # after the main line's last move
     written_tags: dict[str, str] = field(default_factory=dict)  # names as they are written
     tokens: list[tuple[str, str]] = field(default_factory=list)  # those of variations too
     result: str = ""  # as it ends the moves
@@ -60,13 +60,12 @@ class Score:
 
     def remark(self, text: str) -> None:
         if not self.depth and self.begun:
-            self.remarks.append((len(self.moves), text))
+            self.last_comments.append(text)
 
-    def comments(self) -> dict[int, str]:
-        """Without the commands for programs, such as [%clk 0:05:00]."""
-        groups = itertools.groupby(self.remarks, lambda remark: remark[0])
-        texts = {at: COMMAND.sub("", " ".join(text for _, text in own)) for at, own in groups}
-        return {at: " ".join(_text(text).split()) for at, text in texts.items() if text.strip()}
+
+def prose(comments: Iterable[str]) -> str:
+    """As one line, without the commands for programs, such as [%clk 0:05:00]."""
+    return " ".join(COMMAND.sub("", " ".join(comments)).split())
 
 
 def scores(file: IO[bytes], whole: bool = False) -> Iterator[Score]:
@@ -169,6 +168,7 @@ class _Reader:
             score.tokens.append(("move", move := text.replace("(", "=").replace(")", "")))
             if not score.depth:
                 score.moves.append(move)
+                score.last_comments.clear()
                 self._gap = False
         elif score.begun:
             score.tokens.append(("glyph", text))
@@ -190,7 +190,8 @@ class _Reader:
         elif not score.tags and not score.fault:
             self.score = Score()  # what lay between two games is no part of either
         value = token["value"] or token["loose"] or token["bare_value"] or ""
-        self.score.tags[name] = _text(value).strip("“”'\"" if token["bare"] else "")
+        value = re.sub(r'\\([\\"])', r"\1", value).strip()
+        self.score.tags[name] = value.strip("“”'\"" if token["bare"] else "")
         self.score.written_tags[token["name"] or token["bare_name"]] = self.score.tags[name]
 
 
@@ -221,7 +222,3 @@ def _lines(file: IO[bytes]) -> Iterator[str]:
 
 def plain_text(data: bytes) -> str:
     return decode_text(data).translate(_PLAIN)
-
-
-def _text(value: str) -> str:
-    return re.sub(r'\\([\\"])', r"\1", value).strip()

@@ -16,8 +16,14 @@ from azero.rules.game_trees import GameTree, Mark, Node, check_size
 from azero_games.chess.encoder import WHITE
 from azero_games.chess.notation import action_named, playable, reopened
 from azero_games.chess.pgn import head_of
-from azero_games.chess.pgn_import import NULL_MOVES, check_variant, stated_value, value_on_board
-from azero_games.chess.pgn_syntax import COMMAND, Score, scores
+from azero_games.chess.pgn_import import (
+    NULL_MOVES,
+    check_variant,
+    plain_result,
+    stated_value,
+    value_on_board,
+)
+from azero_games.chess.pgn_syntax import COMMAND, Score, prose, scores
 
 _MARKS: dict[str, Mark] = {"$1": "!", "$2": "?", "$3": "!!", "$4": "??", "$5": "!?", "$6": "?!"}
 _GLYPHS = {str(mark): glyph for glyph, mark in _MARKS.items()}
@@ -45,7 +51,8 @@ def _game_tree(game: Game, score: Score) -> GameTree:
     tags, nodes = score.tags, _nodes(score)
     check_size([node.parent for node in nodes])
     states: list[State | None] = [game.initial_state(tags.get("fen", ""))]
-    nodes[0].start = str(states[0]) * (str(states[0]) != str(game.initial_state()))
+    if str(states[0]) != str(game.initial_state()):
+        nodes[0].start = str(states[0])
     for node in nodes[1:]:
         states.append(_play(game, node, states[node.parent], nodes[node.parent]))
     game_tree = GameTree(game.name, nodes, (tags.get("black", ""), tags.get("white", "")))
@@ -102,9 +109,8 @@ def _add_glyph(node: Node, text: str) -> None:
 
 
 def _comment(node: Node) -> str:
-    """The file's, without the commands for programs, such as [%clk 0:05:00]."""
-    texts = [*node.notes.get("before", []), *node.notes.get("comments", [])]
-    return " ".join(COMMAND.sub("", " ".join(texts)).split())
+    """The file's."""
+    return prose([*node.notes.get("before", []), *node.notes.get("comments", [])])
 
 
 def _play(game: Game, node: Node, state: State | None, parent: Node) -> State | None:
@@ -141,10 +147,9 @@ def write_tree(game: Game, game_tree: GameTree) -> str:
     if not tags:
         text = game.write_record(game_tree.record(), game_tree.names)
         tags = next(scores(io.BytesIO(text.encode()))).written_tags
-    stated = game_tree.result or tags.get("Result", "*")
-    halves = stated.replace("½", "1/2").replace(":", "-").replace(" ", "")
+    result = plain_result(game_tree.result or tags.get("Result", "*"))
     lines = [""]
-    for word in (*_words(game_tree), halves if halves in _RESULTS else "*"):
+    for word in (*_words(game_tree), result if result in _RESULTS else "*"):
         if len(lines[-1].rpartition("\n")[2]) + 1 + len(word) > _WIDTH and lines[-1]:
             lines.append("")
         lines[-1] += f" {word}" if lines[-1] else word
@@ -171,8 +176,8 @@ def _words(game_tree: GameTree) -> Iterator[str]:
             case (index, _) if (node := game_tree.nodes[index]).player != -1:
                 before, after = _comments(node)
                 yield from before
-                named = f"{node.number} " * (numbered or bool(before) or node.player == WHITE)
-                yield named + node.name
+                numbered = numbered or bool(before) or node.player == WHITE
+                yield f"{node.number} {node.name}" if numbered else node.name
                 yield from ([_GLYPHS[node.mark]] if node.mark else [])
                 yield from (*node.notes.get("glyphs", []), *after)
                 numbered = bool(after)

@@ -4,7 +4,7 @@ import itertools
 
 from azero.rules.game import State
 from azero.rules.picture import Picture, Point, Shape, label, svg
-from azero_games.chess.notation import LAST_QUIET_PLY, is_in_check, reopened, uci
+from azero_games.chess.notation import LAST_QUIET_PLY, is_in_check, ranks_of, reopened, uci
 
 SIDES = ("Black", "#34363d"), ("White", "#fdfcf7")
 _FILES = "abcdefgh"
@@ -80,7 +80,7 @@ def picture_of(state: State, viewer: int) -> Picture:
         return (x, y) if viewer else (7 - x, 7 - y)
 
     layout, mover = str(state).split()[:2]
-    letters = "".join("." * int(c) if c.isdigit() else c for c in layout.replace("/", ""))
+    letters = "".join(reversed(ranks_of(layout)))
     squares = [file + rank for rank, file in itertools.product("87654321", _FILES)]
     pieces = {square: p for square, p in zip(squares, letters, strict=True) if p != "."}
     last = "".join(move.to_lan() for move in state.moves_history()[-1:])

@@ -22,9 +22,10 @@ from azero_games.go.encoders import (
     StonesEncoder,
 )
 from azero_games.go.engines import GnuGo, Gtp
+from azero_games.go.judge import final_verdict
 from azero_games.go.katago import KataGo
 from azero_games.go.legend import LEGENDS
-from azero_games.go.picture import final_verdict, picture_of
+from azero_games.go.picture import picture_of
 from azero_games.go.scoring import area_of, black_lead, margin_of
 from azero_games.go.setup import Setup, reopened, terms_of
 from azero_games.go.sgf import write_sgf
@@ -90,7 +91,7 @@ class Go(Game):
         laid, start = terms_of(state).laid, state.get_game().new_initial_state()
         for action in state.history()[:laid]:
             start.apply_action(action)
-        return str(Setup.of(start, start.current_player())), state.history()[laid:]
+        return str(Setup.of(start)), state.history()[laid:]
 
     def legal_actions(self, state: State) -> list[int]:
         return self.all_legal_actions([state]).items.tolist()

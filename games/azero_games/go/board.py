@@ -1,6 +1,7 @@
 """Points, and the stones on them."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -24,6 +25,13 @@ def action_at(text: str, size: int) -> int:
     if not found or not 1 <= int(found[2]) <= size:
         raise UserError(f"{text[:20]!r} is not a point of a {size}x{size} board")
     return (int(found[2]) - 1) * size + COLUMNS.index(found[1])
+
+
+def rectangle(corners: Sequence[int], size: int) -> list[int]:
+    """The points between two corners, or the one that is given."""
+    places = (divmod(corner, size) for corner in corners)
+    rows, columns = (range(min(ends), max(ends) + 1) for ends in zip(*places, strict=True))
+    return [row * size + column for row in rows for column in columns]
 
 
 def board_of(state: State) -> np.ndarray:

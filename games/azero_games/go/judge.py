@@ -31,6 +31,12 @@ def judge(state: State, games: int = _GAMES) -> Verdict:
     return verdict_of(board, play_out(board, games), terms_of(state).komi)
 
 
+def final_verdict(state: State) -> Verdict | None:
+    """The dead stones and the score, once both players have passed."""
+    over = state.is_terminal() and state.history()[-2:] == [board_of(state).size] * 2
+    return judge(state) if over else None
+
+
 def all_alive(state: State) -> Verdict:
     """The board as it stands, by Tromp and Taylor's rules."""
     area = area_of(state)

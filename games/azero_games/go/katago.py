@@ -88,8 +88,7 @@ class KataGo(EnginePlayer):
 
     def _question(self, state: State) -> dict[str, Any]:
         start, actions = self.game.retrace(state)
-        first = self.game.initial_state(start)
-        setup, size = Setup.of(first, first.current_player()), self._size
+        setup, size = Setup.of(self.game.initial_state(start)), self._size
         if abs(setup.komi) > _MAX_KOMI:
             raise UserError(f"KataGo takes a komi of up to {_MAX_KOMI}, not {setup.komi:g}")
         stones = {"B": setup.black, "W": setup.white}

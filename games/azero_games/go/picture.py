@@ -5,7 +5,7 @@ import numpy as np
 from azero.rules.game import State
 from azero.rules.picture import Picture, Point, Shape, label, svg
 from azero_games.go.board import COLUMNS, board_of, fixed_handicap, most_fixed_stones
-from azero_games.go.judge import Verdict, judge
+from azero_games.go.judge import Verdict, final_verdict
 from azero_games.go.scoring import black_lead
 from azero_games.go.setup import terms_of
 
@@ -24,12 +24,6 @@ _GRADIENTS = svg(
     _gradient("go-0", "#585b62", "#08080a"),
     _gradient("go-1", "#ffffff", "#d3d1c8"),
 )
-
-
-def final_verdict(state: State) -> Verdict | None:
-    """The dead stones and the score, once both players have passed."""
-    over = state.is_terminal() and state.history()[-2:] == [board_of(state).size] * 2
-    return judge(state) if over else None
 
 
 def picture_of(state: State, legal: list[int]) -> Picture:

@@ -15,8 +15,8 @@ def area_of(state: State, dead: np.ndarray | None = None) -> np.ndarray:
     return areas_of(stones[None], len(board))[0]
 
 
-def black_lead(state: State, dead: np.ndarray | None = None) -> float:
-    return float(area_of(state, dead).sum()) - terms_of(state).komi
+def black_lead(state: State) -> float:
+    return float(area_of(state).sum()) - terms_of(state).komi
 
 
 def margin_of(lead: float, size: int) -> float:

@@ -59,8 +59,10 @@ class Setup:
     mover: int = 0
 
     @classmethod
-    def of(cls, state: State, mover: int) -> "Setup":
-        """The state's board, without its history."""
+    def of(cls, state: State, mover: int | None = None) -> "Setup":
+        """The state's board, without its history: in turn, or else with `mover`."""
+        if mover is None:
+            mover = int(state.observation_tensor(0)[-1])  # OpenSpiel has it in a finished game too
         board = board_of(state)
         black, white = (tuple(np.flatnonzero(board == side).tolist()) for side in (BLACK, WHITE))
         return cls(len(board), terms_of(state).komi, black, white, mover)
@@ -116,6 +118,10 @@ def _game(size: int, komi: float, laid: int) -> pyspiel.Game:
 
 
 def reopened(state: State, mover: int | None = None) -> State:
-    """Its board as a set-up position, so that play can go on: in turn, or else with `mover`."""
-    turn = int(state.observation_tensor(0)[-1])  # which OpenSpiel knows in a finished game too
-    return Setup.of(state, turn if mover is None else mover).state()
+    """Its board as a set-up position, so that play can go on."""
+    return Setup.of(state, mover).state()
+
+
+def playable(state: State) -> State:
+    """Reopened if it is finished."""
+    return reopened(state) if state.is_terminal() else state

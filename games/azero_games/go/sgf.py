@@ -6,14 +6,13 @@ from sgfmill import sgf
 
 from azero.rules.game import Game
 from azero.rules.records import FORFEIT, GameRecord
-from azero_games.go.picture import final_verdict
+from azero_games.go.judge import final_verdict
 from azero_games.go.scoring import black_lead
 from azero_games.go.setup import Setup
 
 
 def write_sgf(game: Game, record: GameRecord, names: Sequence[str]) -> str:
-    start = game.initial_state(record.start)
-    setup = Setup.of(start, start.current_player())
+    setup = Setup.of(game.initial_state(record.start))
     size, tree = setup.size, sgf.Sgf_game(setup.size)
     root = tree.get_root()
     properties = {"PB": names[0], "PW": names[1], "KM": setup.komi}

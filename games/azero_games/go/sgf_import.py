@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import IO, NamedTuple
 
 import pyspiel
@@ -11,36 +11,36 @@ from sgfmill.sgf_grammar import text_value
 
 from azero.base.errors import UserError
 from azero.base.files import read_limited
+from azero.rules.formats import check_length, read_each
 from azero.rules.game import State, quiet_openspiel
 from azero.rules.records import GameRecord, Imported
-from azero_games.go.board import fixed_handicap, most_fixed_stones, vertex
+from azero_games.go.board import fixed_handicap, most_fixed_stones, rectangle, vertex
 from azero_games.go.rule_sets import CHINESE, Rules, rules_named
-from azero_games.go.setup import Setup, reopened
+from azero_games.go.setup import Setup, playable
 from azero_games.go.sgf_syntax import Node, main_lines
 from azero_games.go.sgf_terms import komi_of, result_of
 
-MAX_MOVES = 10_000
 _PLACING = {"B", "W", "AB", "AW", "AE"}
 
 
 class MainLine(NamedTuple):
     setup: Setup  # with the komi for a count by area, which has White's points for a handicap
     moves: list[tuple[int, int]]  # the player and the action, after the set-up
-    written: int  # the moves in the file, which may include handicap stones
+    skipped: int  # the file's moves before those, which place handicap stones
     value: float | None  # for Black
     ending: str
     komi: float  # as it is written
     handicap: int  # stones
     rules: Rules | None  # if it names any that are known
 
+    @property
+    def game(self) -> str:
+        return "go" if self.setup.size == 19 else f"go(board_size={self.setup.size})"
+
 
 def read_sgf(file: IO[bytes]) -> Iterator[Imported | str]:
     """Each game, or why it cannot be represented."""
-    for nodes in main_lines(read_limited(file)):
-        try:
-            yield nodes if isinstance(nodes, str) else _named(nodes)
-        except UserError as error:
-            yield str(error)
+    return read_each(_imported, main_lines(read_limited(file)))
 
 
 def main_line(nodes: list[Node]) -> MainLine:
@@ -59,7 +59,7 @@ def main_line(nodes: list[Node]) -> MainLine:
     handicap = int(field("HA")) if re.fullmatch("[0-9]{1,3}", field("HA")) else 0
     if handicap > 1 and not stones:
         stones = dict.fromkeys(_handicap_stones(moves, handicap, size), 0)
-    black, white = (tuple(sorted(p for p in stones if stones[p] == side)) for side in (0, 1))
+    black, white = stones_of(stones)
     turn = field("PL").upper()[:1] or "BW"[handicap > 1]
     mover = moves[0][0] if moves else int(turn in "W2")
     # Sina and the Nihon Ki-in give the komi as KO. Fox names itself in a second AP.
@@ -70,7 +70,12 @@ def main_line(nodes: list[Node]) -> MainLine:
     rules = rules_named(field("RU")[:200])
     area_komi = (rules or CHINESE).area_komi(komi, handicap, len(black) - len(white), mover)
     setup = Setup(size, area_komi, black, white, mover)
-    return MainLine(setup, moves, written, value, ending, komi, handicap, rules)
+    return MainLine(setup, moves, written - len(moves), value, ending, komi, handicap, rules)
+
+
+def stones_of(owners: Mapping[int, int | None]) -> list[tuple[int, ...]]:
+    """Black's points and White's, from the player who has each."""
+    return [tuple(sorted(p for p in owners if owners[p] == player)) for player in (0, 1)]
 
 
 def _stones_and_moves(nodes: list[Node], size: int) -> tuple[dict[int, int], list[tuple[int, int]]]:
@@ -92,8 +97,7 @@ def _stones_and_moves(nodes: list[Node], size: int) -> tuple[dict[int, int], lis
                 stones.pop(point, None)
                 if name != "AE":
                     stones[point] = int(name == "AW")
-    if len(moves) > MAX_MOVES:
-        raise UserError(f"it is over the limit of {MAX_MOVES:,} moves")
+    check_length(moves)
     return stones, moves
 
 
@@ -109,13 +113,11 @@ def points_in(value: bytes, size: int) -> list[int]:
     corners = [actions_by_name(size).get(text.strip().lower()) for text in value.split(b":", 1)]
     if corners == [size * size]:
         return []
-    places = [divmod(corner, size) for corner in corners if corner is not None and corner < size**2]
-    if len(places) < len(corners):
-        raise UserError(
-            f"the set-up stone [{value[:9].decode('ascii', 'replace')}] is off the board"
-        )
-    rows, columns = (range(min(ends), max(ends) + 1) for ends in zip(*places, strict=True))
-    return [row * size + column for row in rows for column in columns]
+    on_board = [corner for corner in corners if corner is not None and corner < size**2]
+    if len(on_board) < len(corners):
+        text = value[:9].decode("ascii", "replace")
+        raise UserError(f"the set-up stone [{text}] is off the board")
+    return rectangle(on_board, size)
 
 
 def _handicap_stones(moves: list[tuple[int, int]], handicap: int, size: int) -> list[int]:
@@ -130,25 +132,21 @@ def _handicap_stones(moves: list[tuple[int, int]], handicap: int, size: int) -> 
     return []
 
 
-def _named(nodes: list[Node]) -> Imported:
-    names = [text_value(b"\n".join(nodes[0].get(key, []))).decode().strip() for key in ("PB", "PW")]
-    return _imported(main_line(nodes))._replace(names=tuple(names))
-
-
-def _imported(line: MainLine) -> Imported:
+def _imported(nodes: list[Node]) -> Imported:
     """A move out of turn gets a pass before it. That pass is no target, nor is a repetition."""
+    line = main_line(nodes)
     size, turn = line.setup.size, line.setup.mover
     state, actions, taught = line.setup.state(), [], []
 
     def play(state: State, action: int, is_target: bool) -> State:
-        state = reopened(state) if state.is_terminal() else state
+        state = playable(state)
         state.apply_action(action)
         actions.append(action)
         taught.append(is_target and (action == size * size or not state.is_terminal()))
         return state
 
     with quiet_openspiel():
-        for number, (player, action) in enumerate(line.moves, line.written - len(line.moves) + 1):
+        for number, (player, action) in enumerate(line.moves, line.skipped + 1):
             if player != turn:
                 state = play(state, size * size, False)
             try:
@@ -156,6 +154,7 @@ def _imported(line: MainLine) -> Imported:
             except pyspiel.SpielError:
                 move = f"{'BW'[player]} {vertex(action, size)}"
                 raise UserError(f"move {number}, {move}, is suicide or is on a stone") from None
-    name = "go" if size == 19 else f"go(board_size={size})"
-    record = GameRecord.of_moves(name, actions, line.value, line.ending).imitating(taught)
-    return Imported(dataclasses.replace(record, start=str(line.setup)), line.written)
+    record = GameRecord.of_moves(line.game, actions, line.value, line.ending).imitating(taught)
+    record = dataclasses.replace(record, start=str(line.setup))
+    names = [text_value(b"\n".join(nodes[0].get(key, []))).decode().strip() for key in ("PB", "PW")]
+    return Imported(record, line.skipped + len(line.moves), tuple(names))

@@ -11,11 +11,12 @@ from sgfmill.sgf_grammar import escape_text, text_value
 
 from azero.base.errors import UserError
 from azero.base.files import read_limited
+from azero.rules.formats import read_each
 from azero.rules.game import Game, State
 from azero.rules.game_trees import GameTree, Mark, Node, check_size
 from azero_games.go.board import vertex
-from azero_games.go.setup import Setup, reopened
-from azero_games.go.sgf_import import actions_by_name, main_line, points_in
+from azero_games.go.setup import Setup, playable, reopened
+from azero_games.go.sgf_import import actions_by_name, main_line, points_in, stones_of
 from azero_games.go.sgf_syntax import Tree, trees
 
 _MOVES, _EDITS = {"B": 0, "W": 1}, {"AE": None, "AB": 0, "AW": 1}
@@ -32,11 +33,7 @@ _MARKS: dict[Mark, tuple[str, str]] = {
 
 def read_trees(file: IO[bytes]) -> Iterator[GameTree | str]:
     """Each game, or why it cannot be read."""
-    for tree in trees(read_limited(file)):
-        try:
-            yield tree if isinstance(tree, str) else _game_tree(tree)
-        except UserError as error:
-            yield str(error)
+    return read_each(_game_tree, trees(read_limited(file)))
 
 
 def _game_tree(tree: Tree) -> GameTree:
@@ -46,7 +43,7 @@ def _game_tree(tree: Tree) -> GameTree:
     line = main_line([{k: [t.encode() for t in v] for k, v in n.notes.items()} for n in opening])
     nodes[0].start, size = str(line.setup), line.setup.size
     states: list[State | None] = [line.setup.state()]
-    handicap = line.written - len(line.moves)  # stones that are written as moves
+    handicap = line.skipped  # stones that are written as moves
     for index, node in enumerate(nodes[1:], 1):
         state, move = states[node.parent], _move(node, size)
         if state is None:
@@ -59,10 +56,10 @@ def _game_tree(tree: Tree) -> GameTree:
             except UserError as error:
                 state, node.fault = None, str(error)
         states.append(state)
-    name, root = "go" if size == 19 else f"go(board_size={size})", nodes[0]
+    root = nodes[0]
     title = ", ".join(filter(None, (_text(root, key) for key in _TITLE)))
     names = _text(root, "PB"), _text(root, "PW")
-    return GameTree(name, nodes, names, line.value, line.ending, _text(root, "RE"), title)
+    return GameTree(line.game, nodes, names, line.value, line.ending, _text(root, "RE"), title)
 
 
 def _nodes(tree: Tree) -> list[Node]:
@@ -119,9 +116,9 @@ def _play(node: Node, state: State, size: int) -> State:
     key = "BW"[node.player]
     if (action := _action(node.notes[key][0], size)) is None:
         raise UserError(f"{key}[{node.name}] is off the board")
-    state, actions = _open(state), [action]
+    state, actions = playable(state), [action]
     if state.current_player() != node.player:
-        state, actions = _open(state.child(size**2)), [size**2, action]
+        state, actions = playable(state.child(size**2)), [size**2, action]
     if action not in state.legal_actions():  # without its past, a ko may be taken back at once
         state, actions = reopened(state), [action]
         if action not in state.legal_actions():
@@ -131,21 +128,21 @@ def _play(node: Node, state: State, size: int) -> State:
     return state.child(action)
 
 
-def _open(state: State) -> State:
-    return reopened(state) if state.is_terminal() else state
-
-
 def _edited(node: Node, state: State, size: int) -> Setup:
-    setup = Setup.of(state, _open(state).current_player())
+    setup = Setup.of(state)
     owners = dict[int, int | None]()
     owners |= dict.fromkeys(setup.black, 0)
     owners |= dict.fromkeys(setup.white, 1)
     for key, owner in _EDITS.items():
         for value in node.notes.get(key, []):
             owners |= dict.fromkeys(points_in(value.encode(), size), owner)
-    black, white = (tuple(sorted(p for p in owners if owners[p] == side)) for side in (0, 1))
-    turn = _text(node, "PL").upper()[:1]
-    mover = node.player if node.player is not None else int(turn in "W2") if turn else setup.mover
+    black, white = stones_of(owners)
+    if node.player is not None:
+        mover = node.player
+    elif turn := _text(node, "PL").upper()[:1]:
+        mover = int(turn in "W2")
+    else:
+        mover = setup.mover
     return dataclasses.replace(setup, black=black, white=white, mover=mover)
 
 

@@ -1,7 +1,6 @@
 """The arguments and the reports of Leela Zero's `lz-analyze` and KataGo's `kata-analyze`."""
 
 import functools
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
@@ -13,7 +12,7 @@ from azero.base.ragged import Ragged
 from azero.inference.evaluator import Loaded
 from azero.rules.game import State, side
 from azero.search.search import Line, Search
-from azero_games.go.board import action_at, vertex
+from azero_games.go.board import action_at, rectangle, vertex
 from azero_games.go.gtp.arguments import COLOURS, player_of, truth, whole
 from azero_games.go.judge import judge
 from azero_games.go.setup import terms_of
@@ -79,11 +78,10 @@ def _actions(text: str, size: int) -> frozenset[int]:
     """Vertices with commas between them. Two with a colon are the corners of a rectangle."""
     actions = set()
     for part in (part for part in text.split(",") if part != "resign"):
-        corners = [divmod(action_at(corner, size), size) for corner in part.split(":", 1)]
-        if len(corners) > 1 and (size, 0) in corners:
+        corners = [action_at(corner, size) for corner in part.split(":", 1)]
+        if len(corners) > 1 and size**2 in corners:
             raise UserError("syntax error: a pass is no corner")
-        spans = (range(min(ends), max(ends) + 1) for ends in zip(*corners, strict=True))
-        actions |= {row * size + column for row, column in itertools.product(*spans)}
+        actions |= set(rectangle(corners, size))
     return frozenset(actions)
 
 

@@ -108,7 +108,7 @@ class Engine:
             line = main_line(nodes)
             setup = dataclasses.replace(line.setup, komi=line.komi)
             position = ControllerGame(setup, line.rules or self._rules, line.handicap)
-            for count, made in enumerate(line.moves, 1 + line.written - len(line.moves)):
+            for count, made in enumerate(line.moves, line.skipped + 1):
                 if count >= last:
                     break
                 try:
@@ -164,11 +164,8 @@ class Engine:
         count, size = whole(stones), self._size
         if not 2 <= count < size * size:
             raise UserError("invalid number of stones")
-        fixed = min(count, most_fixed_stones(size))
-        points, places = (
-            fixed_handicap(fixed, size),
-            np.argwhere(np.ones((size, size))),
-        )
+        points = fixed_handicap(min(count, most_fixed_stones(size)), size)
+        places = np.argwhere(np.ones((size, size)))
         height = np.minimum(np.minimum(places, size - 1 - places).min(1), 2)
         while len(points) < count:
             apart = ((places[:, None] - places[points]) ** 2).sum(-1).min(1, initial=size * size)
