@@ -165,7 +165,9 @@ class Game(Notation, Formats, Menus):
     def returns(self, state: State, margin_weight: float = 0.0) -> Returns:
         """Likewise for every player. A duel's may have that share of the margin."""
         if self.payoffs.is_duel:
-            value = self.utility(state, margin_weight)
+            value = self.value(state)
+            if margin_weight:
+                value += margin_weight * (self.margin(state) - value)
             return 0.0 + value, 0.0 - value
         return tuple(own / self.best_return for own in state.returns())
 
@@ -205,11 +207,6 @@ class Game(Notation, Formats, Menus):
     def margin(self, state: State) -> float:
         """Player 0's lead in points in a terminal state, scaled to [-1, 1]."""
         return self.value(state)
-
-    def utility(self, state: State, margin_weight: float) -> float:
-        """What a search for player 0 aims at: the result, with that share of the margin."""
-        value = self.value(state)
-        return value + margin_weight * (self.margin(state) - value) if margin_weight else value
 
     def ownership(self, state: State) -> np.ndarray:
         """[O] in a terminal state: 1 for a place of player 0's, -1 for player 1's, or 0."""

@@ -98,9 +98,6 @@ def moves_of(player: Player) -> Callable[[Sequence[Table]], list[int]]:
 
 
 def check_move(player: str, game: Game, state: State, action: object) -> None:
-    if not isinstance(action, int | np.integer) or not game.allows(
-        state, int(action), leniently=True
-    ):
-        raise UserError(
-            f"{player} chose {action!r}, which is no legal action after {state.history()}"
-        )
+    if isinstance(action, int | np.integer) and game.allows(state, int(action), leniently=True):
+        return
+    raise UserError(f"{player} chose {action!r}, which is no legal action after {state.history()}")

@@ -103,9 +103,8 @@ class _UciPlayer(EnginePlayer):
             return Advice.among(best, [best])._replace(value=value)
         scores = {best: scores[best]} | scores
         losses = np.maximum(scores[best] - np.array(list(scores.values())), 0)
-        shares = np.exp(-losses / _TEMPERATURE).clip(_LEAST_SHARE) * _DECAY ** np.arange(
-            len(losses)
-        )
+        shares = np.exp(-losses / _TEMPERATURE).clip(_LEAST_SHARE)
+        shares *= _DECAY ** np.arange(len(losses))
         actions = np.array(list(scores), np.int32)
         order = actions.argsort()
         return Advice(best, actions[order], shares[order] / shares.sum(), value_of(scores[best]))

@@ -124,8 +124,9 @@ class Engine:
                     line = self._player.choose([state], [self._rng])
             except (Forfeit, RunError, UserError) as reason:
                 self._complain(str(reason))
-            line = go.moves[:1] if go.moves and not {*line[:1]} & {*go.moves} else line
-        while (go.infinite or go.ponder) and not self._stopped:
+            if go.moves and not (line and line[0] in go.moves):
+                line = go.moves[:1]
+        while go.endless and not self._stopped:
             self._attend(go)
         moves = spelled(state, line[:2]) if line else ["0000"]
         self._send("bestmove " + " ponder ".join(moves))
@@ -145,13 +146,12 @@ class Engine:
             moves = [move for move in go.moves or state.legal_actions() if move not in won]
             if not moves or (wins and self._is_over(state, go)):
                 break
-            endless = go.ponder or go.infinite
             limits = Limits(
                 nodes,
-                math.inf if endless else self._seconds(state, go),
+                math.inf if go.endless else self._seconds(state, go),
                 moves=moves if go.moves or wins else (),
                 stop=lambda: self._is_over(state, go),
-                open_ended=endless and nodes == self._options.most_nodes,
+                open_ended=go.endless and nodes == self._options.most_nodes,
             )
             search = self._think(self._driver(player, len(moves)), state, go, limits, wins)
             spent += (visits := int(search.result(0).visits.sum()))
@@ -211,21 +211,23 @@ class Engine:
         """Takes the lines that have arrived, and tells whether they or the clock end the search."""
         while (self._unread or not self._lines.empty()) and not self._stopped:
             self._attend(go)
-        timed = not (go.ponder or go.infinite)
-        return self._stopped or (timed and monotonic() >= self._started + self._seconds(state, go))
+        if self._stopped or go.endless:
+            return self._stopped
+        return monotonic() >= self._started + self._seconds(state, go)
 
     def _attend(self, go: Go) -> None:
         """Takes one line during a search. What does not concern the search waits for its end."""
         arrived, words = self._next()
-        endless = go.infinite or go.ponder
-        mine = endless or not any(waiting[0] == "go" for _, waiting in self._later)
+        mine = go.endless or not any(waiting[0] == "go" for _, waiting in self._later)
         if words[0] == "isready":
             self._send("readyok")
         elif words[0] == "ponderhit" and mine:
             go.ponder, self._started = False, arrived
         else:
             self._later.append((arrived, words))
-            self._stopped = (words[0] in ("stop", "quit") and mine) or (words == _END and endless)
+            self._stopped = (words[0] in ("stop", "quit") and mine) or (
+                words == _END and go.endless
+            )
 
     def _inform(self, state: State, lines: list[Line], nodes: int) -> None:
         seconds = max(monotonic() - self._started, 1e-3)

@@ -62,6 +62,11 @@ class Go:
                     go.faults.append(str(error))
         return go
 
+    @property
+    def endless(self) -> bool:
+        """Whether only the controller can end it."""
+        return self.infinite or self.ponder
+
     def seconds(self, player: int, overhead: float) -> float:
         """For this move. `overhead` is what each move loses on the way to the controller."""
         numbers, side = self.numbers, "w" if player == WHITE else "b"
