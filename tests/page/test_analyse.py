@@ -145,6 +145,23 @@ def test_variations_survive_the_game_s_own_move_a_reload_clear_and_saving(page, 
     )
 
 
+def test_a_file_in_the_browser_s_store_opens(page, site):
+    nodes = [{"parent": -1}, {"parent": 0, "actions": [4], "name": "b2", "player": 0}]
+    file = {"id": 1, "name": "", "skipped": [], "edited": True, "number": 0, "node": 1}
+    store = """(file) => new Promise((resolve) => {
+        indexedDB.open("azero").onsuccess = ({ target }) => {
+            const transaction = target.result.transaction("files", "readwrite");
+            transaction.objectStore("files").put(file);
+            transaction.oncomplete = () => resolve();
+        };
+    })"""
+    page.goto(site)
+    expect(page.locator("main > .table")).to_be_visible()
+    page.evaluate(store, file | {"studies": [{"game": "tic_tac_toe", "nodes": nodes}]})
+    page.goto(f"{site.partition('#')[0]}?reloaded#analyse?file=1")
+    expect(page.locator(CURRENT)).to_have_text("b2")
+
+
 def test_a_review_finds_the_move_that_lost_and_shows_the_better_line(page, site):
     page.goto(site)
     game = {"format": 1, "game": "tic_tac_toe", "start": "", "actions": [0, 8, 2, 4, 1]}

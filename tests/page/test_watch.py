@@ -135,6 +135,16 @@ def test_a_refresh_keeps_the_focus_the_scroll_and_the_readout(page, site, runs):
     assert page.locator(".runs").evaluate("runs => runs.scrollTop") == scrolled > 0
 
 
+def test_a_readout_shows_a_small_score_s_interval(page, site, runs):
+    scored = row("evaluation", 1, mean_return=0.5, mean_return_low=0.25, mean_return_high=0.75)
+    made_up_run(runs / "puzzle", trained(1), scored)
+    page.goto(site)
+    chart = page.locator(".chart", has_text="the mean of a few games")
+    expect(chart.locator("svg > circle")).to_have_count(1)
+    chart.locator("> svg").hover()
+    expect(chart.locator(".readout")).to_contain_text("0.25 to 0.75, puzzle")
+
+
 def test_a_reload_keeps_the_ticked_runs_and_a_phone_shows_every_figure(page, site, runs):
     for name in "ab":
         made_up_run(runs / name, row("train", 77, seconds=90, games=1234, policy_loss=1))

@@ -20,6 +20,8 @@ export function writeAddress(view, choices) {
   if (["", `#${view}`].includes(current)) history.replaceState(null, "", `#${view}?${query}`);
 }
 
+export const isTrue = (text) => text === "true";
+
 /** The values that the query has. `kinds` gives the function that reads each key's text. */
 export function valuesIn(query, kinds) {
   const present = Object.entries(kinds).filter(([key]) => query.has(key));

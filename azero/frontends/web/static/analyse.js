@@ -1,16 +1,16 @@
 // The Analyse view: step through a game and its variations, and see what a model thinks.
 
-import { valuesIn, writeAddress } from "./address.js";
+import { isTrue, valuesIn, writeAddress } from "./address.js";
 import { Latest, download, get, pause, post, warn } from "./api.js";
 import { Board } from "./board.js";
 import { button, h, put, s } from "./dom.js";
+import { GameTree, nextOf } from "./game_tree.js";
 import { entryOf, familyOf, gameMenus, modelAmong, modelMenu, strengthMenu } from "./menus.js";
 import { MoveList, ending, moveBox, returnsOf, status, verdict, winner } from "./moves.js";
 import { Notes } from "./notes.js";
 import { Opener } from "./opener.js";
 import { Opinion } from "./opinion.js";
 import { Review } from "./review.js";
-import { GameTree, nextOf } from "./game_tree.js";
 
 const SETTLE = 120; // milliseconds on a position before it is searched, for a key that is held
 const STEPS = [
@@ -22,7 +22,6 @@ const STEPS = [
   ["PageDown", "", "", (ply) => ply + 10],
 ];
 const SIDESTEPS = { ArrowUp: -1, ArrowDown: 1 };
-const isTrue = (text) => text === "true";
 const OPTIONS = {
   model: String,
   simulations: Number,
@@ -55,20 +54,29 @@ export class Analyse {
     thinker: () => ({ model: this.#options.model, simulations: this.#options.simulations }),
     go: (node) => this.#go(node),
     follow: (node, better) => this.#follow(node, better).catch(warn),
-    changed: () => [this.#edited(), this.#list.mark()],
+    changed: () => {
+      this.#edited();
+      this.#list.mark();
+    },
   });
   #notes = new Notes({
-    select: (file, number) => [this.#select(file, number), this.#change()],
+    select: (file, number) => {
+      this.#select(file, number);
+      this.#change();
+    },
     go: (node) => this.#go(node, true),
     edited: (node) => this.#edited(node),
-    forget: (file) => [this.#library.remove(file), this.#switchTo(this.#study.game)],
+    forget: (file) => {
+      this.#library.remove(file);
+      this.#switchTo(this.#gameTree.game);
+    },
     titleOf: (game) => entryOf(this.#games, game)?.title ?? game,
   });
   #opener = new Opener(
-    () => this.#study.game,
+    () => this.#gameTree.game,
     ({ games, skipped }, name) => {
-      const studies = games.map((game) => new GameTree(game));
-      this.#select(this.#library.add(studies, { name, skipped }));
+      const gameTrees = games.map((game) => new GameTree(game));
+      this.#select(this.#library.add(gameTrees, { name, skipped }));
       this.#change();
     },
   );
@@ -92,27 +100,23 @@ export class Analyse {
       return button(icon, () => this.#step(to), { "aria-label": label, title: label });
     });
     const steps = h("div.row.steps", {}, start, back, this.#slider, forward, last);
-    const flip = () => [
-      (this.#study.viewer = this.#position && (this.#position.viewer + 1) % this.#position.sides.length),
-      this.#change(),
-    ];
     const actions = h(
       "div.row.fill",
       {},
       button("Open", () => this.#opener.show(), { class: "primary" }),
       button("Save", () => this.#save().catch(warn)),
-      button("Flip", flip),
-      button("Clear", () => [this.#begin(this.#study.game), this.#change()]),
+      button("Flip", () => this.#flip()),
+      button("Clear", () => this.#clear()),
     );
     const typed = moveBox(
-      () => this.#position && this.#study.line(this.#node),
+      () => this.#position && this.#gameTree.line(this.#node),
       (action) => this.#play(action),
     );
     const beneath = h("div.row.beneath", {}, steps, this.#board.buttons, this.#caption);
     const stage = [this.#status, this.#board.element, beneath, this.#opinion.freeGraph];
     const panel = [actions, this.#menus, this.#notes.element, this.#list.element, typed];
     this.element = h(
-      "div.table.study",
+      "div.table.analyse",
       { ondragover: (event) => event.preventDefault(), ondrop: (event) => this.#drop(event) },
       h("section.stack.stage", {}, stage),
       h("aside.stack.thoughts", {}, this.#review.element, this.#opinion.element, this.#thinker),
@@ -152,34 +156,47 @@ export class Analyse {
     this.#review.stop();
   }
 
-  get #study() {
-    return this.#file.studies[this.#file.number];
+  get #gameTree() {
+    return this.#file.gameTrees[this.#file.number];
   }
 
   /** Those whose game this server has. */
   #files() {
-    return this.#library.files.filter(({ studies }) => entryOf(this.#games, studies[0].game));
+    return this.#library.files.filter(({ gameTrees }) => entryOf(this.#games, gameTrees[0].game));
   }
 
   #select(file, number = file.number, node = number === file.number ? file.node : 0) {
-    const study = file.studies[number] ?? file.studies[0];
-    if (this.#file && familyOf(study.game) !== familyOf(this.#study.game))
+    const gameTree = file.gameTrees[number] ?? file.gameTrees[0];
+    if (this.#file && familyOf(gameTree.game) !== familyOf(this.#gameTree.game))
       this.#options.model = null;
     this.#review.stop();
-    [this.#file, file.number] = [file, file.studies.indexOf(study)];
-    this.#node = study.nodes()[node] ?? study.root;
-    [this.#path, this.#players, this.#options.untimed] = [study.path(this.#node), null, undefined];
+    [this.#file, file.number] = [file, file.gameTrees.indexOf(gameTree)];
+    this.#node = gameTree.nodes()[node] ?? gameTree.root;
+    this.#path = gameTree.path(this.#node);
+    this.#players = null;
+    this.#options.untimed = undefined;
   }
 
   #begin(game) {
     this.#select(this.#library.add([new GameTree({ game, nodes: [{ parent: -1 }] })]));
   }
 
+  #clear() {
+    this.#begin(this.#gameTree.game);
+    this.#change();
+  }
+
+  #flip() {
+    const position = this.#position;
+    this.#gameTree.viewer = position && (position.viewer + 1) % position.sides.length;
+    this.#change();
+  }
+
   /** To the newest game that is open on that board, or with `anySize` on any of its game's. */
   #switchTo(game, anySize) {
     const key = anySize ? familyOf : String;
     const file = this.#files().find(
-      ({ studies, number }) => key(studies[number].game) === key(game),
+      ({ gameTrees, number }) => key(gameTrees[number].game) === key(game),
     );
     if (file) this.#select(file);
     else this.#begin(game);
@@ -188,7 +205,7 @@ export class Analyse {
 
   #remember() {
     const file = this.#file;
-    file.node = this.#study.nodes().indexOf(this.#node);
+    file.node = this.#gameTree.nodes().indexOf(this.#node);
     writeAddress("analyse", {
       file: file.id,
       game: file.number,
@@ -200,7 +217,7 @@ export class Analyse {
   /** Keeps the file. With a node, the tree has changed, and the board goes there. */
   #edited(node) {
     this.#file.edited = true;
-    if (node && this.#players) this.#list.show(this.#study, this.#players);
+    if (node && this.#players) this.#list.show(this.#gameTree, this.#players);
     if (node) this.#go(node, true);
     this.#library.keep(this.#file);
   }
@@ -219,9 +236,9 @@ export class Analyse {
 
   async #show(signal) {
     if (!this.#players) await this.#prepare(signal);
-    const [study, node] = [this.#study, this.#node];
-    const line = study.line(node);
-    const position = await post("position", { ...line, viewer: study.viewer }, signal);
+    const [gameTree, node] = [this.#gameTree, this.#node];
+    const line = gameTree.line(node);
+    const position = await post("position", { ...line, viewer: gameTree.viewer }, signal);
     this.#showPosition((this.#position = position));
     await pause(SETTLE, signal);
     const { reading, ...wanted } = this.#options;
@@ -232,11 +249,11 @@ export class Analyse {
   }
 
   async #prepare(signal) {
-    const [{ game }, options] = [this.#study, this.#options];
+    const [{ game }, options] = [this.#gameTree, this.#options];
     const switchTo = (other) => this.#switchTo(other, familyOf(other) !== familyOf(game));
     put(this.#menus, gameMenus(this.#games, game, switchTo));
     const { models } = (this.#players = await get("players", { game }, signal));
-    options.model = options.model === "" ? "" : modelAmong(models, options.model);
+    options.model = modelAmong(models, options.model);
     const choose = (model) => {
       const chosen = models.find(({ name }) => name === model);
       if (chosen?.fits === false) this.#begin(chosen.game);
@@ -248,16 +265,18 @@ export class Analyse {
       strengthMenu(options.simulations, (simulations) => this.#change({ simulations })),
     );
     this.#opinion.prepare(this.#players);
-    this.#list.show(this.#study, this.#players);
+    this.#list.show(this.#gameTree, this.#players);
   }
 
   #showPosition(position) {
-    const [study, node, { mover, sides }] = [this.#study, this.#node, position];
+    const [gameTree, node] = [this.#gameTree, this.#node];
+    const { mover, sides } = position;
     const [ply, length] = [this.#path.indexOf(node), this.#path.length - 1];
     let [player, text] = [mover, `${sides[mover]?.[0] ?? "Chance"} to move`];
     if (mover === null) [player, text] = [winner(position.returns), ending(position)];
-    const [returns, { result }] = [returnsOf(study.facts), study.facts];
-    const isEnd = node.parent && !node.children.length && node === study.path().at(-1);
+    const { result } = gameTree.facts;
+    const returns = returnsOf(gameTree.facts);
+    const isEnd = gameTree.endsAt(node);
     if (isEnd && returns) [player, text] = [winner(returns), verdict(position, returns)];
     const facts = [isEnd && result, length > 0 && `after ${ply} of ${length}`].filter(Boolean);
     put(
@@ -270,12 +289,12 @@ export class Analyse {
     this.#board.show(position, true);
     this.#list.point(node);
     this.#notes.show(this.#files(), this.#file, node, this.#players.opener);
-    this.#review.show(study, node, this.#players);
+    this.#review.show(gameTree, node, this.#players);
   }
 
   /** The line stays as it is while the node is on it, unless it is to start `afresh`. */
   #go(node, afresh) {
-    if (afresh || !this.#path.includes(node)) this.#path = this.#study.path(node);
+    if (afresh || !this.#path.includes(node)) this.#path = this.#gameTree.path(node);
     this.#node = node;
     this.#change();
   }
@@ -292,20 +311,20 @@ export class Analyse {
     const { moves, mover, number } = this.#position;
     const { name } = moves.find((move) => move.action === action);
     const [player, known] = [mover === "chance" ? -1 : mover, [...this.#node.children]];
-    const node = this.#study.play(this.#node, { action, name, player, number });
+    const node = this.#gameTree.play(this.#node, { action, name, player, number });
     if (known.includes(node)) this.#go(node);
     else this.#edited(node);
   }
 
   /** Adds the line that a review found better than the node's move, and goes to its start. */
   async #follow(node, { actions }) {
-    const [study, line] = [this.#study, this.#study.line(node.parent)];
+    const [gameTree, line] = [this.#gameTree, this.#gameTree.line(node.parent)];
     const all = [...line.actions, ...actions];
     const { played } = await post("position", { ...line, actions: all, recorded: all.length });
-    if (study !== this.#study) return;
+    if (gameTree !== this.#gameTree) return;
     const nodes = [node.parent];
     for (const [n, move] of played.slice(line.actions.length).entries())
-      nodes.push(study.play(nodes.at(-1), { ...move, action: actions[n] }));
+      nodes.push(gameTree.play(nodes.at(-1), { ...move, action: actions[n] }));
     this.#edited(nodes[1]);
   }
 
@@ -332,12 +351,12 @@ export class Analyse {
 
   /** Every game of the file, with its review if it has one. */
   #save() {
-    const { studies, name } = this.#file;
-    const reviewOf = (study) => {
-      const verdicts = [...study.moves().map((node) => node.verdict), undefined];
+    const { gameTrees, name } = this.#file;
+    const reviewOf = (gameTree) => {
+      const verdicts = [...gameTree.moves().map((node) => node.verdict), undefined];
       return verdicts.slice(0, verdicts.indexOf(undefined));
     };
-    const games = studies.map((study) => study.toSave());
-    return download("save", { games, reviews: studies.map(reviewOf) }, name);
+    const games = gameTrees.map((gameTree) => gameTree.toSave());
+    return download("save", { games, reviews: gameTrees.map(reviewOf) }, name);
   }
 }

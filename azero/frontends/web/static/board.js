@@ -2,7 +2,7 @@
 
 import { button, h, put, s } from "./dom.js";
 
-/** A shape of `azero.picture`. */
+/** A shape of `azero.rules.picture`. */
 export function shape({ tag, attributes, children }) {
   return s(
     tag,

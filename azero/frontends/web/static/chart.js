@@ -96,7 +96,11 @@ export function chart({ title, note, curves }, colours, axis, end) {
       cursor,
     );
 
-    plot.onpointerleave = () => (put(cursor), (readout.hidden = true), (pointed = null));
+    plot.onpointerleave = () => {
+      put(cursor);
+      readout.hidden = true;
+      pointed = null;
+    };
     plot.onpointermove = plot.onpointerdown = ({ clientX }) => {
       pointed = { chart: title + note, clientX };
       const pointer = clientX - plot.getBoundingClientRect().left;
@@ -120,7 +124,7 @@ export function chart({ title, note, curves }, colours, axis, end) {
 
   function reading(curve, n) {
     const { run, values, low, high, [axis]: places } = curve;
-    const interval = low.length ? `${whole(low[n])} to ${whole(high[n])}, ` : "";
+    const interval = low.length ? `${figure(low[n])} to ${figure(high[n])}, ` : "";
     const where = h("span.faint", {}, `${interval}${labelOf(curve)} at ${along(places[n])}`);
     return h("div.row", {}, swatch(colours.get(run)), h("strong", {}, figure(values[n])), where);
   }

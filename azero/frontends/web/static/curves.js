@@ -42,7 +42,10 @@ export class Curves {
   enter(query) {
     if (query.has("run")) this.#ticked = query.getAll("run").filter(Boolean);
     this.#axis = AXES.find(([axis]) => axis === query.get("axis"))?.[0] ?? this.#axis;
-    const choose = (axis) => ((this.#axis = axis), this.#follow());
+    const choose = (axis) => {
+      this.#axis = axis;
+      this.#follow();
+    };
     put(this.tools, segments(AXES, this.#axis, choose));
     this.#follow();
   }
@@ -61,7 +64,11 @@ export class Curves {
   async #refresh(signal) {
     const { runs } = await get("runs", {}, signal);
     this.#table.hidden = !runs.length;
-    if (!runs.length) return [put(this.#groups, noRuns()), (this.#drawn = "")];
+    if (!runs.length) {
+      put(this.#groups, noRuns());
+      this.#drawn = "";
+      return;
+    }
     runs.sort(byAge);
     const recent = runs.filter(({ game }) => game === runs[0].game).slice(0, 3);
     const asked = this.#ticked ?? recent.map(({ name }) => name);
@@ -77,7 +84,9 @@ export class Curves {
     put(this.#warnings, warnings).hidden = !warnings.length;
     const clusters = clusterPanels(runs, this.#colours);
     put(this.#clusters, clusters).hidden = !clusters.length;
-    if (this.#drawn === (this.#drawn = JSON.stringify(charts))) return;
+    const drawn = JSON.stringify(charts);
+    if (drawn === this.#drawn) return;
+    this.#drawn = drawn;
     put(
       this.#groups,
       charts ? chartGroups(charts, this.#colours, this.#axis) : h("p.empty", {}, "Choose a run."),

@@ -1,6 +1,6 @@
 // Watch's pages of small boards: a run's games, and a suite's positions. A click opens one.
 
-import { valuesIn } from "./address.js";
+import { isTrue, valuesIn } from "./address.js";
 import { Latest, get, poll, post } from "./api.js";
 import { thumbnail } from "./board.js";
 import { byAge, noRuns } from "./curves.js";
@@ -72,11 +72,15 @@ export class SelfPlay extends Gallery {
   async #refresh(signal) {
     const { runs } = await get("runs", {}, signal);
     this.menus.classList.toggle("fill", !runs.length);
-    if (!runs.length) return [put(this.menus, noRuns()), this.fill([])];
+    if (!runs.length) {
+      put(this.menus, noRuns());
+      return this.fill([]);
+    }
     const names = runs.map(({ name }) => name);
     if (!names.includes(this.choice.run)) this.choice.run = runs.sort(byAge)[0].name;
     const { run, newest } = this.choice;
-    if (this.#shown.names !== (this.#shown.names = `${names}`)) {
+    if (this.#shown.names !== `${names}`) {
+      this.#shown.names = `${names}`;
       const options = names.map((name) => [name, name]);
       const choose = (other) => this.change({ run: other, newest: null });
       put(this.menus, menu("Run", options, run, choose), this.pages);
@@ -84,7 +88,8 @@ export class SelfPlay extends Gallery {
 
     const asked = { run, ...(newest !== null && { newest }), known: this.#shown.total ?? -1 };
     const { total, games } = await get("self-play", asked, signal);
-    if (this.#shown.total === (this.#shown.total = total)) return;
+    if (this.#shown.total === total) return;
+    this.#shown.total = total;
     this.fill(games.map((game) => this.#game(game, run)));
     const [first, last] = [games[0]?.number ?? 0, games.at(-1)?.number ?? 0];
     this.pager(
@@ -130,7 +135,7 @@ export class Suite extends Gallery {
     suite: String,
     group: String,
     skip: Number,
-    missed: (text) => text === "true",
+    missed: isTrue,
     model: String,
     simulations: Number,
   };
@@ -145,7 +150,8 @@ export class Suite extends Gallery {
     await this.#showMenus(signal);
     if (!this.tiles.children.length) put(this.tiles, h("p.faint", {}, "Searching"));
     await this.#showPage(signal);
-    for (let misses = null; ;) {
+    let missesShown = null;
+    for (;;) {
       const { groups } = await post("tally", choice, signal);
       const sum = (key) => groups.reduce((total, group) => total + group[key], 0);
       const all = {
@@ -161,8 +167,9 @@ export class Suite extends Gallery {
       });
       put(this.#tally, table("table", TALLY, rows, choosing)).hidden = false;
       this.#tally.classList.remove("busy");
-      if (choice.missed && misses !== (misses = all.searched - all.solved))
-        await this.#showPage(signal);
+      const misses = all.searched - all.solved;
+      if (choice.missed && misses !== missesShown) await this.#showPage(signal);
+      missesShown = misses;
       if (all.searched === all.total) return;
     }
   }
@@ -173,7 +180,7 @@ export class Suite extends Gallery {
     const { name, game, groups } = suites.find((each) => each.name === choice.suite) ?? suites[0];
     const { models } = await get("players", { game }, signal);
     choice.suite = name;
-    choice.model = choice.model === "" ? "" : modelAmong(models, choice.model);
+    choice.model = modelAmong(models, choice.model);
     const names = suites.map((each) => [each.name, each.name]);
     const parts = Object.entries(groups).map(([group, n]) => [group, `${group} (${whole(n)})`]);
     const restart = (changes) => this.change({ ...changes, skip: 0 });
@@ -191,10 +198,8 @@ export class Suite extends Gallery {
 
   async #showPage(signal) {
     const { total, positions } = await post("suite", this.choice, signal);
-    const [{ skip, missed }, solved] = [
-      this.choice,
-      positions.filter((each) => each.solved).length,
-    ];
+    const { skip, missed } = this.choice;
+    const solved = positions.filter((each) => each.solved).length;
     const span = `${whole(skip + 1)} to ${whole(skip + positions.length)} of ${whole(total)}`;
     this.fill(positions.map((position) => this.#problem(position)));
     this.pager(

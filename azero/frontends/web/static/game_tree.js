@@ -1,7 +1,7 @@
 // A game as a tree of moves. A node has the fields of azero.rules.game_trees.Node, and its `children`.
 
 export class GameTree {
-  /** `saved` is a study as the server gives it, or as `flat` does. */
+  /** `saved` is a game tree as the server gives it, or as `flat` does. */
   constructor({ nodes, game, reviewer, viewer, ...saved }) {
     const { names, value, returns, ending, result, title, tags } = saved;
     this.facts = { game, names, value, returns, ending, result, title, tags };
@@ -63,6 +63,11 @@ export class GameTree {
     return path;
   }
 
+  /** Whether the node is the main line's last, and not the root. */
+  endsAt(node) {
+    return Boolean(node.parent) && !node.children.length && node === this.path().at(-1);
+  }
+
   /** The main line's moves, without chance's. */
   moves() {
     return this.path().filter(({ actions, player }) => actions.length && player >= 0);
@@ -85,7 +90,7 @@ export class GameTree {
     );
     if (known) return known;
     // Moves after the end of a decided game were not played in it, so they branch off its last move.
-    if (this.hasResult && node.parent && !node.children.length && node === this.path().at(-1)) {
+    if (this.hasResult && this.endsAt(node)) {
       const { actions, start, name, player, number, notes } = node;
       const twin = node.parent.children.find((each) => each !== node && each.name === name);
       const copy = { actions, start, name, player, number, ...(start && { notes }) };

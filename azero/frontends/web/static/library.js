@@ -11,10 +11,23 @@ const done = (request) =>
     request.onerror = () => reject(request.error);
   });
 
-const isBlank = ({ studies: [{ root }], edited }) =>
+const isBlank = ({ gameTrees: [{ root }], edited }) =>
   !edited && !root.children.length && !root.start;
 
-/** A file is {id, name, studies, skipped, edited, number, node}: the last two say where it was left. */
+// In the browser's store, a file's game trees are flat, and their key is `studies`.
+const toStored = ({ gameTrees, ...file }) => ({
+  ...file,
+  studies: gameTrees.map((gameTree) => gameTree.flat()),
+});
+const fromStored = ({ studies, ...file }) => ({
+  ...file,
+  gameTrees: studies.map((flat) => new GameTree(flat)),
+});
+
+/**
+ * A file is {id, name, gameTrees, skipped, edited, number, node}: the last two say where it was
+ * left.
+ */
 export class Library {
   #database;
   /** The newest first. */
@@ -25,15 +38,14 @@ export class Library {
     opening.onupgradeneeded = () => opening.result.createObjectStore("files", { keyPath: "id" });
     this.#database = await done(opening);
     const stored = await done(this.#store().getAll());
-    const revived = (file) => ({ ...file, studies: file.studies.map((each) => new GameTree(each)) });
-    this.files = stored.reverse().map(revived);
+    this.files = stored.reverse().map(fromStored);
   }
 
-  add(studies, { name = "", skipped = [], node = 0 } = {}) {
+  add(gameTrees, { name = "", skipped = [], node = 0 } = {}) {
     const untouched = this.files.filter(({ edited }) => !edited);
     untouched.forEach((file, n) => (n >= UNTOUCHED || isBlank(file)) && this.remove(file));
     const id = Math.max(Date.now(), (this.files[0]?.id ?? 0) + 1);
-    const file = { id, name, studies, skipped, edited: false, number: 0, node };
+    const file = { id, name, gameTrees, skipped, edited: false, number: 0, node };
     this.files.unshift(file);
     this.keep(file);
     return file;
@@ -42,7 +54,7 @@ export class Library {
   keep(file) {
     if (!this.#database) return;
     const store = this.#store();
-    store.put({ ...file, studies: file.studies.map((study) => study.flat()) });
+    store.put(toStored(file));
     store.transaction.onabort = () => warn(new Error("the browser cannot keep this game: save it"));
     store.transaction.commit();
   }

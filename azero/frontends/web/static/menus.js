@@ -44,8 +44,9 @@ export function modelOptions(models) {
 export const modelMenu = (models, model, choose) =>
   menu("Model", [...modelOptions(models), ["", "search alone", "No network"]], model, choose);
 
-/** The one that is wanted if it can play this board, or else the first that can. */
+/** The one that is wanted if it can play this board, or else the first that can. "" is none. */
 export function modelAmong(models, wanted) {
+  if (wanted === "") return "";
   const able = models.filter(({ fits }) => fits);
   return (able.find(({ name }) => name === wanted) ?? able[0])?.name ?? "";
 }

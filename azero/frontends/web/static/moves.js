@@ -15,21 +15,23 @@ export class MoveList {
   }
 
   /** The main line has a column for each side, and variations lie between its rows. */
-  show(study, { sides, opener, rolls_first: rollsFirst }) {
+  show(gameTree, { sides, opener, rolls_first: rollsFirst }) {
     const order = seatsFrom(opener, sides);
     const column = (player) => ({ style: { gridColumn: order.indexOf(player) + 1 } });
     this.element.style.gridTemplateColumns = `repeat(${sides.length}, minmax(0, 1fr))`;
     const headings = order.map((player) => {
       const [side, colour] = sides[player];
-      return h("div.heading", column(player), swatch(colour), study.facts.names?.[player] || side);
+      const name = gameTree.facts.names?.[player] || side;
+      return h("div.heading", column(player), swatch(colour), name);
     });
     this.#elements.clear();
-    const [rows, line] = [[], lineFrom(study.root).slice(1)];
+    const [rows, line] = [[], lineFrom(gameTree.root).slice(1)];
     let [mover, ply] = [null, 0];
     line.forEach((node, n) => {
       const owner = ownerOf(line, n, rollsFirst, order);
       const fresh = mover === null;
-      if (owner !== mover) rows.push(h("div.turn", column((mover = owner))));
+      if (owner !== mover) rows.push(h("div.turn", column(owner)));
+      mover = owner;
       rows.at(-1).append(this.#move(node, ply, fresh));
       for (const other of node.parent.children.slice(1)) {
         rows.push(h("div.variation", {}, this.#variation(other, ply)));

@@ -14,17 +14,18 @@ export class Notes {
   }
 
   show(files, file, node, opener) {
-    const [host, { studies, skipped, number }] = [this.#host, file];
-    const study = studies[number];
+    const host = this.#host;
+    const { gameTrees, skipped, number } = file;
+    const gameTree = gameTrees[number];
     const label = ({ facts: { names = [], title } }) => {
       const pair = (opener ? names.toReversed() : names).filter(Boolean).join(" v ");
       return [pair, title].filter(Boolean).join("; ");
     };
-    const named = ({ id, name, studies: [first] }) => {
+    const named = ({ id, name, gameTrees: [first] }) => {
       const time = new Date(id).toLocaleString([], { dateStyle: "short", timeStyle: "short" });
       return [id, name || first.facts.title || `${host.titleOf(first.game)}, ${time}`];
     };
-    const games = studies.map((each, n) => [n, `${n + 1}. ${label(each)}`]);
+    const games = gameTrees.map((each, n) => [n, `${n + 1}. ${label(each)}`]);
     const fault = node.children.find((child) => child.fault)?.fault;
     const comment = h("p.comment", { hidden: !node.comment }, node.comment);
     const open = (id) => host.select(files.find((each) => each.id === id));
@@ -38,7 +39,7 @@ export class Notes {
           button("Close", () => this.#close(file)),
         ),
       games.length > 1 && menu("In this file", games, number, (n) => host.select(file, n)),
-      games.length < 2 && study.facts.title && h("h3", {}, study.facts.title),
+      games.length < 2 && gameTree.facts.title && h("h3", {}, gameTree.facts.title),
       skipped.length > 0 && h("p.faint.aside", {}, `Left out: ${skipped.join("; ")}.`),
       comment,
       fault && h("p.bad.aside", {}, `The file goes on with a move that cannot be shown. ${fault}.`),
@@ -46,14 +47,14 @@ export class Notes {
         "div.row.small",
         {},
         button("Comment", () => this.#edit(node, comment)),
-        this.#actions(study, node),
+        this.#actions(gameTree, node),
       ),
     );
   }
 
-  #actions(study, node) {
-    const [host, branch, main] = [this.#host, branchOf(node), study.path()];
-    const back = () => host.go(study.path(node).findLast((each) => main.includes(each)));
+  #actions(gameTree, node) {
+    const [host, branch, main] = [this.#host, branchOf(node), gameTree.path()];
+    const back = () => host.go(gameTree.path(node).findLast((each) => main.includes(each)));
     const promote = () => {
       const siblings = branch.parent.children;
       siblings.unshift(...siblings.splice(siblings.indexOf(branch), 1));
@@ -66,7 +67,7 @@ export class Notes {
       host.edited(node.parent);
     };
     // A game's result belongs to its own moves, so those stay its main line.
-    const fixed = (each) => study.hasResult && main.includes(each);
+    const fixed = (each) => gameTree.hasResult && main.includes(each);
     return [
       branch && button("Back to the game", back),
       branch && !fixed(branch.parent) && button("Promote", promote),

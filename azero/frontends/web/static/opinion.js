@@ -37,11 +37,13 @@ export class Opinion {
       toggle(label, this.#options[key], (on) => this.#host.change({ [key]: on }));
     const graph = option("graph", "The network's graph");
     put(this.#toggles, ownership && option("ownership", "Ownership"), graph);
-    [graph.hidden, this.#opener] = [true, opener];
+    graph.hidden = true;
+    this.#opener = opener;
   }
 
   wait() {
-    [this.#analysis, this.freeGraph.hidden] = [null, true];
+    this.#analysis = null;
+    this.freeGraph.hidden = true;
     this.#figures.classList.add("busy");
     const choose = (reading) => {
       this.#options.reading = reading;

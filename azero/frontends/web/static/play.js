@@ -3,9 +3,9 @@
 import { Latest, download, get, pause, post, recall, remember, warn } from "./api.js";
 import { Board } from "./board.js";
 import { button, h, menu, put } from "./dom.js";
+import { GameTree } from "./game_tree.js";
 import { entryOf, familyOf, gameMenus, modelOptions, strengthMenu } from "./menus.js";
 import { MoveList, ending, moveBox, seatsFrom, status, winner } from "./moves.js";
-import { GameTree } from "./game_tree.js";
 
 const BEAT = 250; // milliseconds that the opponent takes at least, so that its moves can be followed
 
@@ -119,10 +119,8 @@ export class Play {
         post("move", { ...this.#line(), ...thinker }, signal),
         pause(BEAT, signal),
       ]);
-      Object.assign(
-        match,
-        action === null ? { resigned: true } : { actions: [...match.actions, action] },
-      );
+      if (action === null) match.resigned = true;
+      else match.actions = [...match.actions, action];
     }
   }
 
@@ -176,17 +174,15 @@ export class Play {
   }
 
   #show() {
-    const [position, { resigned, seats }, { person }] = [
-      this.#position,
-      this.#match,
-      this.#seats(),
-    ];
-    const [{ mover, returns, played }, names] = [position, this.#names()];
+    const position = this.#position;
+    const { mover, returns, played } = position;
+    const { resigned, seats } = this.#match;
+    const { person } = this.#seats();
+    const names = this.#names();
     let [player, text] = [mover, mover === person ? "Your move" : `${names[mover]} is thinking`];
     const last = played.at(-1);
     const passed = last?.player >= 0 && last.player !== person && /^pass$/i.test(last.name);
-    if (mover === person && passed)
-      text = `${position.sides[last.player][0]} passes. Your move`;
+    if (mover === person && passed) text = `${position.sides[last.player][0]} passes. Your move`;
     if (mover === "chance") text = "Rolling";
     if (resigned) [player, text] = [person, "Your opponent resigns. You win."];
     if (mover === null) {
@@ -201,9 +197,9 @@ export class Play {
       this.#isPlayable(),
     );
     this.#caption.textContent = position.caption;
-    const study = GameTree.ofRecord({ line: this.#line(), names }, played);
-    this.#list.show(study, this.#players);
-    this.#list.point(study.path().at(-1));
+    const gameTree = GameTree.ofRecord({ line: this.#line(), names }, played);
+    this.#list.show(gameTree, this.#players);
+    this.#list.point(gameTree.path().at(-1));
     this.#match.ownMove = played.findLastIndex((move) => move.player === person);
     this.#undo.disabled = !this.#hasBegun();
   }
@@ -263,7 +259,8 @@ export class Play {
   }
 
   #record() {
-    const [{ actions, resigned }, { person }] = [this.#match, this.#seats()];
+    const { actions, resigned } = this.#match;
+    const { person } = this.#seats();
     const result = resigned ? { value: 1 - 2 * person, ending: "resigned" } : {};
     const [kind, name] = this.#opponent();
     const model = kind === "model" ? name : undefined;

@@ -12,12 +12,12 @@ export class Review {
 
   #latest = new Latest();
   #host;
-  #running = null; // the study that is being reviewed
-  #shown; // [study, the node on the board, the game's players]
+  #running = null; // the game tree that is being reviewed
+  #shown; // {gameTree, node, players}: the node is that on the board
 
   /**
    * `host` has thinker(), which gives {model, simulations}; go(node); follow(node, verdict), to show
-   * the better line; and changed(study), for when there are new verdicts.
+   * the better line; and changed(), for when there are new verdicts.
    */
   constructor(host) {
     this.#host = host;
@@ -28,21 +28,21 @@ export class Review {
     this.#running = null;
   }
 
-  show(study, node, players) {
-    this.#shown = [study, node, players];
-    if (this.#running !== study) this.stop();
-    const moves = study.moves();
+  show(gameTree, node, players) {
+    this.#shown = { gameTree, node, players };
+    if (this.#running !== gameTree) this.stop();
+    const moves = gameTree.moves();
     const judged = moves.filter(({ verdict }) => verdict);
     const label = !judged.length
       ? "Review the game"
-      : this.#isCurrent(study)
+      : this.#isCurrent(gameTree)
         ? "Go on"
         : "Review again";
     const action = this.#running
-      ? button("Stop", () => [this.stop(), this.#redraw()])
-      : (judged.length < moves.length || !this.#isCurrent(study)) &&
-        button(label, () => this.#start(study));
-    const { model, simulations } = study.reviewer ?? {};
+      ? button("Stop", () => this.#finish())
+      : (judged.length < moves.length || !this.#isCurrent(gameTree)) &&
+        button(label, () => this.#start(gameTree));
+    const { model, simulations } = gameTree.reviewer ?? {};
     const progress =
       judged.length < moves.length
         ? `${judged.length} of ${counted(moves.length, "move")}`
@@ -61,29 +61,40 @@ export class Review {
   }
 
   #redraw() {
-    this.show(...this.#shown);
+    const { gameTree, node, players } = this.#shown;
+    this.show(gameTree, node, players);
   }
 
-  #isCurrent(study) {
-    return JSON.stringify(study.reviewer) === JSON.stringify(this.#host.thinker());
-  }
-
-  #start(study) {
-    if (!this.#isCurrent(study)) for (const node of study.nodes()) delete node.verdict;
-    study.reviewer = this.#host.thinker();
-    this.#running = study;
+  #finish() {
+    this.stop();
     this.#redraw();
-    const finish = () => [(this.#running = null), this.#redraw()];
-    this.#latest.run(async (signal) => {
-      for (let left; (left = study.moves().filter(({ verdict }) => !verdict)).length;) {
-        const lines = left.slice(0, BATCH).map((node) => study.line(node));
-        const { moves } = await post("review", { ...study.reviewer, lines }, signal);
-        moves.forEach((verdict, n) => (left[n].verdict = verdict));
-        this.#host.changed(study);
-        this.#redraw();
-      }
-      finish();
-    }, finish);
+  }
+
+  #isCurrent(gameTree) {
+    return JSON.stringify(gameTree.reviewer) === JSON.stringify(this.#host.thinker());
+  }
+
+  #start(gameTree) {
+    if (!this.#isCurrent(gameTree)) for (const node of gameTree.nodes()) delete node.verdict;
+    gameTree.reviewer = this.#host.thinker();
+    this.#running = gameTree;
+    this.#redraw();
+    this.#latest.run(
+      (signal) => this.#judge(gameTree, signal),
+      () => this.#finish(),
+    );
+  }
+
+  async #judge(gameTree, signal) {
+    for (;;) {
+      const left = gameTree.moves().filter(({ verdict }) => !verdict);
+      if (!left.length) return this.#finish();
+      const lines = left.slice(0, BATCH).map((node) => gameTree.line(node));
+      const { moves } = await post("review", { ...gameTree.reviewer, lines }, signal);
+      moves.forEach((verdict, n) => (left[n].verdict = verdict));
+      this.#host.changed();
+      this.#redraw();
+    }
   }
 
   /**
@@ -91,7 +102,8 @@ export class Review {
    * A click goes to the nearest move.
    */
   #curve(moves) {
-    const [, node, { sides, opener, scored }] = this.#shown;
+    const { node, players } = this.#shown;
+    const { sides, opener, scored } = players;
     const isDuel = sides.length === 2 && !scored;
     const counts = (verdict) => verdict && (isDuel || verdict.player === opener);
     const own = moves.map(({ verdict }) => verdict).filter(counts);
@@ -133,13 +145,14 @@ export class Review {
   }
 
   #worst(moves) {
-    const [study, , { sides }] = this.#shown;
-    const named = study.path().filter(({ name }) => name);
+    const { gameTree, players } = this.#shown;
+    const named = gameTree.path().filter(({ name }) => name);
     const marked = moves.filter(({ verdict }) => verdict?.mark);
     const entry = (node) => {
       const { move, mark, loss, player } = node.verdict;
-      const text = `${node.number || named.indexOf(node) + 1} ${move}${mark} −${written(this.#shown[2], loss)}`;
-      return button([swatch(sides[player][1]), text], () => this.#host.go(node));
+      const number = node.number || named.indexOf(node) + 1;
+      const text = `${number} ${move}${mark} −${written(players, loss)}`;
+      return button([swatch(players.sides[player][1]), text], () => this.#host.go(node));
     };
     const worst = marked.sort((a, b) => b.verdict.loss - a.verdict.loss).slice(0, WORST);
     return (
@@ -150,7 +163,7 @@ export class Review {
   #verdict(node) {
     if (!node.verdict) return h("p.faint", {}, "Click the curve, or step to a move.");
     const { move, best, mark, score, best_score: bestScore, loss, line } = node.verdict;
-    const write = (figure) => written(this.#shown[2], figure);
+    const write = (figure) => written(this.#shown.players, figure);
     const played = ["Played ", h("strong", {}, move + mark), ` (${write(score)})`];
     if (loss < 0.005) return h("p.verdict", {}, played, ". The search finds nothing better.");
     const follow = button(line.join(" "), () => this.#host.follow(node, node.verdict), {
