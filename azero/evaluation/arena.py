@@ -102,7 +102,8 @@ def play_games(pairing: Pairing, numbers: Sequence[int]) -> Iterator[list[Outcom
             for over in play(tables, list(map(moves_of, players))):
                 if ended := [table.outcome() for table in over]:
                     total = sum(player.simulations for player in players)
-                    ended[0], counted = ended[0]._replace(simulations=total - counted), total
+                    ended[0] = ended[0]._replace(simulations=total - counted)
+                    counted = total
                 yield ended
 
 

@@ -159,10 +159,8 @@ def gate_score(
 
     def scores(*players: PlayerSpec) -> np.ndarray:
         pairing = Pairing(game.name, players, seed, game.opening_moves)
-        batches = play_games(pairing, range(settings.gate_games))
-        return np.array(
-            [o.score for o in sorted(itertools.chain(*batches), key=lambda o: o.number)]
-        )
+        outcomes = itertools.chain(*play_games(pairing, range(settings.gate_games)))
+        return np.array([o.score for o in sorted(outcomes, key=lambda o: o.number)])
 
     if game.payoffs.is_shared:  # with the same dice, the higher score wins
         return float(np.mean(1 + np.sign(scores(players[0]) - scores(players[1]))) / 2)

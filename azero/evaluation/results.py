@@ -43,7 +43,8 @@ class ResultStore:
                     returns = returns and tuple(returns)
                     record = GameRecord.of_game(rules, row["actions"], returns, row["ending"])
                     outcome = Outcome(int(row["number"]), float(row["score"]), record)
-                    if len(players := tuple(row["players"])) != 2 - rules.payoffs.is_shared:
+                    players = tuple(row["players"])
+                    if len(players) != (1 if rules.payoffs.is_shared else 2):
                         raise ValueError
                     self._outcomes[players, row["seed"]][outcome.number] = outcome
             except (KeyError, TypeError, ValueError):
@@ -83,7 +84,7 @@ class ResultStore:
             "format": _DUELS_FORMAT if duel else RESULTS_FORMAT,
             "game": self._game,
             "opening_moves": self._opening_moves,
-            "players": [player.identity for player in pairing.players],
+            "players": pairing.identities,
             "names": [player.name for player in pairing.players],
             "seed": pairing.seed,
         }

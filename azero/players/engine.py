@@ -93,7 +93,8 @@ class EnginePlayer(SerialPlayer):
     def _reply(self, state: State, rng: np.random.Generator) -> str:
         process = self._process or self._start(rng)[0]
         process.start_clock()
-        reply, self._has_answered = self.ask(process, state), True
+        reply = self.ask(process, state)
+        self._has_answered = True
         return reply
 
     def _first_reply(self, state: State, rng: np.random.Generator) -> str:

@@ -47,7 +47,8 @@ class Minimax:
 
     def best_moves(self, state: State, depth: float) -> list[int]:
         scores = self.scores(state, depth)
-        return [action for action, score in scores.items() if score == max(scores.values())]
+        best = max(scores.values())
+        return [action for action, score in scores.items() if score == best]
 
     def scores(self, state: State, depth: float) -> dict[int, float]:
         """The exact score of each move, for the mover."""
@@ -111,7 +112,8 @@ class MaxN:
 
     def value(self, state: State, depth: float) -> np.ndarray:
         """[players] the returns, looking `depth` moves ahead."""
-        game, self.nodes = self._game, self.nodes + 1
+        game = self._game
+        self.nodes += 1
         if self.nodes > self.max_nodes:
             raise TooLarge
         if state.is_terminal():

@@ -146,7 +146,8 @@ def _own_player(player: type[Player] | Callable[[State], int]) -> PlayerSpec:
 
 def parse_entrants(player: AnyPlayer, game: Game) -> list[PlayerSpec]:
     """Like `parse_player`, but a run stands for all of its checkpoints, oldest first."""
-    newest, (name, _) = parse_player(player, game), _split(text := str(player))
+    newest, text = parse_player(player, game), str(player)
+    name, _ = _split(text)
     run = RunFolder(user_path(name))
     if not isinstance(newest.options, NetworkPlayer.Options) or not run.checkpoint_folders():
         return [newest]
@@ -205,4 +206,5 @@ def _exists(name: str) -> bool:
 
 
 def _spell(name: str, options: dict[str, object]) -> str:
-    return ":".join(filter(None, [name, ",".join(f"{k}={v}" for k, v in sorted(options.items()))]))
+    spelled = ",".join(f"{key}={value}" for key, value in sorted(options.items()))
+    return f"{name}:{spelled}" if spelled else name

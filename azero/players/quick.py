@@ -18,8 +18,11 @@ from azero.search import Driver, Limits
 from azero.storage import library
 
 SEARCH_KERNELS = (
-    *("azero.search.tree", "azero.search.selection", "azero.search.states"),
-    *("azero.inference.cache", "azero.inference.evaluator"),
+    "azero.search.tree",
+    "azero.search.selection",
+    "azero.search.states",
+    "azero.inference.cache",
+    "azero.inference.evaluator",
 )
 
 

@@ -30,10 +30,8 @@ def test_a_match_reports_what_its_games_show(cli):
     returns = [
         game.replay(g["actions"]).returns()[g["players"].index("mcts:sims=9")] for g in saved
     ]
-    assert [result[key] for key in ("games", "wins", "draws", "losses")] == [
-        41,
-        *map(returns.count, (1, 0, -1)),
-    ]
+    counts = [result[key] for key in ("games", "wins", "draws", "losses")]
+    assert counts == [41, *map(returns.count, (1, 0, -1))]
     assert result["score"] == pytest.approx((sum(returns) / 41 + 1) / 2)
     assert result["score_interval"][0] < result["score"] < result["score_interval"][1]
     assert result["distinct_games"] == len({tuple(g["actions"]) for g in saved})
@@ -119,11 +117,8 @@ def test_bad_match_options_are_explained(flag, message, refused):
 def test_a_tournament_ranks_players_and_writes_its_files(cli):
     result = cli("rate", "tic_tac_toe", *FIELD[::-1], "--games=100", "--save", "--json").json
     assert [rating["player"] for rating in result["ratings"]] == FIELD[::-1]
-    assert (result["anchor"], result["ratings"][-1]["elo"], result["new_games"]) == (
-        "random",
-        0,
-        300,
-    )
+    assert (result["anchor"], result["ratings"][-1]["elo"]) == ("random", 0)
+    assert result["new_games"] == 300
     with Path(result["files"]["csv"]).open() as file:
         assert [float(row["elo"]) for row in csv.DictReader(file)] == pytest.approx(
             [rating["elo"] for rating in result["ratings"]], abs=0.06

@@ -56,9 +56,8 @@ def repeated(points, count):
 
 
 def test_intervals_at_the_extremes():
-    bound = math.exp(
-        -(1.959964**2) / 2 / 50
-    )  # where the likelihood of 50 won pairs has fallen enough
+    # Where the likelihood of 50 won pairs has fallen enough.
+    bound = math.exp(-(1.959964**2) / 2 / 50)
     assert score_interval(repeated(2, 50)) == pytest.approx((bound, 1))
     assert score_interval(repeated(0, 50)) == pytest.approx((0, 1 - bound))
     assert score_interval(repeated(1, 50)) == pytest.approx((bound / 2, 1 - bound / 2))

@@ -70,9 +70,8 @@ def test_an_unfinished_request_times_out(api, monkeypatch):
 
 def test_foreign_hosts_and_origins_are_refused(api):
     def status(**headers):
-        return api.raw("api/v1/runs", headers={k.replace("_", "-"): v for k, v in headers.items()})[
-            0
-        ]
+        headers = {name.replace("_", "-"): value for name, value in headers.items()}
+        return api.raw("api/v1/runs", headers=headers)[0]
 
     assert status(Host="localhost:1234", Origin="http://localhost:1234") == 200  # through a tunnel
     assert status(Host="[::1]:80") == status(Origin=api.root.rstrip("/")) == 200
@@ -137,12 +136,10 @@ def test_searches_are_limited_and_end_with_their_clients(api, monkeypatch):
 
     monkeypatch.setattr(turns.Driver, "run", slow)
     senders = [connection(api) for _ in range(turns.MAX_SEARCHES)]
+    body = json.dumps({"game": "tic_tac_toe"})
+    headers = {"Content-Type": "application/json"} | api.key
     try:
         for sender in senders:
-            body, headers = (
-                json.dumps({"game": "tic_tac_toe"}),
-                {"Content-Type": "application/json"} | api.key,
-            )
             sender.request("POST", "/api/v1/move", body, headers)
         assert api("position", {"game": "tic_tac_toe"})["mover"] == 0
         assert api.call("move", {"game": "tic_tac_toe", "opponent": "random"})[0] == 429

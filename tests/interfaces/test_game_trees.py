@@ -130,9 +130,8 @@ def test_a_move_that_the_search_itself_would_play_can_have_a_loss():
     class Blind:
         def evaluate(self, states, legal):
             lost = [float(state.history() == line) for state in states]
-            return np.select([legal.items == 2, legal.items == 1], [9, 5]).astype("f"), np.array(
-                lost, "f"
-            )
+            logits = np.select([legal.items == 2, legal.items == 1], [9, 5])
+            return logits.astype("f"), np.array(lost, "f")
 
     def search(states):
         (driver := Driver(game, Blind(), SearchSettings(simulations=0), len(states))).run(states)

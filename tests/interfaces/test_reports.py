@@ -54,19 +54,13 @@ def test_steps_that_a_crash_undid_are_left_out():
 
 def test_a_rating_has_its_checkpoints_time_and_its_last_interval():
     history = history_of(train(100), rated(50, 200), rated(50, 300), train(200), rated(150, 400))
-    assert history.curve("evaluation", "elo") == (
-        [50, 150],
-        [5, 15],
-        [300, 400],
-        [295, 395],
-        [307, 407],
-    )
+    curve = history.curve("evaluation", "elo")
+    assert curve == ([50, 150], [5, 15], [300, 400], [295, 395], [307, 407])
 
 
 def test_a_long_curve_is_averaged_down():
-    curve = history_of(*(train(n, n % 3) for n in range(3 * MAX_POINTS))).curve(
-        "train", "policy_loss"
-    )
+    history = history_of(*(train(n, n % 3) for n in range(3 * MAX_POINTS)))
+    curve = history.curve("train", "policy_loss")
     assert (curve.values, curve.steps) == ([1] * MAX_POINTS, list(range(1, 3 * MAX_POINTS, 3)))
 
 

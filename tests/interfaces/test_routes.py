@@ -63,8 +63,8 @@ def test_every_playable_game_is_offered_and_can_be_shown(api):
     assert drawn == ["2048", "chess", "connect_four", "dots_and_boxes", "go", TTT]
     as_text = []
     for game in games:
-        for board, _ in game["boards"]:
-            position = api("position", {"game": board})
+        for game_name, _ in game["boards"]:
+            position = api("position", {"game": game_name})
             assert position["moves"]
             as_text += [game["family"]] * ("shapes" not in position)
     assert sorted(set(as_text)) == "backgammon hive maedn mancala nim oware pig yacht".split()  # noqa: SIM905
@@ -87,10 +87,8 @@ def test_on_a_board_from_a_game_s_text_each_move_is_at_the_cells_of_its_name(nam
 @pytest.mark.parametrize("viewer", [0, 1])
 def test_the_spots_of_chess_moves_are_their_squares(api, viewer):
     fen = "r3k2r/1P6/8/3pP3/8/8/8/R3K2R w KQkq d6 0 1"  # castling, promotions and en passant
-    position, board = (
-        api("position", {"game": "chess", "start": fen, "viewer": viewer}),
-        chess.Board(fen),
-    )
+    position = api("position", {"game": "chess", "start": fen, "viewer": viewer})
+    board = chess.Board(fen)
 
     def square(spot):
         x, y = spot[:2] if viewer else (7 - spot[0], 7 - spot[1])
@@ -176,9 +174,8 @@ def test_ownership_is_player_0s_whoever_moves(api, folder):
     sampled = api("analysis", line | {"ownership": True})["ownership"]
     assert (sampled["owners"][0], "random games" in sampled["source"]) == (-1, True)
     wall = played(GO5, "B1 C1 B2 C2 B3 C3 B4 C4 B5 C5 pass pass")
-    assert (
-        api("analysis", wall | {"ownership": True})["ownership"]["owners"] == [1, 1, -1, -1, -1] * 5
-    )
+    counted = api("analysis", wall | {"ownership": True})["ownership"]
+    assert counted["owners"] == [1, 1, -1, -1, -1] * 5
 
 
 def test_the_graph_of_go_has_a_node_for_each_group(api):
@@ -270,11 +267,8 @@ def test_pasted_text_finds_its_game_and_a_saved_game_opens_again(api):
     line = played(TTT, "a1 a2 b1 b2 c1")
     saved = api("record", line | {"players": ["me", "it"]})
     (game,) = api("open", saved["text"].encode(), name=saved["name"], game="go")["games"]
-    assert (game["line"]["actions"], game["names"], game["value"]) == (
-        line["actions"],
-        ["me", "it"],
-        1,
-    )
+    assert game["line"]["actions"] == line["actions"]
+    assert (game["names"], game["value"]) == (["me", "it"], 1)
     hostile = saved["text"].replace(TTT, "efg_game(filename=mine.efg)").encode()
     assert "unknown game" in api.refused("open", hostile, name="a.jsonl", game=TTT)
 
@@ -299,9 +293,8 @@ def test_a_suites_answers_are_those_of_the_command(api, tiny_run):
     every = azero.suite("tic-tac-toe", f"{tiny_run}:sims=0").positions
     expected = [(a.id, a.action, a.solved) for a in every if a.group == "move-4"]
     assert page["total"] == len(expected)
-    assert [(p["id"], p["answer"]["action"], p["solved"]) for p in page["positions"]] == expected[
-        20:40
-    ]
+    shown = [(p["id"], p["answer"]["action"], p["solved"]) for p in page["positions"]]
+    assert shown == expected[20:40]
     own = api("suite", {"suite": "mine.jsonl", "simulations": 50})["positions"]
     assert [(p["answer"]["name"], p["solved"]) for p in own] == [("c1", True), ("c1", False)]
 

@@ -20,10 +20,8 @@ SIMULATIONS = 40
 
 def over_uci(game, player, state):
     played = [uci(game.replay(state.history()[:n]), a) for n, a in enumerate(state.history())]
-    lines, out = (
-        f"position startpos moves {' '.join(played)}\ngo nodes {SIMULATIONS}",
-        io.StringIO(),
-    )
+    lines = f"position startpos moves {' '.join(played)}\ngo nodes {SIMULATIONS}"
+    out = io.StringIO()
     with UciEngine(player, 0, out) as engine:
         engine.serve(io.BytesIO(lines.encode()))
     return game.parse_action(state, out.getvalue().splitlines()[-1].split()[1])

@@ -31,12 +31,14 @@ def to_csv(ratings: Sequence[Rating]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     puzzle = any(r.mean_return is not None for r in ratings)
-    columns = "player elo elo_low elo_high games score run steps seconds"
-    writer.writerow((columns + " mean_return mean_return_low mean_return_high" * puzzle).split())
+    columns = ["player", "elo", "elo_low", "elo_high", "games", "score", "run", "steps", "seconds"]
+    if puzzle:
+        columns += ["mean_return", "mean_return_low", "mean_return_high"]
+    writer.writerow(columns)
     for r in ratings:
         elos = [round(elo, 1) for elo in (r.elo, *r.elo_interval)]
         trained = as_text(r.run), r.steps, r.seconds and round(r.seconds, 1)
-        means = [float(f"{mean:.6g}") for mean in r.strength] * puzzle
+        means = [float(f"{mean:.6g}") for mean in r.strength] if puzzle else []
         writer.writerow([as_text(r.player), *elos, r.games, round(r.score, 4), *trained, *means])
     return text.getvalue()
 

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from azero.frontends.serving.access import MAX_FIRST_MOVES
@@ -66,7 +66,7 @@ class Batcher:
         """Makes a call for each model and each lane. Returns the jobs that this has ended."""
         bare = [job for job in self.jobs if job.simulations is None and job.states]
         for loaded in dict.fromkeys(job.loaded for job in bare):
-            jobs = list(_first_batch([job for job in bare if job.loaded is loaded]))
+            jobs = _first_batch([job for job in bare if job.loaded is loaded])
             _attempt(jobs, _evaluate, loaded, jobs)
         self._share_trees()
         for key, lane in list(self._lanes.items()):
@@ -74,7 +74,10 @@ class Batcher:
                 del self._lanes[key]
         ended = [job for job in self.jobs if job.is_over]
         for job in ended:
-            self.cancel(job) if job.error else self.jobs.remove(job)
+            if job.error:
+                self.cancel(job)
+            else:
+                self.jobs.remove(job)
         return ended
 
     def _share_trees(self) -> None:
@@ -97,12 +100,12 @@ def _width(job: Job) -> int:
     """The trees of its lane: a power of two, and fewer where each will be large."""
     moves = min(job.loaded.game.spiel.num_distinct_actions(), MAX_FIRST_MOVES)
     fit = max(1, _EDGES // (moves * (job.simulations or 1)))
-    return min(MAX_SEARCHES, 1 << fit.bit_length() - 1)
+    return min(MAX_SEARCHES, 1 << (fit.bit_length() - 1))
 
 
-def _first_batch(jobs: list[Job]) -> Iterator[Job]:
+def _first_batch(jobs: list[Job]) -> list[Job]:
     before = itertools.accumulate((len(job.states) for job in jobs), initial=0)
-    return (job for job, count in zip(jobs, before, strict=False) if count < _BATCH)
+    return [job for job, count in zip(jobs, before, strict=False) if count < _BATCH]
 
 
 def _evaluate(loaded: Loaded, jobs: list[Job]) -> None:

@@ -42,10 +42,9 @@ def opinion_of(search: Search) -> Opinion:
     logits, values = search.evaluator.evaluate([state], legal)
     priors = dict(zip(legal.items.tolist(), softmax(logits).tolist(), strict=True))
     visited = {line.actions[0]: line for line in search.lines(0, len(priors))}
+    by_policy = sorted(priors, key=lambda action: -priors[action])
     candidates = []
-    for action in dict.fromkeys(
-        [result.action, *visited, *sorted(priors, key=lambda a: -priors[a])]
-    ):
+    for action in dict.fromkeys([result.action, *visited, *by_policy]):
         line = visited.get(action)
         actions = tuple(line.actions[:LINE_MOVES] if line else [action])
         visits, value = (line.visits, line.value) if line else (0, None)
@@ -53,10 +52,9 @@ def opinion_of(search: Search) -> Opinion:
         candidates.append(
             Candidate(moves[0], action, priors[action], visits, value, moves, actions)
         )
-    bare, visits = game.expected([state], values).item(state.current_player()), result.visits.sum()
-    return Opinion(
-        result.value, bare, result.proven, int(visits), candidates, result.values.tolist()
-    )
+    bare = game.expected([state], values).item(state.current_player())
+    total = int(result.visits.sum())
+    return Opinion(result.value, bare, result.proven, total, candidates, result.values.tolist())
 
 
 def named(game: Game, state: State, actions: Sequence[int]) -> tuple[str, ...]:

@@ -116,7 +116,9 @@ def _read_records(reader: RecordReader, load: Loader, file: IO[bytes]) -> Iterat
 def _read_lines(load: Loader, file: IO[bytes]) -> Iterator[GameTree | str]:
     """What `Game.write_tree` writes for a game without a format of its own."""
     lines = list(filter(None, map(str.strip, decode_text(file.read()).split("\n"))))
-    for text in lines if lines and lines[0].startswith("{") else ():
+    if not lines or not lines[0].startswith("{"):
+        return
+    for text in lines:
         try:
             row = json.loads(text)
             check_version("it", row["format"], GAMES_FORMAT)
@@ -127,11 +129,7 @@ def _read_lines(load: Loader, file: IO[bytes]) -> Iterator[GameTree | str]:
             record = GameRecord.of_game(game, actions, returns, str(row["ending"]))
             record = dataclasses.replace(record, start=str(row["start"])[:MAX_START])
             game_tree = _of_record(record, load, row["players"], str(row.get("title", "")))
-            yield (
-                _with_tree(game_tree, load(game_tree.game), row["tree"])
-                if "tree" in row
-                else game_tree
-            )
+            yield _with_tree(game_tree, game, row["tree"]) if "tree" in row else game_tree
         except UserError as error:
             yield str(error)
         except (ValueError, LookupError, TypeError, OverflowError, RecursionError):
@@ -151,12 +149,11 @@ def _of_record(record: GameRecord, load: Loader, names: Sequence[str], title: st
 
 def _with_tree(game_tree: GameTree, game: Game, tree: object) -> GameTree:
     """Its moves are checked and named anew, since a file may have been edited."""
-    game_tree = dataclasses.replace(
-        game_tree, nodes=pydantic.TypeAdapter(list[Node]).validate_python(tree)
-    )
-    check_size([node.parent for node in game_tree.nodes])
-    states: list[State] = [game.initial_state(game_tree.nodes[0].start)]
-    for index, node in enumerate(game_tree.nodes[1:], 1):
+    nodes = pydantic.TypeAdapter(list[Node]).validate_python(tree)
+    game_tree = dataclasses.replace(game_tree, nodes=nodes)
+    check_size([node.parent for node in nodes])
+    states: list[State] = [game.initial_state(nodes[0].start)]
+    for index, node in enumerate(nodes[1:], 1):
         state, (action,) = states[node.parent], node.actions
         if state.is_terminal() or not game.allows(state, action, leniently=True):
             raise UserError(f"its tree has an illegal move, action {action}")

@@ -68,8 +68,9 @@ def ownership(picture: Picture, owners: Sequence[float]) -> list[Shape]:
 
 def graph(laid: LaidGraph) -> list[Shape]:
     """Edges are coloured by their relation. A node for several places ties them together."""
-    purple, pairs = _RELATIONS[0], (itertools.combinations(node.members, 2) for node in laid.nodes)
-    ties = [ends for ends in itertools.chain(*pairs) if math.dist(*ends) < 1.01]
+    purple = _RELATIONS[0]
+    pairs = (ends for node in laid.nodes for ends in itertools.combinations(node.members, 2))
+    ties = [ends for ends in pairs if math.dist(*ends) < 1.01]
     return [
         svg("g", *(_segment(ends, purple, 0.3) for ends in ties), opacity=0.55),
         *(_segment(edge.ends, _colour(edge), 0.04) for edge in laid.edges),
@@ -147,10 +148,8 @@ def _has_arrows(marks: list[_Mark]) -> bool:
 
 def _badge(mark: _Mark, at: Point, radius: float) -> Shape:
     size = radius * (0.66 if len(mark.text) > 3 else 0.8 if len(mark.text) > 2 else 1)
-    disc, text = (
-        _dot(at, radius, mark.fill, mark.ink, radius / 12),
-        label(mark.text, *at, size, mark.ink),
-    )
+    disc = _dot(at, radius, mark.fill, mark.ink, radius / 12)
+    text = label(mark.text, *at, size, mark.ink)
     return svg("g", disc, text, opacity=0.6 + 0.4 * mark.weight, font_weight=650, class_="badge")
 
 

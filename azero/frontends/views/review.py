@@ -107,8 +107,8 @@ def _verdict(
     score = game.payoffs.score(value)
     loss = round(game.payoffs.score(value + lead) - score, 4) if best is not step else 0.0
     score = round(score, 4)
-    goes_on = not before.child(best.action).is_terminal()
-    actions = [best.action, *findings.of(best.after).line * goes_on][:LINE_MOVES]
+    sequel = [] if before.child(best.action).is_terminal() else findings.of(best.after).line
+    actions = [best.action, *sequel][:LINE_MOVES]
     move, line = game.format_action(before, step.action), list(named(game, before, actions))
     mark: Mark = next((mark for mark, least in MARKS.items() if loss >= least * stakes), "")
     return Verdict(move, line[0], loss, mark, player, score, round(score + loss, 4), line, actions)
@@ -192,15 +192,15 @@ def _key(state: State) -> object:
 
 def steps_of(game: Game, game_tree: GameTree) -> dict[int, Step]:
     """The players' moves in the main line, by their nodes."""
-    steps, last = {}, game_tree.main_line()[-1]
+    steps, main_line = {}, game_tree.main_line()
     state = game.initial_state(game_tree.nodes[0].start)
-    for index in game_tree.main_line()[1:]:
+    for index in main_line[1:]:
         node = game_tree.nodes[index]
         state = game.initial_state(node.start) if node.start else state
         for action in node.actions:
             before = game.reopen(state) if state.is_terminal() else state
             state = before.child(action)
-            if state.is_terminal() and index != last and can_reopen(game):
+            if state.is_terminal() and index != main_line[-1] and can_reopen(game):
                 state = game.reopen(state)
             if not before.is_chance_node():
                 steps[index] = Step(before, action, state)

@@ -57,7 +57,8 @@ def _entry(game: Game, shelf: Shelf) -> Json:
 def newest_model(shelf: Shelf) -> Json | None:
     """Of the runs and files that the page was started on."""
     own = [entry for entry in shelf.entries.values() if entry.kind in ("run", "file")]
-    return next(({"name": e.name, "game": e.game} for e in sorted(own, key=_age)), None)
+    newest = min(own, key=_age, default=None)
+    return {"name": newest.name, "game": newest.game} if newest else None
 
 
 def _age(entry: Entry) -> int:

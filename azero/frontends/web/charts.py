@@ -12,6 +12,8 @@ from azero.storage.tournaments import tournaments_in
 
 MAX_RUNS = 8  # on one chart: there are as many colours
 
+_Curves = dict[tuple[str, str], Curve]  # by run and options
+
 
 class Chart(NamedTuple):
     metric: str
@@ -98,27 +100,26 @@ def charts(histories: Mapping[str, History], hosts: Iterable[RunFolder]) -> list
             if chart.kind == "tournament":
                 plots = list(_tournaments(chart, histories, hosts))
             else:
-                curves = {(n, ""): h.curve(chart.kind, chart.metric) for n, h in histories.items()}
-                plots = [
-                    (chart, chart.note, {key: curve for key, curve in curves.items() if curve})
-                ]
-            for shown, note, own in plots:
-                drawn = [{"run": r, "options": o, **c._asdict()} for (r, o), c in own.items()]
-                if drawn:
-                    found.append(
-                        {"group": group, "title": shown.title, "note": note, "curves": drawn}
-                    )
+                plots = [(chart, _curves(chart, histories))]
+            found += [_described(group, shown, curves) for shown, curves in plots if curves]
     return found
+
+
+def _curves(chart: Chart, histories: Mapping[str, History]) -> _Curves:
+    curves = {name: history.curve(chart.kind, chart.metric) for name, history in histories.items()}
+    return {(name, ""): curve for name, curve in curves.items() if curve}
+
+
+def _described(group: str, chart: Chart, curves: _Curves) -> dict[str, Any]:
+    drawn = [{"run": r, "options": o, **c._asdict()} for (r, o), c in curves.items()]
+    return {"group": group, "title": chart.title, "note": chart.note, "curves": drawn}
 
 
 def _tournaments(
     chart: Chart, histories: Mapping[str, History], hosts: Iterable[RunFolder]
-) -> Iterator[tuple[Chart, str, dict[tuple[str, str], Curve]]]:
-    """The chart, a note and the curves, by run and options, for each zero.
-
-    A run's newest ratings count.
-    """
-    zeros, scales = {}, dict[tuple[str, str], dict[tuple[str, str], Curve]]()
+) -> Iterator[tuple[Chart, _Curves]]:
+    """A chart for each zero. A run's newest ratings count."""
+    zeros, scales = {}, dict[tuple[str, str], _Curves]()
     for tournament in tournaments_in(hosts):
         zeros[tournament.scale] = tournament.zero
         curves = scales.setdefault(tournament.scale, {})
@@ -126,6 +127,6 @@ def _tournaments(
             curves |= {(name, options): c for options, c in tournament.curves(history.run)}
     for scale, curves in scales.items():
         if zeros[scale]:
-            yield chart, f"above {zeros[scale]}, {chart.note}", curves
+            yield chart._replace(note=f"above {zeros[scale]}, {chart.note}"), curves
         else:
-            yield chart._replace(title="Score in a tournament"), chart.note, curves
+            yield chart._replace(title="Score in a tournament"), curves

@@ -48,13 +48,13 @@ def self_play(run: RunFolder, name: str, newest: int | None, shelf: Shelf) -> Js
     total, records = newest_games(run.games, PAGE, newest)
     games = []
     for number, record in records.items():
-        game, comments = shelf.trusted_game(record.game), {}
-        for ply, state in enumerate(GameSoFar.of(record).states(game)):
+        game, line, comments = shelf.trusted_game(record.game), GameSoFar.of(record), {}
+        for ply, state in enumerate(line.states(game)):
             if ply < len(record.actions) and (comment := _searched(game, state, record, ply)):
                 comments[ply] = comment
         games.append(
             {
-                "line": GameSoFar.of(record).model_dump(),
+                "line": line.model_dump(),
                 **positions.result(record.returns),
                 "ending": record.ending,
                 "names": [""] * record.players,
@@ -85,7 +85,8 @@ def write_game(
     returns = zero_sum(value) if game.payoffs.is_duel else None
     if (state := line.state(game)).is_terminal() and returns is None:
         returns, ending = result_of(game, state)
-    if len(names := names or [""] * game.payoffs.players) != game.payoffs.players:
+    names = names or [""] * game.payoffs.players
+    if len(names) != game.payoffs.players:
         raise UserError(f"bad players: {game.name} has {game.payoffs.players}")
     record = GameRecord.of_game(game, line.actions, returns, ending)
     text = game.write_record(dataclasses.replace(record, start=line.start), names)

@@ -19,8 +19,6 @@ from azero.rules.payoffs import Returns
 from azero.rules.picture import Picture
 from azero.rules.records import GameRecord
 
-MAX_MOVES = MAX_DEPTH  # in a line
-
 Json = dict[str, Any]
 Viewer = Annotated[int, Field(ge=0, lt=100)]
 
@@ -28,15 +26,15 @@ Viewer = Annotated[int, Field(ge=0, lt=100)]
 class GameSoFar(Settings):
     game: str = Field(max_length=MAX_NAME)
     start: str = Field("", max_length=MAX_START)
-    actions: list[int] = Field([], max_length=MAX_MOVES)
+    actions: list[int] = Field([], max_length=MAX_DEPTH)
     recorded: int = Field(0, ge=0)
     """A file has a move at so many of the first positions, where it may follow other rules."""
 
     @classmethod
     def of(cls, record: GameRecord) -> "GameSoFar":
         actions = record.actions.tolist()
-        if len(actions) > MAX_MOVES:
-            raise UserError(f"it is over the limit of {MAX_MOVES:,} moves")
+        if len(actions) > MAX_DEPTH:
+            raise UserError(f"it is over the limit of {MAX_DEPTH:,} moves")
         return cls(game=record.game, start=record.start, actions=actions, recorded=len(actions))
 
     def states(self, game: Game) -> Iterator[State]:

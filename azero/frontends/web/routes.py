@@ -14,8 +14,7 @@ from azero.frontends.serving.access import MAX_NAME
 from azero.frontends.serving.shelf import Shelf
 from azero.frontends.views.game_trees import MAX_GAMES, write_trees
 from azero.frontends.views.review import Verdict, annotate
-from azero.frontends.web import catalogue, charts, positions, thinking
-from azero.frontends.web import game_files as records
+from azero.frontends.web import catalogue, charts, game_files, positions, thinking
 from azero.frontends.web.positions import GameSoFar, Json, Viewer
 from azero.frontends.web.suite_pages import Sitting, Suites
 from azero.frontends.web.thinking import AnalysisRequest, MoveRequest, Name, ReviewRequest, Thinker
@@ -103,13 +102,16 @@ def game_routes(shelf: Shelf, turns: Turns) -> APIRouter:
     @router.post("/open")
     async def open_(request: Request, game: NameInQuery, name: NameInQuery = "") -> Response:
         data = await request.body()
-        opened = asyncio.to_thread(lambda: records.open_games(data, name, shelf.game(game), shelf))
-        return reply(await opened)
+
+        def work() -> Json:
+            return game_files.open_games(data, name, shelf.game(game), shelf)
+
+        return reply(await asyncio.to_thread(work))
 
     @router.post("/record")
     def record(asked: RecordRequest) -> Response:
         game = shelf.game(asked.game)
-        return reply(records.write_game(game, asked, asked.players, asked.value, asked.ending))
+        return reply(game_files.write_game(game, asked, asked.players, asked.value, asked.ending))
 
     @router.post("/save")
     def save(asked: SaveRequest) -> Response:
@@ -157,7 +159,7 @@ def run_routes(shelf: Shelf, suites: Suites, turns: Turns) -> APIRouter:
         check_run(run)
         if known == sum(shard.games for shard in shards_in(shelf.runs[run].games)[-1:]):
             return reply({"total": known, "games": []})
-        return reply(records.self_play(shelf.runs[run], run, newest, shelf))
+        return reply(game_files.self_play(shelf.runs[run], run, newest, shelf))
 
     @router.get("/suites")
     def listing() -> Response:
