@@ -24,7 +24,8 @@ from azero.rules.player import Player
 log = logging.getLogger(__name__)
 
 TABLES = "players", "suites", "problem_readers", "record_readers", "limits"  # a game's mappings
-_KINDS: dict[str, tuple[Any, str]] = {
+_MEMBERS: dict[str, tuple[Any, str]] = {  # the type that each must have, also in words
+    **dict.fromkeys(TABLES, (Mapping, "a dict")),
     "ladder": (tuple | list, "a tuple of players' names"),
     "opening_moves": (int, "a whole number"),
     "encoder": (Callable, "left alone: list your encoders in `encoders`"),
@@ -57,8 +58,8 @@ def import_plugin(source: Source, attribute: str = "", family: str = "") -> Plug
         raise UserError(f"{source.path}: {error}") from None
     parts = [each for each in found if _extends(each, Part) and not is_own(each.__module__)]
     if not classes and not family:  # perhaps the user has imported it already
-        names = pyspiel.registered_names()
-        classes = {name: Game for name in names if _home(name).startswith(source.module)}
+        names, package = pyspiel.registered_names(), f"{source.module}."
+        classes = {name: Game for name in names if f"{_home(name)}.".startswith(package)}
         if not classes and not any(part.name for part in parts):
             raise UserError(
                 f"{source.path}: it adds nothing. A plug-in calls pyspiel.register_game, or "
@@ -158,10 +159,9 @@ def _check_members(cls: type[Game]) -> None:
     name, encoders, players = cls.__name__, cls.encoders, cls.players
     if not isinstance(encoders, tuple | list) or not all(_extends(e, Encoder) for e in encoders):
         raise UserError(f"{name}.encoders must be a tuple of subclasses of azero.Encoder")
-    for key in (*TABLES, "ladder", "opening_moves", "encoder"):
-        kind, like = _KINDS.get(key, (Mapping, "a dict"))
+    for key, (kind, in_words) in _MEMBERS.items():
         if not isinstance(getattr(cls, key), kind):
-            raise UserError(f"{name}.{key} must be {like}")
+            raise UserError(f"{name}.{key} must be {in_words}")
     if not all(_extends(player, Player) for player in players.values()):
         raise UserError(f"{name}.players must be a dict of subclasses of azero's Player")
     for member in (*encoders, *players.values()):

@@ -258,6 +258,15 @@ def test_a_module_that_is_imported_already_can_be_loaded(monkeypatch):
     assert [list(parcel.files) for parcel in parcels.pack()] == [[Path("imported_cube.py")]]
 
 
+def test_a_module_does_not_claim_the_games_of_one_with_a_longer_name(monkeypatch):
+    cube(path="mine/prefix_cube.py")
+    write("mine/prefix.py", "")
+    monkeypatch.syspath_prepend("mine")
+    __import__("prefix_cube")
+    with pytest.raises(azero.UserError, match="it adds nothing"):
+        azero.load_plugin("prefix")
+
+
 def test_libraries_below_a_plugins_folder_are_never_blamed():
     plugin = Path("/mine.py")
     files = json.__file__, np.__file__, azero.__file__, "<frozen importlib>", "/parts/rules.py"
