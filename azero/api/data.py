@@ -48,8 +48,8 @@ def data_info(dataset: str | Path) -> DataInfo:
 
 
 def describe(data: Dataset, interrupted: bool = False) -> DataInfo:
-    def size(split: str = "all", board: str = "") -> Size:
-        shards = [shard for shard in data.shards(split) if board in ("", shard.game)]
+    def size(split: str = "all", game_name: str = "") -> Size:
+        shards = [shard for shard in data.shards(split) if game_name in ("", shard.game)]
         return Size(*(sum(getattr(s, key) for s in shards) for key in Size.__annotations__))
 
     return DataInfo(
@@ -59,7 +59,7 @@ def describe(data: Dataset, interrupted: bool = False) -> DataInfo:
         value=data.manifest.value,
         source=data.manifest.source,
         splits={split: size(split) for split in SPLITS},
-        boards={board: size(board=board) for board in data.boards()},
+        boards={game_name: size(game_name=game_name) for game_name in data.boards()},
         bytes=sum((data.path / shard.file).stat().st_size for shard in data.shards()),
         sha256=data.digest,
         finished=data.manifest.finished,

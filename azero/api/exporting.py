@@ -57,11 +57,13 @@ def export_model(
         return {name: float(np.abs(array - wanted[name]).max()) for name, array in found}
 
     written = with_constants(graph, loaded.weights)
-    for name, error in (errors := errors_of(Session(written))).items():
+    errors = errors_of(Session(written))
+    for name, error in errors.items():
         if not error <= _TOLERANCE * max(1, np.abs(wanted[name]).max()):
             raise RunError(f"the exported {name} would differ from the network's by {error:.2g}")
     if int8:
-        errors = errors_of(Session(written := with_int8_constants(graph, loaded.weights)))
+        written = with_int8_constants(graph, loaded.weights)
+        errors = errors_of(Session(written))
 
     card = card_of(rules, loaded, encoder, written.graph, states)
     card |= {"int8": int8, "largest_errors": errors}
@@ -71,8 +73,9 @@ def export_model(
         (staged / "model.json").write_text(json.dumps(card, indent=1) + "\n", "utf-8")
         vectors = {each.name: arrays[each.name] for each in written.graph.input} | wanted
         np.savez_compressed(staged / "vectors.npz", allow_pickle=False, **vectors)
-    shapes = ({k: v["shape"] for k, v in card[side].items()} for side in ("inputs", "outputs"))
-    return Exported(folder, rules.name, next(shapes), next(shapes), size, int8, errors)
+    input_shapes = {name: each["shape"] for name, each in card["inputs"].items()}
+    output_shapes = {name: each["shape"] for name, each in card["outputs"].items()}
+    return Exported(folder, rules.name, input_shapes, output_shapes, size, int8, errors)
 
 
 def _samples(game: Game) -> list[State]:

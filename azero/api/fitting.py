@@ -70,10 +70,10 @@ def fit(
     making was cut short.
     """
     started, stop = monotonic(), limits_of(time, steps) or StopSettings(time=0)
-    run, track = RunFolder(user_path(out)) if out is not None else None, checked_services(track)
-    data = open_dataset(
-        dataset, run.dataset.read_text().strip() if run and run.dataset.exists() else ""
-    )
+    track = checked_services(track)
+    run = RunFolder(user_path(out)) if out is not None else None
+    digest = run.dataset.read_text().strip() if run and run.dataset.exists() else ""
+    data = open_dataset(dataset, digest)
     if not unfinished:
         data.check_finished()
     data.verify()
@@ -122,9 +122,8 @@ def _suited(asked: Values, data: Dataset, run: RunFolder | None) -> Values:
     size = stored.get("learner.batch_size")
     if size and asked.get("learner.batch_size", size) != size:
         raise UserError(f"this fit has learner.batch_size = {size}, and cannot resume with another")
-    key, kind = "search.margin_weight", str(data.manifest.value)
-    if isinstance(data, RunGames):
-        kind = "run's own"
+    key = "search.margin_weight"
+    kind = "run's own" if isinstance(data, RunGames) else data.manifest.value
     if kind != "search" and asked.setdefault(key, data.margin_weight) != data.margin_weight:
         raise UserError(f"the data set's value is the {kind}, which decides {key}: drop that")
     return asked
@@ -132,18 +131,19 @@ def _suited(asked: Values, data: Dataset, run: RunFolder | None) -> Values:
 
 def _playable(data: Dataset, model: Model) -> Dataset:
     """With the model's kind of value, and without the boards that its network does not fit."""
-    boards = []
-    for board in data.boards():
+    playable, left_out = [], []
+    for game_name in data.boards():
         try:
-            model.bind(load_game(board))
-            boards.append(board)
+            model.bind(load_game(game_name))
+            playable.append(game_name)
         except UserError as error:
+            left_out.append(game_name)
             refusal = error
-    if not boards:
+    if not playable:
         raise refusal
-    if others := [board for board in data.boards() if board not in boards]:
-        log.warning("the network does not fit %s: those games are left out", ", ".join(others))
-    return data.only(boards).for_search(model.play.margin_weight)
+    if left_out:
+        log.warning("the network does not fit %s: those games are left out", ", ".join(left_out))
+    return data.only(playable).for_search(model.play.margin_weight)
 
 
 def _check_folder(run: RunFolder, data: Dataset) -> None:

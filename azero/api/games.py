@@ -69,9 +69,11 @@ def games() -> GamesResult:
             result.unplayable.append(UnplayableGame(name, reason))
             continue
         encoders = list(dict.fromkeys(encoder.name for encoder in game.all_encoders()))
-        facts = game.spiel.num_distinct_actions(), game.has_chance, encoders
-        own = bool(game.shipped_models()), game.origin, game.payoffs.players
-        result.playable.append(PlayableGame(name, *facts, *own))
+        actions, players = game.spiel.num_distinct_actions(), game.payoffs.players
+        pretrained = bool(game.shipped_models())
+        result.playable.append(
+            PlayableGame(name, actions, game.has_chance, encoders, pretrained, game.origin, players)
+        )
     return result
 
 

@@ -70,13 +70,13 @@ def generate_data(
     if value == "margin" and type(rules).margin is Game.margin:
         raise UserError(f"{rules.family} has no margin: use --value outcome")
     lessons = []
-    for board in map(load_game, [rules.name, *other_boards(several(boards), rules, "--board")]):
-        mover = None if player is None else parse_player(str(player), board)
-        players = parse_player(str(teacher), board), mover
-        lesson = Lesson(board.name, *players, seed, opening, random_share, target == "all", stage)
-        lessons.append(lesson)
-    source: dict[str, Any] = {"teacher": lesson.teacher.identity}
-    source["player"] = mover and mover.identity
+    for game_name in (rules.name, *other_boards(several(boards), rules, "--board")):
+        mover = None if player is None else parse_player(str(player), load_game(game_name))
+        tutor = parse_player(str(teacher), load_game(game_name))
+        lessons.append(
+            Lesson(game_name, tutor, mover, seed, opening, random_share, target == "all", stage)
+        )
+    source: dict[str, Any] = {"teacher": tutor.identity, "player": mover and mover.identity}
     source |= {"random_share": random_share, "target": target, "stage": stage}
     source |= {"opening": opening, "seed": seed}
     if len(lessons) > 1:
@@ -119,7 +119,7 @@ def _taught(pool: Pool, lessons: list[Lesson], numbers: range) -> Iterator[list[
 def _check(records: list[GameRecord], endings: list[str], value: str, teacher: str) -> None:
     """Stops early what could only give a useless data set."""
     endings += [record.ending for record in records]
-    if [ending.startswith(FORFEIT) for ending in endings[-_FAILURES:]] == [True] * _FAILURES:
+    if sum(ending.startswith(FORFEIT) for ending in endings[-_FAILURES:]) == _FAILURES:
         raise UserError(f"{_FAILURES} games in a row ended in a {endings[-1]}")
     if value == "search" and any(r.positions and not r.searched for r in records):
         raise UserError(f"{teacher} gives no values: use --value outcome, or a model or mcts")

@@ -70,9 +70,11 @@ def label_data(
     if not data.positions(split):
         raise UserError(f"{dataset} has no {split} positions: choose another --split")
     data.verify()
-    spec, *_ = [parse_player(str(teacher), load_game(board)) for board in data.boards()]
-    made_up = random_share, stray_share, finish_share
-    plan = Labelling(spec, per_game, *made_up, keep_moves, played_share, seed)
+    # The teacher must suit every board.
+    spec, *_ = [parse_player(str(teacher), load_game(game_name)) for game_name in data.boards()]
+    plan = Labelling(
+        spec, per_game, random_share, stray_share, finish_share, keep_moves, played_share, seed
+    )
     source: dict[str, Any] = vars(plan) | {"teacher": spec.identity}
     source = {k: v for k, v in source.items() if v or k not in _NOTED_IF_SET}
     source |= {"dataset": data.digest, "split": split}
@@ -120,5 +122,6 @@ def _jobs(
         passed[key] += shard.games
         records = data.read(shard)[first:last] if first < last else []
         while records:
-            yield shard.split, records[: (count := size())]
+            count = size()
+            yield shard.split, records[:count]
             records = records[count:]

@@ -33,31 +33,31 @@ class LoadedModel:
     def __init__(self, name: str, game: Game | None) -> None:
         rules, self._model = library.with_game(name, game)
         self.game, self.sha256 = rules.name, self._model.digest
-        self._boards = {rules: Loaded.of(rules, self._model)}
+        self._loaded = {rules: Loaded.of(rules, self._model)}
         self._lock = threading.Lock()
 
     def evaluate(self, positions: Iterable[Position]) -> list[Prediction]:
         """One prediction for each position. They may be on any boards that the model can play."""
         given = list(positions) if isinstance(positions, Iterable) else [None]
-        by_board: dict[Game, dict[int, State]] = {}
+        by_game: dict[Game, dict[int, State]] = {}
         for index, position in enumerate(given):
             if not isinstance(position, Position):
                 raise UserError("evaluate takes a list of azero.Position")
             if position.mover is None:
                 raise UserError(f"no player is to move in positions[{index}]")
-            by_board.setdefault(load_game(position.game), {})[index] = position.state
+            by_game.setdefault(load_game(position.game), {})[index] = position.state
         found: dict[int, Prediction] = {}
-        for game, states in by_board.items():
+        for game, states in by_game.items():
             found |= zip(states, self._predictions(game, list(states.values())), strict=True)
         return [found[index] for index in range(len(given))]
 
     def _predictions(self, game: Game, states: list[State]) -> list[Prediction]:
         results: list[SearchResult] = []
         with self._lock:
-            if game not in self._boards:
-                self._boards[game] = Loaded.of(game, self._model)
+            if game not in self._loaded:
+                self._loaded[game] = Loaded.of(game, self._model)
             for start in range(0, len(states), _BATCH):
-                results += self._boards[game].bare_results(states[start : start + _BATCH])
+                results += self._loaded[game].bare_results(states[start : start + _BATCH])
         return [_prediction(game, *each) for each in zip(states, results, strict=True)]
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from azero.base.errors import UserError
-from azero.base.files import make_folder, user_paths, write_atomically
+from azero.base.files import make_folder, user_path, user_paths, write_atomically
 from azero.frontends.web.charts import MAX_RUNS
 from azero.frontends.web.report import HEAD, report_page
 from azero.storage.discovery import find_runs
@@ -22,7 +22,7 @@ def report(
     runs: Sequence[str | Path] | str | Path, out: str | Path = "report.html"
 ) -> ReportResult:
     """Writes the charts of runs, or of folders of runs. It replaces no file but a report."""
-    paths, (file,) = user_paths(runs), user_paths(out)
+    paths, file = user_paths(runs), user_path(out)
     for path in paths:
         if not find_runs([path]):
             raise UserError(f"there is no run at {path}: name a run's folder, or a folder of runs")

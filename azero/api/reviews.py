@@ -8,7 +8,7 @@ from pathlib import Path
 
 from azero.base.arguments import check_range
 from azero.base.errors import UserError
-from azero.base.files import make_folder, read_limited, user_path, write_atomically
+from azero.base.files import make_folder, read_bytes, user_path, write_atomically
 from azero.frontends.views import names
 from azero.frontends.views.game_trees import open_trees, write_trees
 from azero.frontends.views.guesswork import Guesswork
@@ -63,7 +63,7 @@ def review(
     unplayed = "".join(game_tree.nodes[index].fault for index in faults)
     if not steps:
         raise UserError(f"game {number} of {path} has no move to review. {unplayed}".strip())
-    name = str(model or "pretrained" * bool(game.shipped_models()))
+    name = str(model or ("pretrained" if game.shipped_models() else ""))
     evaluator, settings = _searcher(game, name)
     target = _target(path, game, out)
 
@@ -99,12 +99,9 @@ def review(
 
 
 def _read(path: Path, number: int) -> GameTree:
+    data = read_bytes(path)
     try:
-        with path.open("rb") as stream:
-            data = read_limited(stream)
         return open_trees(data, path.name, load_game, only=number).game_trees[0]
-    except OSError as error:
-        raise UserError(f"cannot read {path}: {error.strerror}") from None
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
 
@@ -123,7 +120,8 @@ def _searcher(game: Game, name: str) -> tuple[Evaluator, SearchSettings]:
 def _search(
     game: Game, evaluator: Evaluator, settings: SearchSettings, states: Sequence[State]
 ) -> Search:
-    (driver := Driver(game, evaluator, settings, len(states))).run(states)
+    driver = Driver(game, evaluator, settings, len(states))
+    driver.run(states)
     return driver.search
 
 

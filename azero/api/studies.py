@@ -57,7 +57,8 @@ def study(
         left = [run for run in runs if not run.is_over(plan)]
         address = address or (own_address() if workers != 0 else None)
         if workers is None and not on_cluster(workers, address):
-            workers = room if (room := min(len(left), default_workers())) > 1 else 0
+            side_by_side = min(len(left), default_workers())
+            workers = side_by_side if side_by_side > 1 else 0
         with open_pool(workers, address) as pool:
             report(len(runs) - len(left), len(runs), "runs")
             for done, _ in enumerate(train_all(pool, left), len(runs) - len(left) + 1):

@@ -97,10 +97,8 @@ def _answer(
         solved = action in problem.good
         move = reason if action is None else game.format_action(state, action)
         good = [game.format_action(state, good) for good in problem.good]
-        board = (
-            ""
-            if solved and not draw_all
-            else f"{game.draw(state)}\n{game.side_name(state.current_player())} to move"
-        )
+        board = ""
+        if draw_all or not solved:
+            board = f"{game.draw(state)}\n{game.side_name(state.current_player())} to move"
         answers.append(Answer(problem.id, problem.group, action, solved, move, good, board))
     return answers

@@ -76,10 +76,10 @@ def play(
 
 def _seat(game: Game, first: State, second: bool, seat: int | None) -> int:
     players = game.payoffs.players
-    if second and (seat is not None or players == 1):
-        raise UserError(
-            "give either --second or --seat" if players > 1 else "a puzzle has no --second"
-        )
+    if second and players == 1:
+        raise UserError("a puzzle has no --second")
+    if second and seat is not None:
+        raise UserError("give either --second or --seat")
     if seat is None:
         return (first.current_player() + second) % players
     check_range("seat", seat, 0, players - 1)
@@ -88,10 +88,10 @@ def _seat(game: Game, first: State, second: bool, seat: int | None) -> int:
 
 def _verdict(game: Game, returns: Returns, person: int) -> str:
     score, best = f"You score {points(returns[person])}.", winners(returns)
+    if game.payoffs.is_shared:
+        return score
     place = "You lose." if person not in best else "You win." if len(best) == 1 else "It is a draw."
-    return (
-        score if game.payoffs.is_shared else f"{score} {place}" if game.payoffs.is_scored else place
-    )
+    return f"{score} {place}" if game.payoffs.is_scored else place
 
 
 def _ask_move(

@@ -1,7 +1,7 @@
 """`azero rate`."""
 
 import itertools
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,8 +66,8 @@ def rate(
     opening = check_games(rules, games, seed, opening)
     check_workers(workers, address)
     field, zero = _field(rules, several(players), anchor, ladder)
-    runs = [RunFolder(player.run).ratings for player in field if player.run]
-    folder = user_path(out or next(iter(runs), Path("ratings") / slug(rules.name)))
+    of_runs = (RunFolder(player.run).ratings for player in field if player.run)
+    folder = user_path(out or next(of_runs, Path("ratings") / slug(rules.name)))
     files = _files(folder, rules, clusters, save)
 
     with locked(folder, "another tournament"):
@@ -161,8 +161,8 @@ def _ratings(
     field: list[PlayerSpec], results: Results, zero: PlayerSpec, alone: Scores
 ) -> list[Rating]:
     elos = fit_elo(results, zero.identity)
-    points: dict[str, float] = Counter()  # type: ignore[assignment]
-    games: dict[str, int] = Counter()
+    points: dict[str, float] = defaultdict(float)
+    games: dict[str, int] = defaultdict(int)
     for identity, _, won, played in totals(results):
         points[identity] += won
         games[identity] += played

@@ -11,9 +11,7 @@ from azero.api.matches import match
 from azero.api.training import train
 from azero.base.arguments import check_range, check_workers
 from azero.base.errors import UserError, unknown
-from azero.base.files import (
-    user_path,
-)
+from azero.base.files import user_path
 from azero.base.settings import flatten
 from azero.data.runs import open_dataset
 from azero.players.names import parse_player

@@ -132,16 +132,20 @@ def read_limited(file: IO[bytes]) -> bytes:
     return b"".join(parts)
 
 
-def read_text(path: Path) -> str:
-    """A user's text file, whatever its byte-order mark and line endings."""
+def read_bytes(path: Path) -> bytes:
+    """A user's file, if it is within the limit."""
     try:
         with path.open("rb") as file:
-            data = read_limited(file)
+            return read_limited(file)
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}") from None
     except UserError as error:
         raise UserError(f"cannot read {path}: {error}") from None
-    return decode_text(data)
+
+
+def read_text(path: Path) -> str:
+    """A user's text file, whatever its byte-order mark and line endings."""
+    return decode_text(read_bytes(path))
 
 
 def decode_text(data: bytes) -> str:

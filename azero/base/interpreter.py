@@ -87,9 +87,9 @@ def _widened(value: Any) -> Any:
     kind = type(value)
     if kind in _WIDENED:
         return value.item()
-    return (
-        _Record(value) if kind is np.void else value.view(_Array) if kind is np.ndarray else value
-    )
+    if kind is np.void:
+        return _Record(value)
+    return value.view(_Array) if kind is np.ndarray else value
 
 
 def _plain(value: Any) -> Any:

@@ -89,9 +89,10 @@ def main() -> NoReturn:
 def _add_games_commands() -> None:
     """A package registers a Typer command, such as an engine protocol, under `azero.commands`."""
     taken = {c.name or getattr(c.callback, "__name__", "") for c in app.registered_commands}
+    taken |= {group.name or "" for group in app.registered_groups}
     for entry in entry_points(group="azero.commands"):
         try:
-            if entry.name not in taken | {group.name for group in app.registered_groups}:
+            if entry.name not in taken:
                 app.command(entry.name)(entry.load())
         except Exception as error:
             logging.getLogger("azero").warning("cannot load the command %s: %s", entry.name, error)

@@ -141,9 +141,8 @@ def suite(
     small = result.total <= SMALL_SUITE
     for answer in result.positions:
         if (failures and not answer.solved) or (small and not failures):
-            print(
-                f"{printable(answer.id)}: {'solved' if answer.solved else 'FAILED'}\n{answer.board}"
-            )
+            verdict = "solved" if answer.solved else "FAILED"
+            print(f"{printable(answer.id)}: {verdict}\n{answer.board}")
             print(f"played {printable(answer.move)}; good: {', '.join(answer.good)}\n")
     tallies = [*result.groups.items(), ("total", result)]
     rows = [(k, t.total, t.solved, f"{t.share:.1%}", f"{1 - t.share:.1%}") for k, t in tallies]
@@ -158,11 +157,8 @@ def _print_ratings(result: "RateResult") -> None:
     for r in result.ratings:
         trained = "" if r.seconds is None else clock(r.seconds)
         if r.mean_return is None:
-            interval = (
-                "anchor"
-                if r.player == result.anchor
-                else "{:.0f} to {:.0f}".format(*r.elo_interval)
-            )
+            low, high = r.elo_interval
+            interval = "anchor" if r.player == result.anchor else f"{low:.0f} to {high:.0f}"
             rows.append([r.player, f"{r.elo:.0f}", interval, r.games, f"{r.score:.1%}", trained])
         else:
             interval = _between(r.mean_return_interval)

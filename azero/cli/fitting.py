@@ -99,15 +99,14 @@ def validate(
     print(f"{result.positions:,} positions of {result.games:,} games ({result.split})")
     columns = {"model": result, **result.origins}
     figures = zip(*map(_figures, columns.values()), strict=True)
+    mse = result.constant_mse
     baselines = {
         "top-1 (Best Acc)": f"{result.uniform_top1:.1%} at random",
         "top-3": "",
         "top-5": "",
         "in the target (Acc)": f"{result.uniform_in_target:.1%} at random",
         "policy loss": "",
-        "value MSE": ""
-        if result.constant_mse is None
-        else f"{result.constant_mse:.3f} if constant",
+        "value MSE": "" if mse is None else f"{mse:.3f} if constant",
     }
     rows = [(name, *row, baselines[name]) for name, row in zip(baselines, figures, strict=True)]
     return print_table(["", *columns, "baseline"], rows, text=range(len(columns) + 2))

@@ -111,8 +111,9 @@ def _network(model: "ModelInfo") -> str:
 def _history(stage: dict[str, Any]) -> str:
     if not stage.get("steps"):
         return "none"
-    teacher = stage.get("dataset", {}).get("source", {}).get("teacher")
-    games = f"games labelled by {teacher}" if teacher else "games of a data set"
-    games = games if "dataset" in stage else "games of self-play"
+    games = "games of self-play"
+    if "dataset" in stage:
+        teacher = stage["dataset"].get("source", {}).get("teacher")
+        games = f"games labelled by {teacher}" if teacher else "games of a data set"
     used = f"{clock(stage['seconds'])}, and {clock(stage['cpu_seconds'])} of CPU time"
     return f"{stage['steps']:,} steps on {stage['games']:,} {games}, in {used}"

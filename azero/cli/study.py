@@ -58,14 +58,10 @@ def study(
     for variant in result.variants:
         for failure in variant.failures:
             print(printable(f"Left out: {variant.name}, {failure}"))
-    print(
-        printable(
-            f"Elo is above {result.anchor}, and differences are from {result.variants[0].name}."
-        ),
-        "Intervals are at 95%, across seeds. p is corrected for the number of variants.",
-        f"The plot is {result.files['png']}",
-        sep="\n",
-    )
+    base = result.variants[0].name
+    print(printable(f"Elo is above {result.anchor}, and differences are from {base}."))
+    print("Intervals are at 95%, across seeds. p is corrected for the number of variants.")
+    print(f"The plot is {result.files['png']}")
     return None
 
 

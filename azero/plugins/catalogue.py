@@ -155,10 +155,13 @@ def _source_of(name: str) -> Source:
             raise UserError(f"rename the plug-in {path}: Python cannot import it as {path.name!r}")
         return Source(path.name, path)
     if re.fullmatch(r"\w+(\.\w+)*", name) and not name.endswith(".py"):
-        top = Path(name.partition(".")[0]).resolve()
-        here = (p for p in (top / "__init__.py", top.with_suffix(".py")) if p.is_file())
-        if found := _path_of(name) or next((top if p.parent == top else p for p in here), None):
+        if found := _path_of(name):
             return Source(name, found)
+        top = Path(name.partition(".")[0]).resolve()  # Python may not look in the current folder
+        if (top / "__init__.py").is_file():
+            return Source(name, top)
+        if top.with_suffix(".py").is_file():
+            return Source(name, top.with_suffix(".py"))
     raise UserError(
         f"there is no plug-in {name!r}: name a .py file, a folder with an __init__.py, or a module"
     )

@@ -54,9 +54,8 @@ def _files_of(path: Path) -> Iterator[Path]:
     if is_installed(path):
         return
     for file in path.rglob("*") if path.is_dir() else [path]:
-        hidden = any(
-            part.startswith((".", "__pycache__")) for part in file.parts[len(path.parts) :]
-        )
+        parts = file.relative_to(path).parts
+        hidden = any(part.startswith((".", "__pycache__")) for part in parts)
         if file.is_file() and not hidden:
             yield file
     yield from filter(Path.is_file, modules_beside(path).values())

@@ -55,10 +55,8 @@ def _open(text: str, cls: type[Game]) -> Game:
         raise
     except Exception as error:
         reason = " ".join(str(error).split())[:200]
-        place = blame.location(error)
-        message = (
-            f"{f'{place}: ' if place else _place(cls)}OpenSpiel cannot load {text!r}: {reason}"
-        )
+        place = _prefix(blame.location(error) or cls.origin)
+        message = f"{place}OpenSpiel cannot load {text!r}: {reason}"
         raise Unsuitable(message, message if cls.origin else "a need for parameters") from None
 
 
@@ -86,17 +84,17 @@ def _load(text: str, cls: type[Game]) -> Game:
     defaults = types[family].parameter_specification
     parameters = {key: _parameter(cls, key, value, defaults) for key, value in given.items()}
     spiel = pyspiel.load_game(family, parameters)
-    if reason := unsuitable(spiel, cls):
+    if reason := _why_unsuitable(spiel, cls):
         raise Unsuitable(
-            f"{_place(cls)}{text} is unsuitable: it has {reason}. azero plays turn-taking "
+            f"{_prefix(cls.origin)}{text} is unsuitable: it has {reason}. azero plays turn-taking "
             "games of perfect information.",
             reason,
         )
     return cls(spiel, _shortest_name(spiel, parameters, defaults))
 
 
-def _place(cls: type[Game]) -> str:
-    return f"{cls.origin}: " if cls.origin else ""
+def _prefix(place: str) -> str:
+    return f"{place}: " if place else ""
 
 
 def _parameter(cls: type[Game], key: str, value: Any, defaults: dict[str, Any]) -> Any:
@@ -108,30 +106,27 @@ def _parameter(cls: type[Game], key: str, value: Any, defaults: dict[str, Any]) 
     if type(value) is not type(default) and default is not None:
         raise UserError(f"bad game parameter {key}={value}: expected a value like {default!r}")
     # OpenSpiel can crash on a size of zero or less.
-    size = type(default) is int and default > 0
-    least, most = cls.limits.get(key, (1 if size else -math.inf, math.inf))
+    is_size = type(default) is int and default > 0
+    least, most = cls.limits.get(key, (1 if is_size else -math.inf, math.inf))
     if type(value) in (int, float) and not least <= value <= most:
         allowed = f"at least {least}" if most == math.inf else f"from {least} to {most}"
         raise UserError(f"bad game parameter {key}={value}: it must be {allowed}")
     return value
 
 
-def unsuitable(spiel: pyspiel.Game, cls: type[Game]) -> str:
+def _why_unsuitable(spiel: pyspiel.Game, cls: type[Game]) -> str:
     """Why AlphaZero cannot play a game; empty if it can."""
     kind = spiel.get_type()
-    sequential = kind.dynamics == _Type.Dynamics.SEQUENTIAL
-    faults = {
-        "simultaneous moves": not sequential,
-        "hidden information": sequential
-        and kind.information != _Type.Information.PERFECT_INFORMATION,
-    }
-    sampled = kind.chance_mode == _Type.ChanceMode.SAMPLED_STOCHASTIC
-    lesser_faults = {
-        "chance moves with unknown odds": sampled and not cls.repeatable,
-        "no observation tensor or encoder": not (kind.provides_observation_tensor or cls.encoders),
-    }
-    found = [f for f in faults if faults[f]] or [f for f in lesser_faults if lesser_faults[f]]
-    return " and ".join(found)
+    if kind.dynamics != _Type.Dynamics.SEQUENTIAL:
+        return "simultaneous moves"
+    if kind.information != _Type.Information.PERFECT_INFORMATION:
+        return "hidden information"
+    faults = []
+    if kind.chance_mode == _Type.ChanceMode.SAMPLED_STOCHASTIC and not cls.repeatable:
+        faults.append("chance moves with unknown odds")
+    if not (kind.provides_observation_tensor or cls.encoders):
+        faults.append("no observation tensor or encoder")
+    return " and ".join(faults)
 
 
 def _shortest_name(spiel: pyspiel.Game, given: dict[str, Any], defaults: dict[str, Any]) -> str:

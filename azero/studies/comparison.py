@@ -30,11 +30,10 @@ def interval_of(values: Sequence[float]) -> tuple[float, float] | None:
 def differences(base: Sequence[float], others: Sequence[Sequence[float]]) -> list[Difference]:
     """Where no variant truly differs, one study in twenty at most calls any better or worse."""
     tests = [_welch(base, other) for other in others]
-    order = sorted((n for n, test in enumerate(tests) if test), key=lambda n: (tests[n] or (0,))[0])
+    ranked = sorted((test[0], n) for n, test in enumerate(tests) if test)
     corrected, highest = {}, 0.0
-    for rank, n in enumerate(order):
-        p, _ = tests[n] or (1.0, None)
-        corrected[n] = highest = max(highest, min(1.0, p * (len(order) - rank)))
+    for rank, (p, n) in enumerate(ranked):
+        corrected[n] = highest = max(highest, min(1.0, p * (len(ranked) - rank)))
     found = []
     for n, (other, test) in enumerate(zip(others, tests, strict=True)):
         gap, real = float(np.mean(other) - np.mean(base)), corrected.get(n, 1) < _LEVEL

@@ -37,20 +37,20 @@ class Run:
     @property
     def failure(self) -> str:
         """Why it diverged, if it did."""
-        return read_text(self._note) if self._note.exists() else ""
+        return read_text(self.failure_file) if self.failure_file.exists() else ""
 
     @property
-    def _note(self) -> Path:
+    def failure_file(self) -> Path:
         return self.path / "failure.txt"
 
     @property
-    def _code(self) -> Path:
+    def _digest_file(self) -> Path:
         return self.path.with_suffix(".sha256")
 
     def note_code(self) -> None:
         if digest := digest_of_code(self.config):
             self.path.parent.mkdir(exist_ok=True)
-            write_atomically(self._code, digest.encode())
+            write_atomically(self._digest_file, digest.encode())
 
     def checkpoints(self) -> list[Model]:
         folders = RunFolder(self.path).checkpoint_folders().values()
@@ -68,7 +68,9 @@ class Run:
                     f"the variant {self.variant.name!r} was run with {key} = {was!r}, not {now!r}: "
                     f"rename it, delete {self.path.parent}, or choose a new --out"
                 )
-        if self._code.exists() and read_text(self._code) != digest_of_code(self.config):
+        if self._digest_file.exists() and read_text(self._digest_file) != digest_of_code(
+            self.config
+        ):
             raise UserError(
                 f"the code of the variant {self.variant.name!r} has changed since it was run: "
                 f"rename the variant, delete {self.path.parent}, or choose a new --out"
@@ -114,4 +116,4 @@ def _train(memory: Memory, run: Run) -> None:
             if call.train(interrupt, lambda progress: None).interrupted:
                 raise KeyboardInterrupt
     except Diverged as error:
-        write_atomically(run.path / "failure.txt", str(error).partition(": resume")[0].encode())
+        write_atomically(run.failure_file, str(error).partition(": resume")[0].encode())

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 
 from azero.base.figures import style
 from azero.evaluation.ratings.table import as_text
+from azero.players.names import PlayerSpec
 from azero.studies.comparison import Difference, differences, interval_of
 from azero.studies.plan import LIMITS, Plan, Variant
 from azero.studies.rating import Stages
@@ -54,7 +55,7 @@ class Finding:
 def findings_of(
     plan: Plan, runs: Sequence[Run], stages: Mapping[Path, Stages], elos: Mapping[str, float]
 ) -> list[Finding]:
-    def point(players: Stages) -> Point:
+    def point(players: Sequence[PlayerSpec]) -> Point:
         models = [player.model for player in players if player.model]
         used = {key: float(np.mean([spent(model, key) for model in models])) for key in LIMITS}
         own = [elos[player.identity] for player in players]
@@ -63,9 +64,8 @@ def findings_of(
     def finding(variant: Variant) -> Finding:
         own = [run for run in runs if run.variant is variant]
         ended = [run.path for run in own if run.path in stages]
-        points = [
-            point(list(players)) for players in zip(*map(stages.__getitem__, ended), strict=True)
-        ]
+        by_stage = zip(*(stages[path] for path in ended), strict=True)
+        points = [point(players) for players in by_stage]
         failures = [f"{run.path.name}: {run.failure}" for run in own if run.failure]
         return Finding(variant.name, variant.changes, ended, failures, points)
 
@@ -83,8 +83,8 @@ def to_csv(findings: Sequence[Finding]) -> str:
     for finding in findings:
         for p in finding.points:
             used = [round(getattr(p, key), 1) for key in LIMITS]
-            elos = [round(elo, 1) for elo in (p.elo, *(p.elo_interval or ()))]
-            writer.writerow([as_text(finding.name), *used, len(p.elos), *elos, "", ""][:8])
+            ends = [f"{end:.1f}" for end in p.elo_interval] if p.elo_interval else ["", ""]
+            writer.writerow([as_text(finding.name), *used, len(p.elos), round(p.elo, 1), *ends])
     return text.getvalue()
 
 

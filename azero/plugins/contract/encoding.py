@@ -11,8 +11,8 @@ _BATCH = 64
 
 def check_inputs(trial: Trial) -> str:
     encoder, name = trial.encoder, trial.name
-    layout = getattr(encoder, "layout", None)
-    require(isinstance(layout, Layout), f"{name} must set `layout` to an azero.Layout")
+    has_layout = isinstance(getattr(encoder, "layout", None), Layout)
+    require(has_layout, f"{name} must set `layout` to an azero.Layout")
     _check_layout(layout := encoder.layout, name)
     positions, rows = trial.positions, trial.spread(_BATCH)
     rule = f"{name}.observe must return an array [states, numbers]"
@@ -24,9 +24,8 @@ def check_inputs(trial: Trial) -> str:
     positions = trial.positions = positions.copy()
     given = positions[rows]
     inputs = encoder.inputs(given)
-    require(
-        np.array_equal(given, positions[rows], True), f"{name}.inputs must not change its input"
-    )
+    unchanged = np.array_equal(given, positions[rows], equal_nan=True)
+    require(unchanged, f"{name}.inputs must not change its input")
     views = _arrays(inputs, layout, len(rows), name)
     arrays = [view.copy() for view in views]
     for index, row in list(enumerate(rows))[:: len(rows) // 8 + 1]:

@@ -140,11 +140,10 @@ def _diverges(
         return problem
     if states[-1].is_terminal() != image.is_terminal():
         return problem or f"only one of the games is over {after(states[-1])}"
-    if image.is_terminal() and not np.allclose(
-        gains(states[0], states[-1]), gains(first_image, image), 1e-4, 1e-4
-    ):
-        return _OTHER_RESULT
-    return problem
+    if not image.is_terminal():
+        return problem
+    results = gains(states[0], states[-1]), gains(first_image, image)
+    return problem if np.allclose(*results, rtol=1e-4, atol=1e-4) else _OTHER_RESULT
 
 
 def _mirrors(trial: Trial, state: State, image: State, sources: np.ndarray) -> bool:

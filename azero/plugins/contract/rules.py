@@ -95,10 +95,9 @@ def check_length(trial: Trial) -> str:
         if not np.ptp(scores, 0).any():
             raise Doubtful(f"{found}. Self-play learns from their differences, so reward progress.")
     else:
-        over = [
-            winners(game.returns(s)) for s in ends if s.is_terminal() and not game.is_cut_off(s)
-        ]
-        wins = [over.count([player]) for player in range(game.payoffs.players)]
+        over = [state for state in ends if state.is_terminal() and not game.is_cut_off(state)]
+        best = [winners(game.returns(state)) for state in over]
+        wins = [best.count([player]) for player in range(game.payoffs.players)]
         found += "".join(f"player {player} won {count}, " for player, count in enumerate(wins))
         found += f"{len(over) - sum(wins)} drawn, {len(ends) - len(over)} cut off"
         if not any(wins) and not game.judge(ends[0]):

@@ -46,12 +46,9 @@ class Trial:
     @property
     def name(self) -> str:
         """Of the class that the user must mend."""
-        generic = isinstance(self.encoder, GenericEncoder)
-        return (
-            "the game's observer, through GenericEncoder"
-            if generic
-            else type(self.encoder).__name__
-        )
+        if isinstance(self.encoder, GenericEncoder):
+            return "the game's observer, through GenericEncoder"
+        return type(self.encoder).__name__
 
     @functools.cached_property
     def turns(self) -> list[tuple[int, int]]:
