@@ -36,11 +36,11 @@ class RayPool(Pool):
         patient: bool = False,
     ) -> None:
         """If `patient`, it goes on even when none of the present GPUs can be used."""
-        self._ray, self._wanted, self._timeout = ray, (workers, gpus), timeout
+        self._ray, self._timeout = ray, timeout
+        self._wanted_workers, self._wanted_gpus = workers, gpus  # None is all
         self._worker_class = ray.remote(num_cpus=1)(Worker)
-        self._device_class = ray.remote(num_cpus=0, num_gpus=1, max_concurrency=_DEVICE_THREADS)(
-            Device
-        )
+        on_a_gpu = ray.remote(num_cpus=0, num_gpus=1, max_concurrency=_DEVICE_THREADS)
+        self._device_class = on_a_gpu(Device)
         self._end_stopped = ray.remote(num_cpus=0, max_retries=0)(end_stopped)
         self._plugins, self._inbox = ray.put(pack()), Inbox()
         self._workers: list[Member] = []
@@ -115,10 +115,10 @@ class RayPool(Pool):
         self._surveyed, self._machines = time.monotonic(), live_machines(self._ray)
         cpus = sum(machine.cpus for machine in self._machines.values())
         gpus = sum(self._machines[node].gpus for node in self._gpu_nodes())
-        workers, devices = self._wanted
-        self.workers = max(self.workers, workers or cpus, 1)
+        self.workers = max(self.workers, self._wanted_workers or cpus, 1)
         if self._order:
-            self.devices = max(self.devices, gpus if devices is None else devices)
+            wanted = gpus if self._wanted_gpus is None else self._wanted_gpus
+            self.devices = max(self.devices, wanted)
         while len(self._workers) < self.workers:
             self._start(len(self._workers), is_device=False)
         while len(self._devices) < self.devices:
@@ -162,7 +162,7 @@ class RayPool(Pool):
             self._release_held()
             return
         problem = f'JAX cannot use the GPU of {self._name(device)}: install "azero[cuda]" there'
-        if self._wanted[1] and self._is_last_hope(device):
+        if self._wanted_gpus and self._is_last_hope(device):
             raise UserError(f"{problem}, or drop --gpus")
         self._leave_out(device, problem)
 

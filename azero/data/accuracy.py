@@ -64,12 +64,13 @@ def measure(
     report: Callable[[int, int], None] = lambda done, total: None,
 ) -> Accuracy:
     """Over games from all through the split, which hold about `limit` positions in all."""
-    if not (total := int(min(dataset.positions(split), limit))):
+    available = dataset.positions(split)
+    if not (total := int(min(available, limit))):
         raise UserError(f"{dataset.path} has no {split} positions: choose another --split")
     parts: list[np.ndarray] = []
     moves: list[np.ndarray] = []  # of each game, those that are targets
     origins: list[str] = []
-    wanted, available = defaultdict[str, float](float), dataset.positions(split)
+    wanted = defaultdict[str, float](float)  # positions, by board
     for shard in dataset.shards(split):
         wanted[shard.game] += shard.positions * total / available
         if wanted[shard.game] <= 0 or not shard.positions:
@@ -80,11 +81,11 @@ def measure(
         wanted[shard.game] -= int(ends[len(records) - 1])
         moves += [np.flatnonzero(record.targets.lengths) for record in records]
         origins += [r.ending if r.ending in (RANDOM_PLAY, STRAYED) else "games" for r in records]
-        encoder, _ = model.bind(load_game(shard.game))
-        backend = local_backend(load_game(shard.game), model)
+        game = load_game(shard.game)
+        encoder, backend = model.bind(game)[0], local_backend(game, model)
         for samples in samples_in(dataset, records, encoder):
             for start in range(0, len(samples.value), _AT_ONCE):
-                some = Samples(*(column[start : start + _AT_ONCE] for column in samples))
+                some = samples.take(slice(start, start + _AT_ONCE))
                 parts.append(_compare(some, encoder, backend))
         report(min(sum(map(len, parts)), total), total)
     typical = sum(s.moves for s in dataset.shards()) / sum(s.games for s in dataset.shards())
@@ -128,6 +129,7 @@ def _summary(split: str, rows: np.ndarray, moves: list[np.ndarray], stage_moves:
     excess = np.add.reduceat(hits - hits.mean(), np.cumsum(lengths) - lengths)
     error = np.sqrt(games / (games - 1) * (excess**2).sum()) / len(rows) if games > 1 else None
     valued = rows[~np.isnan(rows["target"])]
+    squared_errors = (valued["value"] - valued["target"]) ** 2
     return Accuracy(
         split,
         games,
@@ -144,8 +146,6 @@ def _summary(split: str, rows: np.ndarray, moves: list[np.ndarray], stage_moves:
         uniform_in_target=float(rows["listed_chance"].mean()),
         policy_loss=float(rows["loss"].mean()),
         value_positions=len(valued),
-        value_mse=float(((valued["value"] - valued["target"]) ** 2).mean())
-        if len(valued)
-        else None,
+        value_mse=float(squared_errors.mean()) if len(valued) else None,
         constant_mse=float(valued["target"].var()) if len(valued) else None,
     )

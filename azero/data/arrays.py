@@ -28,12 +28,13 @@ def export(
 
     Returns the shape of each file, by its path in `out`.
     """
-    encoders = {board: load_game(board).encoder(encoder_name) for board in dataset.boards()}
+    encoders = {name: load_game(name).encoder(encoder_name) for name in dataset.boards()}
     groups: dict[Path, list[Shard]] = {}
-    for number, board in enumerate(encoders, 1):
-        name = f"{number}-{slug(board)}" if len(encoders) > 1 else ""
+    for number, game_name in enumerate(encoders, 1):
+        name = f"{number}-{slug(game_name)}" if len(encoders) > 1 else ""
         for split in SPLITS:
-            if shards := [s for s in dataset.shards(split) if s.game == board and s.positions]:
+            shards = [s for s in dataset.shards(split) if s.game == game_name and s.positions]
+            if shards:
                 groups[Path(name, split)] = shards
     with assembled(out) as staged:
         needed = sum(_bytes(dataset, shards, encoders) for shards in groups.values())
@@ -50,7 +51,8 @@ def export(
                 for name, array in arrays.items():
                     shapes[f"{folder / name}.npy"] = (total, *array.shape[1:])
                     _append(staged / folder / f"{name}.npy", array, total)
-                report(done := done + len(arrays["value"]), dataset.positions())
+                done += len(arrays["value"])
+                report(done, dataset.positions())
     return shapes
 
 
@@ -62,10 +64,9 @@ def _bytes(dataset: Dataset, shards: list[Shard], encoders: dict[str, Encoder]) 
 def _append(path: Path, rows: np.ndarray, total: int) -> None:
     with path.open("ab") as file:
         if not file.tell():
-            header = {"descr": rows.dtype.str, "fortran_order": False}
-            np.lib.format.write_array_header_1_0(
-                file, {**header, "shape": (total, *rows.shape[1:])}
-            )
+            shape = (total, *rows.shape[1:])
+            header = {"descr": rows.dtype.str, "fortran_order": False, "shape": shape}
+            np.lib.format.write_array_header_1_0(file, header)
         file.write(rows.tobytes())
 
 

@@ -33,7 +33,7 @@ class RunGames(Dataset):
         self.path, self._games = run.path, run.games
         try:
             config = tomllib.loads(read_text(run.config))
-            game, self._td_lambda = str(config["game"]), float(config["replay"]["td_lambda"])
+            game, self.td_lambda = str(config["game"]), float(config["replay"]["td_lambda"])
             self.margin_weight = float(config["search"]["margin_weight"])
         except (ValueError, KeyError, TypeError):
             raise UserError(f"{run.config} is not the config of a run") from None
@@ -52,10 +52,6 @@ class RunGames(Dataset):
         self.digest = so_far.hexdigest()
         source = {"run": run.path.resolve().name}
         self.manifest = Manifest(game=game, value="search", source=source, shards=tuple(shards))
-
-    @property
-    def td_lambda(self) -> float:
-        return self._td_lambda
 
     def read(self, shard: Shard) -> list[GameRecord]:
         return _parts_of(self._verify(shard))[shard.split, shard.game]

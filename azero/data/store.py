@@ -8,7 +8,6 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-import pydantic
 from pydantic import Field
 
 from azero.base.errors import UserError, unknown
@@ -88,15 +87,12 @@ class Dataset:
             check_version(file, values["format"], DATASET_FORMAT)
             self.digest: str = values.pop("sha256")
             self.manifest = Manifest.model_validate(values)
-        except (ValueError, KeyError, TypeError, RecursionError, pydantic.ValidationError):
+        except (ValueError, KeyError, TypeError, RecursionError):
             raise self._damaged(MANIFEST) from None
         if self.digest != _digest(values):
             raise self._damaged(MANIFEST)
         self.margin_weight = float(self.manifest.value == "margin")
-
-    @property
-    def td_lambda(self) -> float:
-        return 0.0 if self.manifest.value == "search" else 1.0
+        self.td_lambda = 0.0 if self.manifest.value == "search" else 1.0
 
     def for_search(self, margin_weight: float) -> "Dataset":
         """A view in which a teacher's values have that share of the margin, as endings then do."""
@@ -116,10 +112,10 @@ class Dataset:
     def boards(self) -> list[str]:
         return list(dict.fromkeys([self.manifest.game, *(shard.game for shard in self.shards())]))
 
-    def only(self, boards: Collection[str]) -> "Dataset":
+    def only(self, game_names: Collection[str]) -> "Dataset":
         """A view without the games of its other boards."""
-        view, shards = copy.copy(self), tuple(s for s in self.shards() if s.game in boards)
-        game = self.manifest.game if self.manifest.game in boards else next(iter(boards))
+        view, shards = copy.copy(self), tuple(s for s in self.shards() if s.game in game_names)
+        game = self.manifest.game if self.manifest.game in game_names else next(iter(game_names))
         view.manifest = self.manifest.model_copy(update={"game": game, "shards": shards})
         return view
 

@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from azero.data.settings import FitSettings
 from azero.data.store import Dataset, Shard
 from azero.learning.added_losses import Loss
-from azero.learning.batches import Batch, batch_of, prepared_ahead, width_for
+from azero.learning.batches import Batch, batch_of, width_for
 from azero.learning.samples import Samples, encode
 from azero.plugins.registry import load_game
 from azero.rules.encoder import Encoder
@@ -29,7 +29,7 @@ class _Chunk(NamedTuple):
     parts: int
 
 
-def batches(
+def drafts(
     dataset: Dataset,
     encoders: Mapping[str, Encoder],
     settings: FitSettings,
@@ -38,21 +38,8 @@ def batches(
     start: int = 0,
     augment: bool = True,
     losses: Sequence[Loss] = (),
-) -> Generator[Batch, None, None]:
-    """Without end, from batch number `start`. A batch depends on its number alone."""
-    return prepared_ahead(_drafts(dataset, encoders, settings, size, seed, start, augment, losses))
-
-
-def _drafts(
-    dataset: Dataset,
-    encoders: Mapping[str, Encoder],
-    settings: FitSettings,
-    size: int,
-    seed: int,
-    start: int,
-    augment: bool,
-    losses: Sequence[Loss],
 ) -> Iterator[Callable[[], Batch]]:
+    """For `prepared_ahead`, without end, from number `start`. Each depends on its number alone."""
     load = functools.lru_cache(1)(functools.partial(_load, dataset, encoders, losses))
     number = 0
     for chunk in _chunks(dataset.shards("train"), settings.buffer, seed):
@@ -60,20 +47,23 @@ def _drafts(
         for shard in chunk.shards:
             counts[shard.game] += shard.positions
         turns = [
-            (board, turn)
-            for board, count in counts.items()
+            (game_name, turn)
+            for game_name, count in counts.items()
             for turn in range(max(1, round(count / chunk.parts / size)))
         ]
         if number + len(turns) > start:
             samples, rng = load(chunk), np.random.default_rng([seed, 1, number])
-            orders = {board: rng.permutation(len(part.value)) for board, part in samples.items()}
+            orders = {name: rng.permutation(len(part.value)) for name, part in samples.items()}
             for own, at in enumerate(rng.permutation(len(turns)).tolist(), number):
-                board, turn = turns[at]
-                if own >= start:
-                    board = board if board in samples else next(iter(samples))
-                    rows = orders[board].take(range(turn * size, (turn + 1) * size), mode="wrap")
-                    turner = np.random.default_rng([seed, 2, own]) if augment else None
-                    yield functools.partial(batch_of, samples[board], rows, encoders[board], turner)
+                if own < start:
+                    continue
+                game_name, turn = turns[at]
+                if game_name not in samples:  # this part has none of its positions
+                    game_name = next(iter(samples))
+                rows = orders[game_name].take(range(turn * size, (turn + 1) * size), mode="wrap")
+                turner = np.random.default_rng([seed, 2, own]) if augment else None
+                encoder = encoders[game_name]
+                yield functools.partial(batch_of, samples[game_name], rows, encoder, turner)
         number += len(turns)
 
 
@@ -108,7 +98,7 @@ def _load(
         records = dataset.read(shard)
         records = list(map(own_part, records)) if chunk.parts > 1 else records
         parts[shard.game] += samples_in(dataset, records, encoders[shard.game], losses)
-    return {board: _joined(some, board) for board, some in parts.items() if some}
+    return {game_name: _joined(some, game_name) for game_name, some in parts.items() if some}
 
 
 def samples_in(
@@ -119,6 +109,6 @@ def samples_in(
     return encode(records, game, encoder, dataset.td_lambda, dataset.margin_weight, losses)
 
 
-def _joined(parts: list[Samples], board: str) -> Samples:
-    width = width_for(max(part.slots.shape[1] for part in parts), load_game(board))
+def _joined(parts: list[Samples], game_name: str) -> Samples:
+    width = width_for(max(part.slots.shape[1] for part in parts), load_game(game_name))
     return Samples(*map(np.concatenate, zip(*(part.padded(width) for part in parts), strict=True)))

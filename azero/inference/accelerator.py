@@ -66,10 +66,9 @@ class Accelerator:
         outputs.copy_to_host_async()
         return outputs
 
-    def compile(self, most: float = np.inf) -> None:
-        sizes = BUCKETS[: np.searchsorted(BUCKETS, most) + 1]
+    def compile(self) -> None:
         with ThreadPoolExecutor() as threads:
-            jax.block_until_ready(list(threads.map(lambda n: self.launch(*self.blank(n)), sizes)))
+            jax.block_until_ready(list(threads.map(lambda n: self.launch(*self.blank(n)), BUCKETS)))
 
 
 def bucket_for(rows: int) -> int:

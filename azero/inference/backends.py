@@ -36,8 +36,8 @@ class LocalBackend(Backend, Protocol):
 
     def set_weights(self, weights: Weights) -> None: ...
 
-    def compile(self, most: float = np.inf) -> None:
-        """Compiles now for every batch of up to `most`, rather than when each is first met."""
+    def compile(self) -> None:
+        """Compiles now for every size of batch, rather than when each is first met."""
 
 
 class Cpu:
@@ -53,8 +53,8 @@ class Cpu:
     def set_weights(self, weights: Weights) -> None:
         self._predictor.set_weights(weights)
 
-    def compile(self, most: float = np.inf) -> None:
-        self._predictor.compile(most)
+    def compile(self) -> None:
+        self._predictor.compile()
 
 
 def local_backend(

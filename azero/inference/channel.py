@@ -92,9 +92,6 @@ class Channel:
             raise DeviceLost("its connection was closed") from None
         return buffers.outputs[: len(picks)].copy()
 
-    def close(self) -> None:
-        self._socket.close()
-
     def _connect(self, position_bytes: int) -> Buffers:
         # Pages that are never touched take no memory, so the worst case costs nothing.
         room = Room(self._most, position_bytes, self._most * self._encoder.layout.outputs)

@@ -60,7 +60,7 @@ def card_of(
 def _meaning_of_values(payoffs: Payoffs) -> str:
     what = "points still to come" if payoffs.is_scored else "result, from -1 to 1,"
     others = ", and then those of the players with the next numbers, going round"
-    return f"The expected {what} of the player to move{others * (payoffs.players > 1)}."
+    return f"The expected {what} of the player to move{others if payoffs.players > 1 else ''}."
 
 
 def _tensor(tensor: onnx.ValueInfoProto, legend: Legend) -> dict[str, Any]:
@@ -94,9 +94,10 @@ def _legend_of(encoder: Encoder) -> Legend:
     own = inspect.cleandoc(type(encoder).__doc__ or "")
     if isinstance(encoder, GenericEncoder):
         legend = encoder.legend()
-        mended = type(encoder) is not GenericEncoder
-        source = f" It is mended by {type(encoder).__module__}.{type(encoder).__name__}. {own}"
-        return legend._replace(about=(legend.about + source * mended).strip())
+        about = legend.about
+        if type(encoder) is not GenericEncoder:
+            about += f" It is mended by {type(encoder).__module__}.{type(encoder).__name__}. {own}"
+        return legend._replace(about=about.strip())
     if type(encoder).slots is Encoder.slots:
         return Legend(own, "A move's slot is OpenSpiel's number for its action.")
     return Legend(own, inspect.cleandoc(type(encoder).slots.__doc__ or "See the encoder's slots."))

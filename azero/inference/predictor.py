@@ -50,9 +50,8 @@ class Predictor(ABC):
             done += size
         return np.concatenate([np.asarray(part) for part in parts])[: len(inputs)]
 
-    def compile(self, most: float = np.inf) -> None:
-        sizes = self.buckets[: np.searchsorted(self.buckets, most) + 1]
-        for size, bucket in itertools.product(sizes, BUCKETS):
+    def compile(self) -> None:
+        for size, bucket in itertools.product(self.buckets, BUCKETS):
             self._forward(trimmed(self._layout.blank(size), self._layout.graph, bucket))
 
     def _bucket(self, remaining: int) -> int:

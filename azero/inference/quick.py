@@ -60,7 +60,9 @@ class QuickBackend:
                 pickle.dump((self._model, self._encoder.layout, self._file), job)
                 job.seek(0)
                 command, nowhere = [sys.executable, "-P", "-m", __name__], subprocess.DEVNULL
-                self._exporter = subprocess.Popen(command, -1, None, job, nowhere, nowhere)
+                self._exporter = subprocess.Popen(
+                    command, stdin=job, stdout=nowhere, stderr=nowhere
+                )
         try:
             if self._exporter and self._exporter.wait(seconds):
                 return  # it has failed: `prepare` tries here, and gives the reason

@@ -31,7 +31,7 @@ class ReplayBuffer:
         margin_weight: float = 0.0,
         losses: Sequence[Loss] = (),
     ) -> None:
-        self._game, self._encoder, self._settings = game, encoder, settings
+        self._encoder, self._settings = encoder, settings
         self._positions, self._margin_weight, self._losses = 0, margin_weight, losses
         self._rings = {game.name: _Ring(game, encoder, settings.capacity)}
         self._writes: deque[tuple[_Ring, int]] = deque()  # that are in the window, oldest first
@@ -41,11 +41,14 @@ class ReplayBuffer:
         return sum(ring.window for ring in self._rings.values())
 
     def add(self, records: Sequence[GameRecord]) -> None:
-        by_board = sorted(records, key=lambda record: record.game)
-        for board, some in itertools.groupby(by_board, lambda record: record.game):
-            ring, targets = self._ring(board), (self._settings.td_lambda, self._margin_weight)
-            for samples in encode(list(some), ring.game, ring.encoder, *targets, self._losses):
-                self.write(samples, board)
+        td_lambda, margin_weight = self._settings.td_lambda, self._margin_weight
+        ordered = sorted(records, key=lambda record: record.game)
+        for game_name, some in itertools.groupby(ordered, lambda record: record.game):
+            ring = self._ring(game_name)
+            for samples in encode(
+                list(some), ring.game, ring.encoder, td_lambda, margin_weight, self._losses
+            ):
+                self.write(samples, game_name)
 
     def restore(self, files: Iterable[Sequence[GameRecord]], positions: int) -> None:
         """Takes the newest games of a run that has had so many positions, oldest first."""
@@ -53,8 +56,8 @@ class ReplayBuffer:
             self._positions = positions - sum(record.positions for record in records)
             self.add(records)
 
-    def write(self, samples: Samples, board: str = "") -> None:
-        ring, count = self._ring(board or self._game.name), len(samples.value)
+    def write(self, samples: Samples, game_name: str) -> None:
+        ring, count = self._ring(game_name), len(samples.value)
         ring.write(samples)
         self._writes.append((ring, count))
         self._positions += count
@@ -78,25 +81,24 @@ class ReplayBuffer:
         assert ring.samples is not None, "the buffer is empty"
         rows = (ring.added - 1 - rng.integers(ring.window, size=size)) % self._settings.capacity
         with_next = np.column_stack([rows, (rows + 1) % self._settings.capacity]).ravel()
-        samples = Samples(*(column[with_next] for column in ring.samples))
+        samples = ring.samples.take(with_next)
         turner = np.random.default_rng(rng.integers(2**63)) if self._settings.augment else None
         return functools.partial(batch_of, samples, 2 * np.arange(size), ring.encoder, turner)
 
-    def newest(self, count: int, size: int, board: str) -> Batch:
+    def newest(self, count: int, size: int, game_name: str) -> Batch:
         """A batch that is spread evenly over the last `count` samples of that board."""
-        ring = self._ring(board)
+        ring = self._ring(game_name)
         assert ring.samples is not None
         ages = np.arange(size) * min(count, self._settings.capacity) // size
-        return batch_of(
-            ring.samples, (ring.added - 1 - ages) % self._settings.capacity, ring.encoder
-        )
+        rows = (ring.added - 1 - ages) % self._settings.capacity
+        return batch_of(ring.samples, rows, ring.encoder)
 
-    def _ring(self, board: str) -> "_Ring":
-        if board not in self._rings:
-            game = load_game(board)
+    def _ring(self, game_name: str) -> "_Ring":
+        if game_name not in self._rings:
+            game = load_game(game_name)
             encoder = game.encoder_of(type(self._encoder))
-            self._rings[board] = _Ring(game, encoder, self._settings.capacity)
-        return self._rings[board]
+            self._rings[game_name] = _Ring(game, encoder, self._settings.capacity)
+        return self._rings[game_name]
 
 
 class _Ring:
@@ -120,8 +122,7 @@ class _Ring:
         old, needed = self.samples, new.slots.shape[1]
         if old is not None and needed <= old.slots.shape[1]:
             return old
-        used = Samples(*(column[: self.added] for column in old or new))
-        used = used.padded(width_for(needed, self.game))
+        used = (old or new).take(slice(self.added)).padded(width_for(needed, self.game))
         # Untouched zeros take no memory, so a short run pays only for what it fills.
         self.samples = Samples(*(np.zeros((self._capacity, *c.shape[1:]), c.dtype) for c in used))
         for column, kept in zip(self.samples, used, strict=True):

@@ -5,6 +5,7 @@ M moves of a game, Q players.
 """
 
 import dataclasses
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -32,6 +33,9 @@ class Samples(NamedTuple):
     ownership: np.ndarray  # [N, O] int8, from OWNED to -OWNED; known where the margin is
     targets: np.ndarray  # [N, S] float32: those of the added losses, side by side
 
+    def take(self, rows: slice | np.ndarray) -> "Samples":
+        return Samples(*(column[rows] for column in self))
+
     def padded(self, width: int) -> "Samples":
         if width == self.slots.shape[1]:
             return self
@@ -49,8 +53,8 @@ def value_targets(record: GameRecord, td_lambda: float, final: Returns | None = 
     for target, values in zip(ends, record.values_by_player[::-1].T.tolist(), strict=True):
         targets = []
         for value in values:
-            if value == value:  # a search ran
-                target = value + td_lambda * (target - value) if target == target else value
+            if not math.isnan(value):  # a search ran
+                target = value if math.isnan(target) else value + td_lambda * (target - value)
             targets.append(target)
         columns.append(targets[::-1])
     return np.array(columns, np.float32).T
@@ -124,8 +128,8 @@ def _samples_of(
     signs = 1 - 2 * np.array([state.current_player() for state in states], np.int8)
     games = np.repeat(np.arange(len(records)), list(map(len, lengths)))
     margins, owners = margins[games], owners[games]
-    for number, record in enumerate(records if scored else ()):
-        if record.estimates:
+    for number, record in enumerate(records):
+        if scored and record.estimates:
             _, here, there = np.intersect1d(
                 np.flatnonzero(record.targets.lengths), record.estimates.moves, return_indices=True
             )

@@ -55,10 +55,8 @@ def export_for_any_batch(network: Network, example: Inputs) -> onnx.ModelProto:
         helper.make_node("Shape", [inputs[0].name], ["batch:shape"], end=1),
         helper.make_node("Squeeze", ["batch:shape"], ["batch:size"]),
     ]
-    constants, sizes = (
-        [],
-        dict[bytes, str](),
-    )  # the name of each distinct one that follows the batch
+    constants: list[onnx.TensorProto] = []
+    sizes: dict[bytes, str] = {}  # the name of each distinct constant that follows the batch
     for first, second in zip(graph.initializer, next_size.graph.initializer, strict=True):
         if first == second:
             constants.append(first)

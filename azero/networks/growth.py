@@ -32,7 +32,8 @@ def grown(model: Model, game: Game, network: NetworkSettings, rng: np.random.Gen
     sees_all = issubclass(game.encoder_class(network.encoder, version), type(encoder))
     if sees_all and len(kept) == len(model.weights):
         deeper = len(kept) < len(new.weights)  # azero's own blocks start as the identity
-        if deeper if channels[0] == channels[1] else _agree(game, model, new):
+        same_outputs = deeper if channels[0] == channels[1] else _agree(game, model, new)
+        if same_outputs:
             return new
     asked = new.network.model_dump()
     fixed = [f"network.{key} = {was!r}" for key, was in old.settings if asked.get(key, was) != was]

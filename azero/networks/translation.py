@@ -349,10 +349,8 @@ class Translator:
         return parts
 
     def _on_pad(self, step: _Step) -> Tensor:
-        (x, filling), (before, after, between) = (
-            step.operands,
-            zip(*step.params["padding_config"], strict=True),
-        )
+        x, filling = step.operands
+        before, after, between = zip(*step.params["padding_config"], strict=True)
         if any(between):
             raise _unsupported(step)
         name = self._node("Pad", self.whole(x), self._integers(before + after), filling.name)

@@ -39,7 +39,7 @@ class Assignment(NamedTuple):
 @dataclass
 class Harvest:
     games: list[GameColumns] = field(default_factory=list)
-    samples: list[tuple[Samples, str]] = field(default_factory=list)  # each with its board
+    samples: list[tuple[Samples, str]] = field(default_factory=list)  # each with its game string
     simulations: int = 0
     evaluations: int = 0  # positions that reached the network
     stale_positions: int = 0  # left out of the records for their age

@@ -45,32 +45,33 @@ def load_network(memory: Memory, assignment: Assignment) -> float:
     """On a device, where calls may overtake one another. Returns its busy seconds so far."""
     servers = memory.keep(Servers, assignment)
     servers.set_weights(assignment)
-    return sum(server.busy_seconds for server in servers.by_board.values())
+    return sum(server.busy_seconds for server in servers.by_game_name.values())
 
 
 def server_addresses(memory: Memory, assignment: Assignment) -> dict[str, bytes]:
-    """On a device: by board."""
-    servers = memory.keep(Servers, assignment).by_board
+    """On a device: by game string."""
+    servers = memory.keep(Servers, assignment).by_game_name
     for server in servers.values():
         if server.error:
             raise server.error
-    return {board: server.address for board, server in servers.items()}
+    return {game_name: server.address for game_name, server in servers.items()}
 
 
 class Servers:
     """A device's networks, one for each board."""
 
     def __init__(self, assignment: Assignment) -> None:
-        self.by_board: dict[str, InferenceServer] = {}
+        self.by_game_name: dict[str, InferenceServer] = {}
         self._loading = threading.Lock()
-        for board in assignment.boards:
-            network = Accelerator(load_game(board), assignment.model, assignment.selfplay.precision)
+        for game_name in assignment.boards:
+            game = load_game(game_name)
+            network = Accelerator(game, assignment.model, assignment.selfplay.precision)
             network.compile()
-            self.by_board[board] = InferenceServer(network, assignment.version)
+            self.by_game_name[game_name] = InferenceServer(network, assignment.version)
 
     def set_weights(self, assignment: Assignment) -> None:
         with self._loading:
-            for server in self.by_board.values():
+            for server in self.by_game_name.values():
                 server.set_weights(assignment.model.weights, assignment.version)
 
 
@@ -87,8 +88,8 @@ class SelfPlay:
         addresses = memory.device(server_addresses, assignment) if memory.device else {}
         self._lanes = [
             [
-                self._batch(board, assignment, [*seed, lane, number], addresses.get(board))
-                for number, board in enumerate(assignment.boards)
+                self._batch(game_name, assignment, [*seed, lane, number], addresses.get(game_name))
+                for number, game_name in enumerate(assignment.boards)
             ]
             for lane in range(LANES_BESIDE_A_GPU if addresses else 1)
         ]
@@ -102,20 +103,21 @@ class SelfPlay:
         return harvest
 
     def _batch(
-        self, board: str, assignment: Assignment, seed: list[int], address: bytes | None
+        self, game_name: str, assignment: Assignment, seed: list[int], address: bytes | None
     ) -> "GameBatch":
         if address is None:
-            return GameBatch(board, assignment, seed)
-        encoder = assignment.model.bind(load_game(board))[0]
+            return GameBatch(game_name, assignment, seed)
+        encoder = assignment.model.bind(load_game(game_name))[0]
         most = assignment.selfplay.games * assignment.search.leaves
-        return GameBatch(board, assignment, seed, Channel(address, encoder, most, self._giving_way))
+        channel = Channel(address, encoder, most, self._giving_way)
+        return GameBatch(game_name, assignment, seed, channel)
 
     def _play(self, lane: list["GameBatch"], assignment: Assignment, seconds: float) -> Harvest:
         """The boards take turns, by their shares of the simulations."""
         shares, deadline = assignment.boards, time.monotonic() + seconds
         with self._turn:
             while True:
-                behind = min(lane, key=lambda b: b.actor.search.simulations / shares[b.board])
+                behind = min(lane, key=lambda b: b.actor.search.simulations / shares[b.game_name])
                 behind.step(assignment, timed=seconds > 0)
                 if time.monotonic() >= deadline:
                     return Harvest.total([batch.harvest(assignment) for batch in lane])
@@ -133,13 +135,17 @@ class GameBatch:
     """An actor on one board, with its network or its channel to one, and its own cache."""
 
     def __init__(
-        self, board: str, assignment: Assignment, seed: list[int], channel: Channel | None = None
+        self,
+        game_name: str,
+        assignment: Assignment,
+        seed: list[int],
+        channel: Channel | None = None,
     ) -> None:
-        _, search, selfplay, model, version, *_ = assignment
-        self.board, self._game, self._channel = board, load_game(board), channel
+        model, selfplay = assignment.model, assignment.selfplay
+        self.game_name, self._game, self._channel = game_name, load_game(game_name), channel
         backend = channel or local_backend(self._game, model, selfplay.precision)
         self._evaluator = NetworkEvaluator(self._game, model, selfplay.cache_entries, backend)
-        rng = np.random.default_rng(seed)
+        search, version, rng = assignment.search, assignment.version, np.random.default_rng(seed)
         self.actor = Actor(
             self._game, self._evaluator, search, selfplay, rng, version, assignment.steps
         )
@@ -177,10 +183,12 @@ class GameBatch:
         records, self._records = self._records, []
         counts = np.array([actor.search.simulations, evaluator.evaluations, actor.stale])
         new, self._counted = counts - self._counted, counts
-        targets = assignment.td_lambda, assignment.search.margin_weight
-        samples = encode(records, self._game, evaluator.encoder, *targets, self._losses)
+        td_lambda, margin_weight = assignment.td_lambda, assignment.search.margin_weight
+        samples = encode(
+            records, self._game, evaluator.encoder, td_lambda, margin_weight, self._losses
+        )
         games = [GameColumns.of(records)] if records else []
-        harvest = Harvest(games, [(part, self.board) for part in samples], *new.tolist())
+        harvest = Harvest(games, [(part, self.game_name) for part in samples], *new.tolist())
         if (threshold := assignment.selfplay.resign_below) > -1:
             played_out = (record for record in records if record.ending == "finished")
             verdicts = (wrong_resignation(self._game, record, threshold) for record in played_out)

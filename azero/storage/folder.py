@@ -32,8 +32,9 @@ class RunFolder:
         self._lease: filelock.SoftFileLease | None = None  # while it is being written
 
     @classmethod
-    def fresh(cls, game: str, parent: Path = Path("runs")) -> "RunFolder":
+    def fresh(cls, game: str) -> "RunFolder":
         """A new, empty folder, such as `runs/GAME-3`."""
+        parent = Path("runs")
         if _is_a_jobs_scratch(parent):
             parent = Path.home() / "runs"
         make_folder(parent)

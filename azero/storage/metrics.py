@@ -23,10 +23,9 @@ class MetricsLog:
         self._path = run.metrics
         run.tensorboard.mkdir(exist_ok=True)
         # SummaryWriter's thread would die on a full disk, and leave its caller waiting for ever.
-        self._board = EventsWriter(str(run.tensorboard.resolve() / "events"))
+        self._events = EventsWriter(str(run.tensorboard.resolve() / "events"))
 
     def write(self, kind: str, steps: int, values: Mapping[str, Any]) -> None:
-        from tensorboardX.proto.event_pb2 import Event
         from tensorboardX.proto.summary_pb2 import Summary
 
         append_json(self._path, metrics_row(kind, steps, values))
@@ -35,24 +34,24 @@ class MetricsLog:
             for name, value in values.items()
             if isinstance(value, int | float)
         ]
-        summary = Summary(value=scalars)
-        self._board.write_event(Event(wall_time=time.time(), step=steps, summary=summary))
-        self._board.flush()
+        self._show(steps, Summary(value=scalars))
 
     def write_settings(self, steps: int, settings: Mapping[str, Any]) -> None:
         """For TensorBoard's tabs of text and of hyperparameters."""
         from tensorboardX import summary
-        from tensorboardX.proto.event_pb2 import Event
 
         plain = {k: v if isinstance(v, int | float | str) else str(v) for k, v in settings.items()}
         lines = (f"    {key} = {json.dumps(value)}" for key, value in settings.items())
         columns = dict.fromkeys(("train/policy_loss", "train/value_loss", "evaluation/elo"))
-        for each in (
-            summary.text("settings", "\n".join(lines)),
-            *summary.hparams(plain, columns)[:2],
-        ):
-            self._board.write_event(Event(wall_time=time.time(), step=steps, summary=each))
-        self._board.flush()
+        text = summary.text("settings", "\n".join(lines))
+        self._show(steps, text, *summary.hparams(plain, columns)[:2])
 
     def close(self) -> None:
-        self._board.close()
+        self._events.close()
+
+    def _show(self, steps: int, *summaries: Any) -> None:
+        from tensorboardX.proto.event_pb2 import Event
+
+        for summary in summaries:
+            self._events.write_event(Event(wall_time=time.time(), step=steps, summary=summary))
+        self._events.flush()

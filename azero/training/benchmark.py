@@ -127,8 +127,9 @@ def whole_machine(
     assignment = assign(config, model, 0)
     with open_pool(workers, None, gpus, config.recovery.job_timeout) as pool:
         actors = Actors(pool, assignment, [0])
-        # The first rounds start the workers and compile.
-        *_, (harvest, seconds) = (selfplay_work(actors, duration / n) for n in (4, 4, 4, 1))
+        for _ in range(3):  # these rounds start the workers and compile
+            selfplay_work(actors, duration / 4)
+        harvest, seconds = selfplay_work(actors, duration)
         job = pool.submit(network_rate, assignment, duration / 2)
         while not job.done():
             pool.wait(0.2)

@@ -26,9 +26,7 @@ class Clock:
         self.before = dataclasses.replace(counters)
         self._counters, self._started, self._cpu_started = counters, started, time.process_time()
         self._due: dict[str, float] = {}
-        self._excused: float | None = (
-            None  # seconds of start-up and compilation, once they are over
-        )
+        self._excused: float | None = None  # seconds of start-up and compilation, once started
 
     @property
     def elapsed(self) -> float:
@@ -83,7 +81,8 @@ class Clock:
 
     def left(self, stop: StopSettings, steps_per_second: float | None) -> float | None:
         """Seconds, if they can be told yet."""
-        left, steps = [stop.time - self.used] * bool(stop.time), self._counters.steps
+        left = [stop.time - self.used] if stop.time else []
+        steps = self._counters.steps
         if stop.steps and steps - self.before.steps > _STEADY_STEPS and steps_per_second:
             left.append((self.before.steps + stop.steps - steps) / steps_per_second)
         return max(0.0, min(left)) if left else None

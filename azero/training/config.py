@@ -20,7 +20,8 @@ from azero.selfplay.assignment import Assignment
 from azero.training.defaults import derived_settings
 from azero.training.settings import CONFIG_FORMAT, Config, Values
 
-_FIXED = ("game", "seed", "network.", "learner.optimizer")  # a fork keeps only the first two
+_ALWAYS_FIXED = ("game", "seed")
+_FIXED_UNLESS_FORKED = ("network.", "learner.optimizer")
 _FOR_DUELS = {"selfplay.resign_below": -1, "search.margin_weight": 0}  # with their "off" values
 _OPTIONS = {  # how the keys start that belong to the part which each setting names
     "network.architecture": "network.",
@@ -31,8 +32,10 @@ _OPTIONS = {  # how the keys start that belong to the part which each setting na
 
 
 def assign(config: Config, model: Model, version: int) -> Assignment:
-    targets = config.replay.td_lambda, config.learner.losses
-    return Assignment(config.game, config.search, config.selfplay, model, version, *targets)
+    td_lambda, losses = config.replay.td_lambda, config.learner.losses
+    return Assignment(
+        config.game, config.search, config.selfplay, model, version, td_lambda, losses
+    )
 
 
 def read_values(path: Path) -> Values:
@@ -77,12 +80,13 @@ def resolve(
     values = read_values(stored)
     before = _validate(Config(game=game.name).values() | values, game_of(values)).values()
     config = _validate(_changed(before, asked), game) if before["game"] == game.name else None
+    fixed = _ALWAYS_FIXED if forking else _ALWAYS_FIXED + _FIXED_UNLESS_FORKED
     for key, value in (config.values() if config else {"game": game.name}).items():
-        if key.startswith(_FIXED[:2] if forking else _FIXED) and value != before.get(key):
+        if key.startswith(fixed) and value != before.get(key):
             raise UserError(
                 f"{origin or stored.parent} has {key} = {before.get(key)!r}, and cannot resume "
                 f"with {value!r}: drop that setting, or start a new run"
-                + (" with --fork" if key.startswith(_FIXED[2:]) else "")
+                + (" with --fork" if key.startswith(_FIXED_UNLESS_FORKED) else "")
             )
     assert config
     return config

@@ -5,7 +5,7 @@ docs/troubleshooting.md has a section for each warning.
 
 import logging
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -71,113 +71,87 @@ class Diagnosis:
 
     def update(self) -> bool:
         """Logs each new kind of warning, once. Returns whether `warnings` should be recorded."""
-        found = {**dict(self._of_games()), **dict(self._of_losses()), **dict(self._of_strength())}
+        found = self._of_games() | self._of_losses() | self._of_strength()
         for name in sorted(found.keys() - self._told):
             log.warning("%s See docs/troubleshooting.md.", found[name])
         self._told |= found.keys()
         changed, self.warnings = found != self.warnings, found
         return changed
 
-    def _of_games(self) -> Iterator[tuple[str, str]]:
+    def _of_games(self) -> dict[str, str]:
+        found: dict[str, str] = {}
         if self._count < _FEWEST_GAMES:
-            return
+            return found
         figures, latest = self.game_figures(), f"of the last {min(self._count, _GAMES)} games"
         wins = [figures.get(f"player{n}_win_share", 0) for n in range(len(self.sides))]
         if max(wins) >= 0.8:
-            yield (
-                "one side",
-                (
-                    f"One side wins: {self.sides[np.argmax(wins)]} won {max(wins):.0%} {latest}, "
-                    "so results say little about the moves. Even out the game, or vary its "
-                    "openings."
-                ),
+            found["one side"] = (
+                f"One side wins: {self.sides[np.argmax(wins)]} won {max(wins):.0%} {latest}, "
+                "so results say little about the moves. Even out the game, or vary its openings."
             )
         if (draws := figures.get("draw_share", 0)) >= 0.9:
-            yield (
-                "draws",
-                (
-                    f"Nearly all games are drawn: {draws:.0%} {latest}, so the value has little to "
-                    "learn from. Raise selfplay.opening_moves or selfplay.restart_share."
-                ),
+            found["draws"] = (
+                f"Nearly all games are drawn: {draws:.0%} {latest}, so the value has little to "
+                "learn from. Raise selfplay.opening_moves or selfplay.restart_share."
             )
         ends = np.concatenate([part.returns[:, 0] for part in self._games])[-_GAMES:]
         if (cut_off := np.isnan(ends).mean()) >= 0.5:
-            yield (
-                "cut off",
-                (
-                    f"Games do not end: {cut_off:.0%} {latest} were cut off without a result. "
-                    "Raise selfplay.max_moves or selfplay.backward_versions."
-                ),
+            found["cut off"] = (
+                f"Games do not end: {cut_off:.0%} {latest} were cut off without a result. "
+                "Raise selfplay.max_moves or selfplay.backward_versions."
             )
         if (distinct := figures["distinct_game_share"]) < 0.25 and not self._payoffs.is_shared:
-            yield (
-                "repeats",
-                (
-                    f"Games repeat: only {distinct:.0%} {latest} were different. Raise "
-                    "selfplay.opening_moves or selfplay.restart_share."
-                ),
+            found["repeats"] = (
+                f"Games repeat: only {distinct:.0%} {latest} were different. Raise "
+                "selfplay.opening_moves or selfplay.restart_share."
             )
+        return found
 
-    def _of_losses(self) -> Iterator[tuple[str, str]]:
+    def _of_losses(self) -> dict[str, str]:
+        found: dict[str, str] = {}
         for head, most in (("value", 0.15), ("policy", 0.3)):
             gaps = self._lately(f"fresh_{head}_loss") - self._lately(f"{head}_loss")
             if gaps.mean() > most and gaps.min() > 0:
-                yield (
-                    f"{head} overfits",
-                    (
-                        f"The network is memorising: its {head} loss is {gaps.mean():.2f} higher "
-                        "on new games. Lower learner.samples_per_position, or raise "
-                        "replay.initial_window."
-                    ),
+                found[f"{head} overfits"] = (
+                    f"The network is memorising: its {head} loss is {gaps.mean():.2f} higher "
+                    "on new games. Lower learner.samples_per_position, or raise "
+                    "replay.initial_window."
                 )
         if (entropy := self._lately("policy_entropy").max()) < 0.05:
-            yield (
-                "collapse",
-                (
-                    f"The policy has collapsed: its entropy is {entropy:.2f}, so the search tries "
-                    "little else. Raise search.prior_temperature, or lower learner.learning_rate."
-                ),
+            found["collapse"] = (
+                f"The policy has collapsed: its entropy is {entropy:.2f}, so the search tries "
+                "little else. Raise search.prior_temperature, or lower learner.learning_rate."
             )
         if (wrong := self._lately("wrong_resignation_share").mean()) > 0.1:
-            yield (
-                "resignations",
-                (
-                    f"Players resign too soon: {wrong:.0%} of those who played on did not lose. "
-                    "Lower selfplay.resign_below."
-                ),
+            found["resignations"] = (
+                f"Players resign too soon: {wrong:.0%} of those who played on did not lose. "
+                "Lower selfplay.resign_below."
             )
         if len(losses := self._validation_losses) > 2 and min(losses[-2:]) > min(losses) + 0.1:
-            yield (
-                "validation",
-                (
-                    "The network is memorising: its policy loss in validation has risen from "
-                    f"{min(losses):.2f} to {losses[-1]:.2f}. Fit for fewer epochs, or to more "
-                    "games."
-                ),
+            found["validation"] = (
+                "The network is memorising: its policy loss in validation has risen from "
+                f"{min(losses):.2f} to {losses[-1]:.2f}. Fit for fewer epochs, or to more games."
             )
+        return found
 
-    def _of_strength(self) -> Iterator[tuple[str, str]]:
+    def _of_strength(self) -> dict[str, str]:
+        found: dict[str, str] = {}
         ratings = list(self._ratings.values())
         if len(last := ratings[-_RATINGS:]) < _RATINGS:
-            return
+            return found
         best = max(ratings, key=lambda rating: rating.elo_low)
         if all(r.elo_high < best.elo_low and r.elo < best.elo - _FALL for r in last):
-            yield (
-                "weaker",
-                (
-                    f"The run is getting weaker: Elo {last[-1].elo:.0f}, after {best.elo:.0f} at "
-                    f"step {best.steps:,}. Lower learner.learning_rate, or raise "
-                    "replay.initial_window."
-                ),
+            found["weaker"] = (
+                f"The run is getting weaker: Elo {last[-1].elo:.0f}, after {best.elo:.0f} at "
+                f"step {best.steps:,}. Lower learner.learning_rate, or raise "
+                "replay.initial_window."
             )
         elif last[-1].steps >= _STEPS_TO_LEARN and best.elo_low <= 0:
-            yield (
-                "no progress",
-                (
-                    f"The run is not learning: after {last[-1].steps:,} steps it is not clearly "
-                    "better than its weakest opponent. Check the game's returns and its encoder."
-                ),
+            found["no progress"] = (
+                f"The run is not learning: after {last[-1].steps:,} steps it is not clearly "
+                "better than its weakest opponent. Check the game's returns and its encoder."
             )
+        return found
 
     def _lately(self, name: str) -> np.ndarray:
         """[_ROWS]: NaN where it is unknown, which no threshold is met by."""

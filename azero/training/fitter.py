@@ -7,8 +7,9 @@ from typing import Any
 from azero.base.files import write_atomically
 from azero.data.accuracy import Accuracy, measure
 from azero.data.store import Dataset
-from azero.data.stream import batches
+from azero.data.stream import drafts
 from azero.learning.added_losses import losses_of
+from azero.learning.batches import prepared_ahead
 from azero.networks.model import Model
 from azero.plugins.registry import load_game
 from azero.storage.folder import RunFolder
@@ -27,10 +28,13 @@ class Fitter(Session):
         self.total_steps = math.ceil(config.fit.epochs * counters.positions / size)
         final_step = config.learner.final_step or self.total_steps
         self._start_learner(config.learner.model_copy(update={"final_step": final_step}))
-        encoders = {board: self._model.bind(load_game(board))[0] for board in dataset.boards()}
-        drawing = size, config.seed, counters.steps, config.replay.augment
-        losses = losses_of(config.learner.losses)
-        self._batches = batches(dataset, encoders, config.fit, *drawing, losses)
+        encoders = {name: self._model.bind(load_game(name))[0] for name in dataset.boards()}
+        losses, augment = losses_of(config.learner.losses), config.replay.augment
+        self._batches = prepared_ahead(
+            drafts(
+                dataset, encoders, config.fit, size, config.seed, counters.steps, augment, losses
+            )
+        )
         self._closing.callback(self._batches.close)
         self.accuracy: Accuracy | None = None
         config.save(run.config)  # only now is it known to work

@@ -59,8 +59,10 @@ def only_gpus(names: Sequence[str]) -> Iterator[None]:
     try:
         yield
     finally:
-        del os.environ[_VISIBLE]
-        os.environ.update({} if before is None else {_VISIBLE: before})
+        if before is None:
+            del os.environ[_VISIBLE]
+        else:
+            os.environ[_VISIBLE] = before
 
 
 def learner_settings(config: Config, split: GpuSplit | None) -> LearnerSettings:
@@ -72,7 +74,7 @@ def learner_threads(config: Config, workers: int | None, address: str | None) ->
     return config.learner.threads or (max(1, cores() // 2) if shared else cores())
 
 
-def describe(config: Config, model: Model, pool: Pool, split: GpuSplit | None = None) -> str:
+def describe(config: Config, model: Model, pool: Pool, split: GpuSplit | None) -> str:
     """What a run has chosen, as its first line."""
     network, learner, game = config.network, config.learner, load_game(config.game)
     workers = f"{pool.workers} worker{'s' * (pool.workers > 1)}" if pool.workers else "one process"

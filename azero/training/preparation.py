@@ -48,19 +48,10 @@ def limits_of(time: str | float | None, steps: int | None) -> StopSettings | Non
 
 
 def prepare(
-    asked: Values,
-    run: RunFolder | None,
-    init: str | Path | None,
-    *,
-    selfplay: bool = False,
-    gpu: bool = False,
-    threads: Threads | None = None,
+    asked: Values, run: RunFolder | None, init: str | Path | None, *, threads: Threads | None = None
 ) -> tuple[Config, Model]:
-    """Checks the settings before any is written. Returns the model to start from, too.
-
-    A process that is to learn gives its `threads`, since a growing network already starts JAX.
-    """
-    config, model = settle(asked, run, init, selfplay=selfplay, gpu=gpu, threads=threads)
+    """As `settle`, with new weights if there is no `init`."""
+    config, model = settle(asked, run, init, threads=threads)
     return config, model or untrained(config)
 
 
@@ -69,11 +60,15 @@ def settle(
     run: RunFolder | None,
     init: str | Path | None,
     *,
-    selfplay: bool,
-    gpu: bool,
-    threads: Threads | None,
+    selfplay: bool = False,
+    gpu: bool = False,
+    threads: Threads | None = None,
 ) -> tuple[Config, Model | None]:
-    """The same, but it makes no new weights: that may need JAX, which must start after Ray."""
+    """Checks the settings before any is written. Returns the model of `init`, too.
+
+    It makes no new weights: that may need JAX, which must start after Ray. A process that is to
+    learn gives its `threads`, since a growing network already starts JAX.
+    """
     game, model = game_of(asked), None
     stored = run.config if run and run.config.exists() else None
     inherited: Values = {}
@@ -123,16 +118,17 @@ def check(config: Config, encoder_version: int | None = None) -> None:
             f"learner.next_policy_weight must be 0 with the encoder {encoder.name!r}: it "
             "has slots for the legal moves alone, and none for the replies"
         )
-    for board in config.selfplay.boards:
-        layout = load_game(board).encoder(encoder.name, encoder.version).layout
+    for game_name in config.selfplay.boards:
+        layout = load_game(game_name).encoder(encoder.name, encoder.version).layout
         if network.on(layout).shapes != network.shapes:
-            raise UserError(f"this model plays {game.name}, and its layers do not fit {board}")
+            raise UserError(f"this model plays {game.name}, and its layers do not fit {game_name}")
     if config.evaluation.share and not game.payoffs.is_shared:
         rungs(config.evaluation, game)
 
 
 def _warn_of_idle_settings(asked: Values, config: Config) -> None:
-    if asked.get("play.margin_weight", weight := config.play.margin_weight) != weight:
+    weight = config.play.margin_weight
+    if asked.get("play.margin_weight", weight) != weight:
         log.warning("play.margin_weight stays %g: it follows search.margin_weight", weight)
     for key, default in json.loads(json.dumps(built_in_defaults())).items():
         if key not in config.network.own and asked.get(f"network.{key}", default) != default:
@@ -151,13 +147,14 @@ def _check_size(network: Network) -> None:
 @contextlib.contextmanager
 def interruptible() -> Iterator[threading.Event]:
     """Ctrl-C, SIGTERM or SIGHUP asks the run to save and stop. A second Ctrl-C does not wait."""
-    interrupt, first = threading.Event(), [0.0]
+    interrupt, first = threading.Event(), 0.0
 
     def handle(number: int, frame: object) -> None:
+        nonlocal first
         if not interrupt.is_set():
-            first[0] = monotonic()
+            first = monotonic()
             interrupt.set()
-        elif number == signal.SIGINT and monotonic() > first[0] + 1:  # wrappers may send it twice
+        elif number == signal.SIGINT and monotonic() > first + 1:  # wrappers may send it twice
             raise KeyboardInterrupt
 
     numbers = [signal.SIGINT, signal.SIGTERM]

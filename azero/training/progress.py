@@ -13,8 +13,6 @@ from azero.base.points import points
 from azero.evaluation.ladder import Evaluation, Scoring
 from azero.selfplay.assignment import Harvest
 from azero.storage.checkpoints import Counters
-from azero.training.clock import Clock
-from azero.training.settings import StopSettings
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,20 +30,6 @@ class Progress:
     warnings: tuple[str, ...] = ()  # those that hold now
     sides: tuple[str, ...] = ()  # the names of the players
     rating: bool = False  # training is over, and the final weights are being rated
-
-    @classmethod
-    def of(
-        cls,
-        counters: Counters,
-        recent: Mapping[str, float],
-        evaluation: Evaluation | None,
-        clock: Clock,
-        stop: StopSettings,
-    ) -> "Progress":
-        """A copy, as of now."""
-        left = clock.left(stop, recent.get("steps_per_second"))
-        counters, done = dataclasses.replace(counters), clock.done(stop)
-        return cls(counters, dict(recent), evaluation, clock.elapsed, done, left, clock.used)
 
     def facts(self) -> dict[str, str]:
         """In words, by topic."""

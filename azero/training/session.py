@@ -116,9 +116,18 @@ class Session(ABC):
         return 0.0, 0
 
     def _progress(self) -> Progress:
-        progress = Progress.of(self.counters, self._recent, None, self._clock, self._stop)
-        warnings = tuple(self._diagnosis.warnings.values())
-        return dataclasses.replace(progress, changes=self._changes, warnings=warnings)
+        """A copy, as of now."""
+        return Progress(
+            dataclasses.replace(self.counters),
+            dict(self._recent),
+            evaluation=None,
+            elapsed=self._clock.elapsed,
+            done=self._clock.done(self._stop),
+            left=self._clock.left(self._stop, self._recent.get("steps_per_second")),
+            used=self._clock.used,
+            changes=self._changes,
+            warnings=tuple(self._diagnosis.warnings.values()),
+        )
 
     def _checkpoint(self) -> tuple[Checkpoint, Model]:
         """As of now, and the model that stands for the run."""

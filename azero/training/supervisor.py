@@ -72,9 +72,9 @@ class Call:
         with contextlib.ExitStack() as stack:
             stack.enter_context(run.writing())
             split = split_gpus(config, self.workers, self.address, self.gpus)
-            hardware = self.workers, self.address, len(split.selfplay) if split else self.gpus
+            gpus, timeout = len(split.selfplay) if split else self.gpus, recovery.job_timeout
             with only_gpus(split.selfplay) if split else contextlib.nullcontext():
-                opening = open_pool(*hardware, recovery.job_timeout, self.restarted)
+                opening = open_pool(self.workers, self.address, gpus, timeout, self.restarted)
                 pool = stack.enter_context(opening)
             try:
                 trainer = Trainer(run, config, self.model, pool, self.started, self.used, split)
@@ -108,10 +108,11 @@ class Call:
     def supervise(self, restarts: int, interrupt: threading.Event, report: Report) -> TrainResult:
         """An error that the trainer itself reports, such as a NaN, ends the run all the same."""
         call, first_step = self, self.run.saved_steps()
-        used = [0.0]
+        used = 0.0
 
         def follow(progress: Progress) -> None:
-            used[0] = progress.used
+            nonlocal used
+            used = progress.used
             report(progress)
 
         for left in reversed(range(restarts + 1)):
@@ -126,7 +127,7 @@ class Call:
             now, stop = time.monotonic(), self.stop
             steps = stop.steps and max(1, stop.steps - (self.run.saved_steps() - first_step))
             rest = stop.model_copy(update={"steps": steps})
-            call = dataclasses.replace(self, stop=rest, started=now, restarted=True, used=used[0])
+            call = dataclasses.replace(self, stop=rest, started=now, restarted=True, used=used)
         raise RunError(f"the learner died with status {status}, after {restarts - left} restarts")
 
     def _in_child(self, interrupt: threading.Event, report: Report) -> tuple[int, Any]:

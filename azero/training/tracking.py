@@ -119,8 +119,9 @@ class Tracking:
 
     def write(self, kind: str, steps: int, values: Mapping[str, Any]) -> None:
         numbers = {f"{kind}/{k}": float(v) for k, v in values.items() if isinstance(v, int | float)}
-        for name, service in self._services.items() if numbers else ():
-            self._thread.submit(self._attempt, name, service.write, steps, numbers)
+        if numbers:
+            for name, service in self._services.items():
+                self._thread.submit(self._attempt, name, service.write, steps, numbers)
 
     def _finish(self, failed: bool) -> None:
         self._thread.shutdown(cancel_futures=bool(self._failing))

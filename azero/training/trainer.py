@@ -68,8 +68,10 @@ class Trainer(Session):
         self._actors.request()  # workers start up while the rest is built
 
         self._start_learner(learner_settings(config, gpus))
-        targets = config.search.margin_weight, losses_of(config.learner.losses)
-        self._replay = ReplayBuffer(game, self._model.bind(game)[0], config.replay, *targets)
+        encoder, losses = self._model.bind(game)[0], losses_of(config.learner.losses)
+        self._replay = ReplayBuffer(
+            game, encoder, config.replay, config.search.margin_weight, losses
+        )
         positions = self._games.positions
         self._replay.restore(self._games.newest(config.replay.window(positions)), positions)
         rng = np.random.default_rng([*seed, 2])
@@ -81,8 +83,8 @@ class Trainer(Session):
         self._overview = Overview(pool, self._actors)
         self._setup = describe(config, self._model, pool, gpus)
         self.evaluation: Evaluation | Scoring | None = None
-        for close in (self._batches.close, self._matches.close):
-            self._closing.callback(close)
+        self._closing.callback(self._batches.close)
+        self._closing.callback(self._matches.close)
 
     def advance(self) -> None:
         with self._overview.taking_in():
@@ -118,9 +120,9 @@ class Trainer(Session):
             self.best.offer(record for games in harvest.games for record in games.records())
         if self._clock.is_due("flush", _FLUSH_SECONDS):
             self._games.flush()
-        for samples, board in harvest.samples:
-            self._replay.write(samples, board)
-            self._measure_newest(len(samples.value), board)
+        for samples, game_name in harvest.samples:
+            self._replay.write(samples, game_name)
+            self._measure_newest(len(samples.value), game_name)
         self._meter.add_games(harvest, self.counters.version)
         self._diagnosis.add_games(harvest.games)
         self._count_games()
@@ -128,11 +130,11 @@ class Trainer(Session):
             self._has_games = True
             self._report()  # show the first games before the first step compiles
 
-    def _measure_newest(self, count: int, board: str) -> None:
+    def _measure_newest(self, count: int, game_name: str) -> None:
         """Now and then, the loss on samples that no batch has had a chance to draw."""
-        if board == self._game.name and self.counters.steps >= self._next_reading:
+        if game_name == self._game.name and self.counters.steps >= self._next_reading:
             self._next_reading = self.counters.steps + _FRESH_STEPS
-            batch = self._replay.newest(count, self._config.learner.batch_size, board)
+            batch = self._replay.newest(count, self._config.learner.batch_size, game_name)
             with self._clock.compiling():
                 self._learner.measure(batch)
 
@@ -214,10 +216,12 @@ class Trainer(Session):
         }
 
     def _progress(self) -> Progress:
-        own: dict[str, Any] = {"setup": self._setup, "limit": self._overview.limit}
-        sides = self._diagnosis.sides
         return dataclasses.replace(
-            super()._progress(), evaluation=self.evaluation, sides=sides, **own
+            super()._progress(),
+            evaluation=self.evaluation,
+            setup=self._setup,
+            limit=self._overview.limit,
+            sides=self._diagnosis.sides,
         )
 
     def _steps_owed(self) -> float:

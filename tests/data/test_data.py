@@ -14,7 +14,8 @@ import azero
 from azero.data import writer
 from azero.data.settings import FitSettings
 from azero.data.store import Dataset
-from azero.data.stream import batches
+from azero.data.stream import drafts
+from azero.learning.batches import prepared_ahead
 from azero.players.names import parse_player
 from azero.plugins.registry import load_game
 from support import SUPPORT
@@ -127,8 +128,10 @@ def test_no_game_is_in_two_splits():
 
 
 def stream(data, start=0, **settings):
-    encoders = {board: load_game(board).encoder("planes") for board in data.boards()}
-    return batches(data, encoders, FitSettings(**settings), 8, 0, start, augment=False)
+    encoders = {name: load_game(name).encoder("planes") for name in data.boards()}
+    return prepared_ahead(
+        drafts(data, encoders, FitSettings(**settings), 8, 0, start, augment=False)
+    )
 
 
 @pytest.mark.parametrize("buffer", [10_000, 400, 100])

@@ -123,7 +123,7 @@ def test_a_worker_that_dies_while_it_waits_holds_up_nobody(serve):
     dying = Channel(server.address, ENCODER, 40, waiting=die)
     with pytest.raises(SystemExit):
         ask(dying)
-    dying.close()
+    dying._socket.close()
     held.release.set()
     np.testing.assert_allclose(*ask(Channel(server.address, ENCODER, 40)), atol=1e-4)
     assert server.error is None

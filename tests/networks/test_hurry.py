@@ -5,7 +5,7 @@ import pytest
 
 from azero.learning.added_losses import Played, losses_of
 from azero.plugins.registry import load_game
-from azero.training.preparation import prepare
+from azero.training.preparation import settle
 from support.models import legal_of, random_model, random_states
 
 CHESS = load_game("chess")
@@ -44,5 +44,5 @@ def test_a_sure_result_counts_for_less_if_it_is_far_off(value_logit, length_logi
 
 @pytest.mark.parametrize(("asked", "weight"), [({}, 2), ({"learner.losses.length.weight": 5}, 5)])
 def test_a_model_in_a_hurry_goes_on_learning_the_length(asked, weight):
-    config, _ = prepare({"game": "chess", **asked}, None, "pretrained", selfplay=True)
+    config, _ = settle({"game": "chess", **asked}, None, "pretrained", selfplay=True)
     assert config.learner.losses == {"length": {"weight": weight}}

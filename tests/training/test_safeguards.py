@@ -16,7 +16,7 @@ from azero.selfplay.actor import Actor
 from azero.storage.checkpoints import Counters, newest_checkpoint
 from azero.training import clock
 from azero.training.config import recipe, resolve
-from azero.training.preparation import prepare
+from azero.training.preparation import prepare, settle
 from azero.training.settings import StopSettings
 from support.runs import TINY_FLAGS, fingerprint, train_tiny
 
@@ -75,7 +75,7 @@ def test_a_network_too_large_for_the_memory_is_refused_with_its_size(refused, mo
 
 def test_going_on_from_a_trained_model_takes_smaller_steps_unless_told_otherwise():
     def settings(init, **asked):
-        return prepare({"game": "connect_four", **asked}, None, init, selfplay=True)[0]
+        return settle({"game": "connect_four", **asked}, None, init, selfplay=True)[0]
 
     fresh, onward = settings(None), settings("pretrained")
     assert onward.learner.learning_rate == pytest.approx(fresh.learner.learning_rate / 5)
