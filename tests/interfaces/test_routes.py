@@ -13,7 +13,7 @@ from sgfmill import boards, sgf
 
 import azero
 from azero.base.errors import UserError
-from azero.frontends.web import turns
+from azero.frontends.web import game_files, turns
 from azero.frontends.web.positions import GameSoFar, describe
 from azero.networks.model import Model
 from azero.plugins.registry import load_game
@@ -285,6 +285,15 @@ def test_a_runs_games_come_newest_first_and_reading_changes_nothing(api, tiny_ru
         assert api("runs")["runs"][0]["steps"] == 40
         assert "Policy loss" in [chart["title"] for chart in api("charts", run="run")["charts"]]
     assert fingerprint(tiny_run) == before
+
+
+def test_a_game_too_long_to_analyse_is_listed_with_its_start(api, tiny_run, monkeypatch):
+    whole = api("self-play", run="run")["games"][0]
+    monkeypatch.setattr(game_files, "MAX_DEPTH", 3)
+    cut, actions = api("self-play", run="run")["games"][0], azero.load_games(tiny_run)[-1].actions
+    assert (cut["line"]["actions"], cut["length"]) == (actions[:3].tolist(), len(actions))
+    assert cut["title"].endswith("only its first 3 moves")
+    assert cut["board"] == whole["board"]
 
 
 def test_a_suites_answers_are_those_of_the_command(api, tiny_run):

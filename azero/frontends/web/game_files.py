@@ -13,7 +13,7 @@ from azero.frontends.views.names import opener
 from azero.frontends.web import positions
 from azero.frontends.web.positions import GameSoFar, Json
 from azero.rules.game import Game, State
-from azero.rules.game_trees import GameTree
+from azero.rules.game_trees import MAX_DEPTH, GameTree
 from azero.rules.payoffs import zero_sum
 from azero.rules.records import GameRecord
 from azero.storage.folder import RunFolder
@@ -48,9 +48,15 @@ def self_play(run: RunFolder, name: str, newest: int | None, shelf: Shelf) -> Js
     total, records = newest_games(run.games, PAGE, newest)
     games = []
     for number, record in records.items():
-        game, line, comments = shelf.trusted_game(record.game), GameSoFar.of(record), {}
-        for ply, state in enumerate(line.states(game)):
-            if ply < len(record.actions) and (comment := _searched(game, state, record, ply)):
+        game, comments = shelf.trusted_game(record.game), {}
+        actions = record.actions.tolist()
+        shown = actions[:MAX_DEPTH]
+        line = GameSoFar(game=record.game, start=record.start, actions=shown, recorded=len(shown))
+        title = f"{name}, game {number:,}, by weights {record.version}"
+        if len(shown) < len(actions):
+            title += f": only its first {len(shown):,} moves"
+        for ply, state in enumerate(game.walk(actions, record.start, len(actions))):
+            if ply < len(shown) and (comment := _searched(game, state, record, ply)):
                 comments[ply] = comment
         games.append(
             {
@@ -58,7 +64,8 @@ def self_play(run: RunFolder, name: str, newest: int | None, shelf: Shelf) -> Js
                 **positions.result(record.returns),
                 "ending": record.ending,
                 "names": [""] * record.players,
-                "title": f"{name}, game {number:,}, by weights {record.version}",
+                "title": title,
+                "length": len(actions),
                 "comments": comments,
                 "number": number,
                 "board": positions.board(game, state, picture_of(game, state, opener(game))),

@@ -115,7 +115,7 @@ export class SelfPlay extends Gallery {
         h("strong", {}, `Game ${whole(game.number)}`),
         verdict(board, game.returns),
       ),
-      h("span.faint", {}, counted(game.line.actions.length, "move") + how),
+      h("span.faint", {}, counted(game.length, "move") + how),
     );
   }
 }
