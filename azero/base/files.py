@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shutil
+import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any, TypeVar
@@ -146,6 +147,13 @@ def read_bytes(path: Path) -> bytes:
 def read_text(path: Path) -> str:
     """A user's text file, whatever its byte-order mark and line endings."""
     return decode_text(read_bytes(path))
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{path} is not valid TOML: {error}") from None
 
 
 def decode_text(data: bytes) -> str:

@@ -2,12 +2,11 @@
 
 import hashlib
 import logging
-import tomllib
 from collections import defaultdict
 from pathlib import Path
 
 from azero.base.errors import UserError
-from azero.base.files import read_text, user_path
+from azero.base.files import read_toml, user_path
 from azero.data.store import Dataset, Manifest, Shard, Split, split_of
 from azero.rules.records import GameRecord
 from azero.storage.folder import RunFolder
@@ -31,8 +30,8 @@ class RunGames(Dataset):
 
     def __init__(self, run: RunFolder, digest: str = "") -> None:
         self.path, self._games = run.path, run.games
+        config = read_toml(run.config)
         try:
-            config = tomllib.loads(read_text(run.config))
             game, self.td_lambda = str(config["game"]), float(config["replay"]["td_lambda"])
             self.margin_weight = float(config["search"]["margin_weight"])
         except (ValueError, KeyError, TypeError):

@@ -2,7 +2,6 @@
 
 import itertools
 import re
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 from pydantic import Field
 
 from azero.base.errors import UserError
-from azero.base.files import read_text
+from azero.base.files import read_toml
 from azero.base.settings import Settings, flatten, nest
 from azero.search.settings import MAX_SIMULATIONS
 from azero.training.config import resolve
@@ -52,10 +51,7 @@ class Plan:
     @classmethod
     def read(cls, path: Path, overrides: Values) -> "Plan":
         """Every variant is checked before any is run."""
-        try:
-            tables = tomllib.loads(read_text(path))
-        except tomllib.TOMLDecodeError as error:
-            raise UserError(f"{path} is not valid TOML: {error}") from None
+        tables = read_toml(path)
         changes = _changes(tables.pop("variants", {}), tables.pop("grid", {}))
         values = flatten(tables) | overrides
         own = {key: values.pop(key) for key in list(values) if key.partition(".")[0] == "study"}

@@ -1,12 +1,11 @@
 """A run's settings: where they come from, and which may change when it resumes."""
 
-import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from azero.base.errors import UserError
-from azero.base.files import check_version, read_text
+from azero.base.files import check_version, read_toml
 from azero.base.settings import flatten, nest
 from azero.learning.added_losses import losses_of
 from azero.learning.optimizers import optimizer_of
@@ -40,10 +39,7 @@ def assign(config: Config, model: Model, version: int) -> Assignment:
 
 def read_values(path: Path) -> Values:
     """The settings in a TOML file, unchecked."""
-    try:
-        values = flatten(tomllib.loads(read_text(path)))
-    except tomllib.TOMLDecodeError as error:
-        raise UserError(f"{path} is not valid TOML: {error}") from None
+    values = flatten(read_toml(path))
     check_version(path, values.get("format", CONFIG_FORMAT), CONFIG_FORMAT)
     return values
 
