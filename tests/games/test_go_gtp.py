@@ -13,9 +13,12 @@ import pytest
 
 import azero
 from azero.frontends.serving.shelf import Shelf
+from azero.networks.model import Model
+from azero.networks.settings import NetworkSettings
 from azero.players.classical import RandomPlayer
 from azero.players.engine import find_program
 from azero.plugins.registry import load_game
+from azero.search import SearchSettings
 from azero_games.go.board import vertex
 from azero_games.go.gtp.engine import Engine
 from azero_games.go.gtp.protocol import serve
@@ -263,6 +266,15 @@ def model():
         yield engine
 
 
+@pytest.fixture(scope="module")
+def untrained(tmp_path_factory):
+    path = tmp_path_factory.mktemp("untrained") / "model.safetensors"
+    network = NetworkSettings(encoder="rich", channels=4, blocks=1)
+    Model.untrained(go(9), network, SearchSettings(), np.random.default_rng(0)).save(path)
+    with Engine(str(path), 0) as engine:
+        yield engine
+
+
 def on(engine, commands):
     serve(engine.commands(), io.BytesIO(commands.replace("; ", "\n").encode()), io.StringIO())
     return engine
@@ -282,11 +294,14 @@ def test_analysis_keeps_to_allow_and_avoid(model):
 
 
 @pytest.mark.parametrize(("colour", "sign"), [("b", 1), ("w", -1)])
-@pytest.mark.parametrize("size", [9, 19])  # only the model for 9x9 has learned ownership
-def test_ownership_and_the_lead_are_the_movers_and_start_at_the_top(model, colour, sign, size):
+@pytest.mark.parametrize(("size", "trained"), [(9, True), (19, True), (9, False)])
+def test_ownership_and_the_lead_are_the_movers_and_start_at_the_top(
+    model, untrained, colour, sign, size, trained
+):
+    engine = model if trained else untrained  # which shows the judge's ownership
     rows = ["X" * 19, "X." * 10] * (size // 2 - 1) + ["X" * 19, "O" * 19, "O." * 10]
-    on(model, drawn(" ".join(row[:size] for row in rows)))
-    moves, ownership = report(model, f"kata-analyze {colour} ownership true", visits=1)
+    on(engine, drawn(" ".join(row[:size] for row in rows)))
+    moves, ownership = report(engine, f"kata-analyze {colour} ownership true", visits=1)
     ownership = sign * ownership.reshape(size, size)
     assert ownership[:-2].mean() > 0.6 > -0.3 > ownership[-2:].mean()
     lead = size * (size - 4) - 0.5
@@ -379,11 +394,11 @@ def test_gnugo_agrees_on_the_score_and_the_dead_stones(opening):
     assert set(ours[1].split()) == set(theirs[1].split())
 
 
-def test_each_board_gets_the_nearest_shipped_model():
+def test_each_board_gets_the_smallest_shipped_model_that_is_large_enough():
     boards = {
         "board_size=7": 9,
         "board_size=9,komi=6.5": 9,
-        "board_size=14": 9,
+        "board_size=10": 19,
         "board_size=15": 19,
     }
     for board, size in boards.items():

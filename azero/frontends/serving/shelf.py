@@ -75,8 +75,8 @@ class Shelf:
     def models_for(self, game: Game) -> list[Entry]:
         """Those of its family. Its `pretrained` comes first, and then any other shipped one."""
         own = [e for e in self.entries.values() if e.game.partition("(")[0] == game.family]
-        nearest = library.pretrained(game)
-        return sorted(own, key=lambda entry: (entry.kind != "shipped", entry.path != nearest))
+        default = library.pretrained(game)
+        return sorted(own, key=lambda entry: (entry.kind != "shipped", entry.path != default))
 
     def load(self, name: str, game: str = "") -> Loaded:
         """As it is on disk now, for `game` or else for its own."""
