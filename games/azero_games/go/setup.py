@@ -122,6 +122,7 @@ def reopened(state: State, mover: int | None = None) -> State:
     return Setup.of(state, mover).state()
 
 
-def playable(state: State) -> State:
-    """Reopened if it is finished."""
-    return reopened(state) if state.is_terminal() else state
+def playable(state: State, mover: int | None = None) -> State:
+    """Reopened if it is finished, or if a `mover` is given whose turn it is not."""
+    is_ready = not state.is_terminal() and mover in (None, state.current_player())
+    return state if is_ready else reopened(state, mover)

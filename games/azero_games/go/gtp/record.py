@@ -7,7 +7,7 @@ from azero.base.errors import UserError
 from azero.rules.game import State
 from azero_games.go.judge import Verdict, all_alive, judge
 from azero_games.go.rule_sets import CHINESE, Rules
-from azero_games.go.setup import Setup, reopened
+from azero_games.go.setup import Setup, playable
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,11 @@ class ControllerGame:
         for number, (player, action) in enumerate(self.moves, 1):
             if number < forgotten and state.current_player() == 1 - player:
                 state.apply_action(self.setup.size**2)  # far quicker than a new set-up
-            state = _turned(state, player)
+            state = playable(state, player)
             if number == len(self.moves) and action not in state.legal_actions():
                 raise UserError("illegal move")
             state.apply_action(action)
-        return _turned(state, mover)
+        return playable(state, mover)
 
     def after(self, player: int, action: int) -> "ControllerGame":
         """Raises if the move is illegal."""
@@ -54,8 +54,3 @@ class ControllerGame:
     def _surplus(self) -> int:
         played = sum(1 - 2 * player for player, action in self.moves if action < self.setup.size**2)
         return len(self.setup.black) - len(self.setup.white) + played
-
-
-def _turned(state: State, mover: int) -> State:
-    playable = not state.is_terminal() and mover == state.current_player()
-    return state if playable else reopened(state, mover)
