@@ -3,11 +3,11 @@
 import contextlib
 import functools
 import itertools
-import tomllib
 from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 
-from azero.base.files import stamp_of
+from azero.base.errors import UserError
+from azero.base.files import read_toml, stamp_of
 from azero.storage.folder import RunFolder
 
 _DEPTH = 2  # of the folders below one that is named
@@ -40,8 +40,8 @@ def game_of(run: RunFolder) -> str:
 @functools.lru_cache(4096)
 def _game_in(config: Path, stamp: object) -> str:
     try:
-        return str(tomllib.loads(config.read_text()).get("game", ""))
-    except (OSError, ValueError):
+        return str(read_toml(config).get("game", ""))
+    except UserError:
         return ""
 
 

@@ -12,7 +12,7 @@ import pytest
 
 import azero
 from azero.frontends.web import charts
-from azero.storage.discovery import find_runs
+from azero.storage.discovery import find_runs, game_of
 from azero.storage.folder import RunFolder
 from azero.storage.history import MAX_POINTS, History
 from azero.storage.tournaments import tournaments_in
@@ -132,3 +132,13 @@ def test_a_report_replaces_only_a_report(cli, refused):
 def test_a_run_that_is_named_twice_is_found_once():
     made_up_run(Path("runs/a"), row("start", 0))
     assert list(find_runs([Path("runs"), Path("runs/a").absolute()])) == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("data", "game"),
+    [(b'\xef\xbb\xbfgame = "chess"\r\n', "chess"), (b"game = ", ""), (b"\xff\x00\x81", "")],
+)
+def test_a_run_is_listed_with_the_game_of_a_config_that_an_editor_saved(tmp_path, data, game):
+    run = RunFolder(tmp_path)
+    run.config.write_bytes(data)
+    assert game_of(run) == game
