@@ -10,7 +10,16 @@ from types import ModuleType
 from typing import Any
 
 from azero.base.errors import DeviceLost, RunError, UserError
-from azero.cluster.members import Call, Inbox, Job, Member, live_machines, off_nodes, on_node
+from azero.cluster.members import (
+    Call,
+    Inbox,
+    Job,
+    Machine,
+    Member,
+    live_machines,
+    off_nodes,
+    on_node,
+)
 from azero.cluster.pool import Node, Pool, Promise, R
 from azero.cluster.remote import Device, Place, Worker, end_stopped
 from azero.plugins.parcels import pack
@@ -51,6 +60,7 @@ class RayPool(Pool):
         self._queue: deque[Job] = deque()
         self._order: tuple[Any, ...] = ()  # what every device must have run
         self._busy_seconds: dict[str, float] = defaultdict(float)  # by node
+        self._machines: dict[str, Machine] = {}  # the live ones, by node
         self._unusable: set[str] = set()  # nodes whose GPUs are left out
         self._served = self._surveyed = self._probed = time.monotonic()
         self._survey()
@@ -112,7 +122,12 @@ class RayPool(Pool):
 
     def _survey(self) -> None:
         """Takes up new nodes. Actors for which there is no room tell an autoscaler to add some."""
-        self._surveyed, self._machines = time.monotonic(), live_machines(self._ray)
+        self._surveyed, earlier = time.monotonic(), self._machines
+        self._machines = live_machines(self._ray)
+        if earlier.keys() - self._machines.keys():
+            # Ray is slow to miss a node, and starts actors there meanwhile. That was no crash loop.
+            for member in self._workers + self._devices:
+                member.deaths = 0
         cpus = sum(machine.cpus for machine in self._machines.values())
         gpus = sum(self._machines[node].gpus for node in self._gpu_nodes())
         self.workers = max(self.workers, self._wanted_workers or cpus, 1)
@@ -283,10 +298,9 @@ class RayPool(Pool):
     def _replace(self, member: Member | None, cause: str) -> None:
         if member is None or member.gone:
             return
-        if member.node in self._machines and time.monotonic() > self._surveyed + 0.1:
-            self._survey()
-        # Losing a node, as when it is pre-empted, is no sign of a crash loop.
-        deaths = member.deaths + (not member.place or member.node in self._machines)
+        if member.deaths + 1 == _MAX_DEATHS:
+            self._survey()  # which may acquit it
+        deaths = member.deaths + 1
         kind = "an inference actor" if member.is_device else "a worker"
         cause = " ".join(cause.split())
         cause = cause if len(cause) < 400 else f"{cause[:100]} ... {cause[-300:]}"
