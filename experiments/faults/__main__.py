@@ -3,9 +3,11 @@
 python -m experiments.faults [FAULTS [RESULTS]]
 
 The driver is the `azero train` command, and the learner is the child that it restarts. After each
-fault the run must be back at full strength, save new games, and pass the audit. SIGUSR1 ends the
-study after the present fault. Each call adds one run to the results, with a seed of its own, so
-that a long study can be made in pieces.
+fault the run must be back at full strength, with every worker playing, save new games, and pass the
+audit. SIGUSR1 ends the study after the present fault.
+
+Each call adds one run to the results, with a seed of its own, so that a long study can be made in
+pieces, and several at once. A run that fails leaves its folder.
 """
 
 import json
@@ -31,24 +33,24 @@ from azero.storage.run_games import shards_in
 from experiments.faults.audit import Audit
 from experiments.faults.rig import MIRROR, Rig, family, rig_in, signal_all
 
-FAULTS = [
-    "kill GPU node",
-    "kill store",
-    "kill learner in a save",
-    "pause node",
-    "kill driver and its disk",
-    "kill worker",
-    "kill inference actor",
-    "kill node",
-    "kill learner",
-    "kill driver",
-    "kill driver in a save",
-    "stop worker for good",
-    "stop inference actor for good",
-    "pause GPU node",
-    "pause learner",
-    "pause store",
-]
+FAULTS = {  # how often each comes in a round; a new trainer costs the most to start
+    "kill worker": 5,
+    "kill inference actor": 3,
+    "kill node": 3,
+    "kill GPU node": 2,
+    "kill store": 4,
+    "kill learner": 1,
+    "kill learner in a save": 1,
+    "kill driver": 1,
+    "kill driver in a save": 1,
+    "kill driver and its disk": 1,
+    "stop worker for good": 1,
+    "stop inference actor for good": 1,
+    "pause node": 3,
+    "pause GPU node": 3,
+    "pause learner": 3,
+    "pause store": 3,
+}
 _PAUSE_SECONDS = 1, 8
 
 
@@ -138,7 +140,7 @@ class Study:
             fresh = row["time"] > since and row["worker_restarts"] >= restarts
             return fresh and (row["workers"], row["devices"]) == (2, 1)
 
-        wait_for(at_full_strength, 1)
+        wait_for(lambda: at_full_strength() and self.rig.playing(since) == 2, 1)
         for _ in range(2):  # the first save may hold only what was under way
             old = self.saved()
             wait_for(lambda old=old: all(b > a for a, b in zip(old, self.saved(), strict=True)))
@@ -165,13 +167,13 @@ class Study:
 
 
 def main(faults: int | str = 1000, results: Path | str = "experiments/faults/results.json") -> None:
-    runs = json.loads(Path(results).read_text()) if Path(results).exists() else []
-    random.seed(len(runs))
-    plan = FAULTS.copy()  # then rounds of all the kinds, each in a new order
+    random.seed(seed := random.randrange(2**32))
+    plan = list[str]()  # rounds of all the kinds, each in a new order
     while len(plan) < int(faults):
-        plan += random.sample(FAULTS, len(FAULTS))
+        plan += random.sample(list(FAULTS), sum(FAULTS.values()), counts=FAULTS.values())
     survived, enough = Counter[str](), threading.Event()
-    with tempfile.TemporaryDirectory() as folder, rig_in(Path(folder)) as rig:
+    print("in", folder := Path(tempfile.mkdtemp()), "with seed", seed, file=sys.stderr)
+    with rig_in(folder) as rig:
         signal.signal(signal.SIGUSR1, lambda *_: enough.set())  # Ray takes over SIGTERM
         study = Study(rig)
         study.await_recovery(0)
@@ -182,7 +184,10 @@ def main(faults: int | str = 1000, results: Path | str = "experiments/faults/res
             print(number, fault, study.saved(), file=sys.stderr)
             if enough.is_set():
                 break
-        found = {"faults": survived, "saves left half done": study.half_done, **study.finish()}
+        found = {"seed": seed, "faults": dict(sorted(survived.items()))}
+        found |= {"saves left half done": study.half_done, **study.finish()}
+    shutil.rmtree(folder)
+    runs = json.loads(Path(results).read_text()) if Path(results).exists() else []
     Path(results).write_text(json.dumps([*runs, found], indent=1) + "\n")
     print(found)
 

@@ -23,6 +23,7 @@ SETTINGS = {
     "network.blocks": 1,
     "search.simulations": 4,
     "selfplay.games": 16,
+    "selfplay.first_games": 16,
     "learner.batch_size": BATCH,
     "learner.samples_per_position": SAMPLES_PER_POSITION,
     "checkpoints.every": 1.5,
@@ -30,7 +31,8 @@ SETTINGS = {
     "recovery.mirror_every": 5,
     "evaluation.share": 0,
 }
-_SMALL = {"object_store_memory": 100 * 2**20}
+_HERE = Path(__file__).parent
+_SMALL = {"object_store_memory": 100 * 2**20, "include_log_monitor": False}
 
 
 def signal_all(processes: list[psutil.Process], method: str) -> None:
@@ -64,7 +66,7 @@ class Rig:
         )
 
     def start_store(self) -> None:
-        script, ports = Path(__file__).with_name("relay.py"), (self._relay_port, self._store_port)
+        script, ports = _HERE / "relay.py", (self._relay_port, self._store_port)
         self.store = psutil.Popen(
             [sys.executable, script, *map(str, ports)], stdout=subprocess.PIPE
         )
@@ -73,7 +75,7 @@ class Rig:
     def start_driver(self) -> None:
         command = [sys.executable, "-m", "azero", "train", "tic_tac_toe", f"--out={self.run.path}"]
         command += [f"--address={self._cluster.address}", "--workers=2", f"--mirror={MIRROR}"]
-        command += ["--time=30d", "--restarts=100000", "--json"]
+        command += ["--time=30d", "--restarts=100000", "--json", f"--plugin={_HERE / 'idling.py'}"]
         command += [f"--set={key}={value}" for key, value in SETTINGS.items()]
         environment = os.environ | {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{self._relay_port}"}
         with self.run.path.with_suffix(".log").open("a") as log:
@@ -95,9 +97,16 @@ class Rig:
                 found += [process] if "".join(process.cmdline()).startswith(f"ray::{kind}") else []
         return found
 
+    def playing(self, since: float) -> int:
+        """How many workers have played since then."""
+        signs = (self.run.path.with_name("signs") / str(p.pid) for p in self.actors("Worker"))
+        return sum(sign.exists() and sign.stat().st_mtime > since for sign in signs)
+
 
 @contextlib.contextmanager
 def rig_in(folder: Path) -> Iterator[Rig]:
+    (folder / "signs").mkdir()
+    os.environ["SIGNS_OF_PLAY"] = str(folder / "signs")
     with _mock_s3(folder) as port, loopback_only():
         from ray.cluster_utils import Cluster
 
