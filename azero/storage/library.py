@@ -98,12 +98,12 @@ def shipped() -> dict[str, Path]:
 
 @functools.lru_cache(64)
 def pretrained(game: Game) -> Path | None:
-    """The shipped model for the smallest board that is large enough, or else for the largest."""
+    """The shipped model whose own board is nearest in size."""
 
-    def distance(path: Path) -> tuple[bool, int, bool]:
+    def distance(path: Path) -> tuple[int, bool]:
         own = open_game(Model.load(path).game)
-        spare = own.spiel.num_distinct_actions() - game.spiel.num_distinct_actions()
-        return spare < 0, abs(spare), own.name != game.name
+        gap = own.spiel.num_distinct_actions() - game.spiel.num_distinct_actions()
+        return abs(gap), own.name != game.name
 
     paths = game.shipped_models()
     return min(paths, key=distance) if len(paths) > 1 else next(iter(paths), None)

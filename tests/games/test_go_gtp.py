@@ -394,11 +394,11 @@ def test_gnugo_agrees_on_the_score_and_the_dead_stones(opening):
     assert set(ours[1].split()) == set(theirs[1].split())
 
 
-def test_each_board_gets_the_smallest_shipped_model_that_is_large_enough():
+def test_each_board_gets_the_nearest_shipped_model():
     boards = {
         "board_size=7": 9,
         "board_size=9,komi=6.5": 9,
-        "board_size=10": 19,
+        "board_size=14": 9,
         "board_size=15": 19,
     }
     for board, size in boards.items():
