@@ -103,7 +103,7 @@ def generate_data(
 
 def _taught(pool: Pool, lessons: list[Lesson], numbers: range) -> Iterator[list[GameRecord]]:
     """Those games in order, whatever the workers and their pace."""
-    pace = Pace(pool.workers, lessons[0].games_per_job(_MOST_PER_JOB), len(lessons))
+    pace = Pace(pool.workers, lessons[0].games_per_job(_MOST_PER_JOB) * len(lessons))
     shared = pool.share(lessons)
 
     def jobs(left: range) -> Iterator[tuple[Any, range]]:
