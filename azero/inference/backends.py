@@ -4,14 +4,14 @@ A network's output is [B, layout.outputs]: every logit, and then the values. The
 those, so it asks for them by their flat indices, its `picks`.
 """
 
-import functools
 import platform
 from typing import Any, Literal, Protocol
 
-import llvmlite.binding
 import numpy as np
 
+from azero.base.machine_code import processor_has
 from azero.inference.accelerator import Accelerator
+from azero.inference.int8_layer import best_instruction_set
 from azero.inference.predictor import Predictor, XlaPredictor
 from azero.networks.convolution import MAX_TILE
 from azero.networks.model import Model
@@ -77,20 +77,21 @@ def chosen_precision(
 ) -> Precision | Literal["int8"]:
     """Integers speed up only convolutions, and only on a CPU.
 
-    Without instructions for them, they do not beat Winograd's transform of a board of one tile.
+    Without instructions for them, ONNX Runtime does not beat Winograd's transform of a board of one
+    tile, though azero's own code for a tower does.
     """
     if asked != "auto":
         return asked
     if gpu:
         return "bfloat16"
+    if network.has_tower and best_instruction_set():
+        return "int8"
     faster = network.is_convolutional and (has_int8_products() or max(network.board) > MAX_TILE)
     return "int8" if faster else "float32"
 
 
-@functools.cache
 def has_int8_products() -> bool:
     """On x86 that is VNNI. The ARM processors that JAX supports are taken to have them."""
     if platform.machine() not in ("x86_64", "AMD64"):
         return True
-    features = llvmlite.binding.get_host_cpu_features()
-    return bool(features.get("avx512vnni") or features.get("avxvnni"))
+    return processor_has("avx512vnni") or processor_has("avxvnni")

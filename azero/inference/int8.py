@@ -1,23 +1,29 @@
-"""Self-play's network on a CPU: ONNX Runtime, with its convolutions in 8-bit integers.
+"""Self-play's network on a CPU, with its convolutions in 8-bit integers.
+
+On x86 a residual tower runs on azero's own machine code, and ONNX Runtime runs the rest. Anywhere
+else, and for other convolutions, ONNX Runtime runs it all.
 
 The ranges of the activations are measured anew for each version of the weights, on positions that
 were evaluated lately. If 8 bits are too coarse for that version, as when one input dwarfs the rest,
 it runs in float32.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Protocol
 
 import numpy as np
 import onnx
 from onnx import helper
 
 from azero.base.errors import BrokenRule
+from azero.inference.int8_layer import InstructionSet, best_instruction_set
 from azero.inference.onnx_session import Session
 from azero.inference.predictor import Predictor
+from azero.inference.tower import Int8Tower
 from azero.networks.export import export
 from azero.networks.model import Model
 from azero.networks.network import Weights
-from azero.networks.onnx_graphs import named_inputs, with_constants
+from azero.networks.onnx_graphs import TOWER, after_tower, named_inputs, with_constants
 from azero.networks.quantisation import Range, constants, quantised
 from azero.rules.encoder import Layout
 from azero.rules.game import Game
@@ -26,10 +32,15 @@ from azero.rules.graphs import Inputs, arrays_of
 _CALIBRATION_POSITIONS = 64
 _MOST_DIVERGENCE, _MOST_VALUE_ERROR = 0.04, 0.07  # in nats, and on the scale from -1 to 1
 
+_Named = dict[str, np.ndarray]  # a graph's inputs
+_Forward = Callable[[_Named], np.ndarray]
 
-class _Graphs(NamedTuple):
-    exact: onnx.ModelProto
-    quantised: onnx.ModelProto
+
+class _Arithmetic(Protocol):
+    def calibrate(self, weights: Weights, parts: list[_Named]) -> None: ...
+
+    def open(self, graph: onnx.ModelProto) -> _Forward:
+        """From the network in float32, for inputs of one shape."""
 
 
 class Int8Predictor(Predictor):
@@ -39,32 +50,27 @@ class Int8Predictor(Predictor):
         encoder, self._network = model.bind(game)
         super().__init__(encoder.layout)
         self._foreign = bool(game.origin)
-        self._graphs: dict[tuple, _Graphs] = {}  # by the shapes of the inputs
-        self._sessions: dict[tuple, Session] = {}
+        self._graphs: dict[tuple, onnx.ModelProto] = {}  # by the shapes of the inputs
+        self._forwards: dict[tuple, _Forward] = {}
         self._rng = np.random.default_rng(0)
         lengths = np.linspace(0, min(game.spiel.max_game_length(), 100), _CALIBRATION_POSITIONS)
         states = [game.random_opening(int(moves), self._rng) for moves in lengths]
         self._recent = _writable(encoder.inputs(encoder.observe(states)))
-        exact = export(self._network, self._recent[: self.buckets[-1]])
-        self._convolutions = quantised(exact)[1]
-        self._measured = sorted({t for c in self._convolutions for t in (c.source, c.result)})
-        exact.graph.output.extend(map(helper.make_empty_tensor_value_info, self._measured))
-        self._calibration = Session(exact)
+        graph = export(self._network, self._recent[: self.buckets[-1]])
+        self._exact = Session(graph)
+        native = best_instruction_set() if self._network.has_tower else None
+        self._arithmetic: _Arithmetic = _Native(native) if native else _Portable(graph)
         self.set_weights(model.weights)
 
     def set_weights(self, weights: Weights) -> None:
         size = self.buckets[-1]
         parts = [self._recent[n : n + size] for n in range(0, _CALIBRATION_POSITIONS, size)]
-        runs = [self._calibration.run(weights | named_inputs(part)) for part in parts]
-        outputs, *tensors = zip(*runs, strict=True)
-        ranges = dict(zip(self._measured, map(Range.of, tensors), strict=True))
-        self._constants = weights | constants(self._convolutions, weights, ranges)
-        self.is_exact = False
-        self._open_again()
-        rough = np.concatenate(list(map(self._forward, parts)))
-        if not _close(np.concatenate(outputs), rough, self._layout):
-            self.is_exact = True
-            self._open_again()
+        exact = [self._exact.run(weights | named_inputs(part))[0] for part in parts]
+        self._arithmetic.calibrate(weights, list(map(named_inputs, parts)))
+        self._weights, self._forwards, self.is_exact = weights, {}, False
+        rough = list(map(self._forward, parts))
+        if not _close(np.concatenate(exact), np.concatenate(rough), self._layout):
+            self._forwards, self.is_exact = {}, True
 
     def __call__(self, inputs: Inputs) -> np.ndarray:
         if self._foreign and not all(np.isfinite(part).all() for part in arrays_of(inputs)):
@@ -77,17 +83,47 @@ class Int8Predictor(Predictor):
     def _forward(self, inputs: Inputs) -> np.ndarray:
         shapes = tuple(array.shape for array in arrays_of(inputs))
         if shapes not in self._graphs:
-            exact = export(self._network, inputs)
-            self._graphs[shapes] = _Graphs(exact, quantised(exact)[0])
-            self._sessions[shapes] = self._open(self._graphs[shapes])
-        return self._sessions[shapes].run(named_inputs(inputs))[0]
+            self._graphs[shapes] = export(self._network, inputs)
+        if shapes not in self._forwards:
+            graph = self._graphs[shapes]
+            self._forwards[shapes] = (
+                _opened(graph, self._weights) if self.is_exact else self._arithmetic.open(graph)
+            )
+        return self._forwards[shapes](named_inputs(inputs))
 
-    def _open_again(self) -> None:
-        self._sessions = {shapes: self._open(graphs) for shapes, graphs in self._graphs.items()}
 
-    def _open(self, graphs: _Graphs) -> Session:
-        graph = graphs.exact if self.is_exact else graphs.quantised
-        return Session(with_constants(graph, self._constants))
+class _Native:
+    def __init__(self, instructions: InstructionSet) -> None:
+        self._instructions = instructions
+
+    def calibrate(self, weights: Weights, parts: list[_Named]) -> None:
+        planes = np.concatenate([part["planes"] for part in parts])
+        self._weights, self._tower = weights, Int8Tower(weights, planes, self._instructions)
+
+    def open(self, graph: onnx.ModelProto) -> _Forward:
+        tower, rest = self._tower, _opened(after_tower(graph), self._weights)
+        return lambda inputs: rest(inputs | {TOWER: tower(inputs["planes"])})
+
+
+class _Portable:
+    def __init__(self, graph: onnx.ModelProto) -> None:
+        self._convolutions = quantised(graph)[1]
+        self._measured = sorted({t for c in self._convolutions for t in (c.source, c.result)})
+        graph.graph.output.extend(map(helper.make_empty_tensor_value_info, self._measured))
+        self._calibration = Session(graph)
+
+    def calibrate(self, weights: Weights, parts: list[_Named]) -> None:
+        _, *tensors = zip(*(self._calibration.run(weights | part) for part in parts), strict=True)
+        ranges = dict(zip(self._measured, map(Range.of, tensors), strict=True))
+        self._constants = weights | constants(self._convolutions, weights, ranges)
+
+    def open(self, graph: onnx.ModelProto) -> _Forward:
+        return _opened(quantised(graph)[0], self._constants)
+
+
+def _opened(graph: onnx.ModelProto, values: Weights) -> _Forward:
+    session = Session(with_constants(graph, values))
+    return lambda inputs: session.run(inputs)[0]
 
 
 def _close(exact: np.ndarray, rough: np.ndarray, layout: Layout) -> bool:

@@ -41,8 +41,7 @@ class Learner:
             if not any(name.startswith(prefix) for name in weights):
                 raise unknown("learner.frozen", prefix, {n.split(".")[0] + "." for n in weights})
         self._network, self._settings, self._seed = network, settings, seed % 2**31
-        usual: Precision = "bfloat16" if on_accelerator() else "float32"
-        self._precision = usual if settings.precision == "auto" else settings.precision
+        self._precision = learner_precision(settings, network)
         self._objective, self._optimizer = Objective(settings), optimizer_of(settings)
         weights = weights | self._objective.initial_heads(network, np.random.default_rng(seed))
         self._mesh = Mesh(np.array(_devices(settings)), "batch")
@@ -159,6 +158,12 @@ class Learner:
         )
         metrics |= {"gradient_norm": optax.tree.norm(gradients), "learning_rate": rate}
         return TrainingState(weights, average, optimizer), metrics
+
+
+def learner_precision(settings: LearnerSettings, network: Network) -> Precision:
+    if settings.precision != "auto":
+        return settings.precision
+    return "bfloat16" if on_accelerator() or network.suits_bfloat16_code else "float32"
 
 
 def _inputs(batch: Batch) -> Any:

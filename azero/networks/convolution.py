@@ -85,3 +85,14 @@ def convolve(x: jax.Array, kernel: jax.Array, stride: int = 1) -> jax.Array:
     x = x.reshape(own_u, own_v, rows.sharing, -1).swapaxes(1, 2).reshape(u, v, -1)
     x = jnp.broadcast_to(columns.back, (u, width, v)) @ x
     return (rows.back @ x.reshape(u, -1)).reshape(height, width, batch, -1)
+
+
+@functools.cache
+def links_of(height: int, width: int, size: int) -> np.ndarray:
+    """[3, links] the terms of a direct convolution that read no padding, in the order of the cells:
+    a cell, the cell that it reads, and the tap of the size x size kernel."""
+    row, column, down, right = np.indices((height, width, size, size)).reshape(4, -1)
+    near_row, near_column = row + down - (size - 1) // 2, column + right - (size - 1) // 2
+    inside = (near_row >= 0) & (near_row < height) & (near_column >= 0) & (near_column < width)
+    terms = row * width + column, near_row * width + near_column, down * size + right
+    return np.stack(terms)[:, inside]

@@ -27,6 +27,7 @@ from azero.networks.layers import (
     ScoreHeads,
     policy_head,
     pool_board,
+    tower,
 )
 from azero.rules.encoder import Layout
 from azero.rules.graphs import GraphLayout, Graphs
@@ -127,10 +128,7 @@ class GraphNetwork(Architecture):
         def fuse(board: jax.Array, graph: jax.Array) -> jax.Array:
             return jnp.concatenate([board, self.fusion * graph], -1)
 
-        x = self.stem(jnp.moveaxis(graphs.planes, 0, 2))
-        for block in self.blocks:
-            x = block(x)
-        x = nnx.relu(x)
+        x = tower(self.stem, self.blocks, graphs.planes)
         cells = jnp.moveaxis(x, 2, 0)
         from_cells = jraph.segment_mean(cells.reshape(owners.size, -1), owners.ravel(), len(nodes))
         return fuse(cells, from_nodes), fuse(from_cells, nodes), fuse(pool_board(x), pooled)

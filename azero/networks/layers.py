@@ -7,7 +7,7 @@ al., 2019). So inference pays for none, and no position's output depends on its 
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 import jax
@@ -15,6 +15,7 @@ import jax.numpy as jnp
 import numpy as np
 from flax import nnx
 
+from azero.networks.bfloat16 import convolve_in_bfloat16
 from azero.networks.convolution import convolve
 
 POLICIES = 2  # this move's, and the next move's as an auxiliary target
@@ -74,7 +75,7 @@ class Weight(nnx.Param):
         return rng.normal(0, deviation, self.shape).astype(np.float32)
 
 
-# Each of these two is one step of a trace, which `export` knows by its name.
+# Each of these three is one step of a trace, which `export` knows by its name.
 @jax.jit
 def dense_layer(x: jax.Array, kernel: jax.Array, bias: jax.Array) -> jax.Array:
     return x @ kernel + bias
@@ -82,7 +83,14 @@ def dense_layer(x: jax.Array, kernel: jax.Array, bias: jax.Array) -> jax.Array:
 
 @functools.partial(jax.jit, static_argnums=3)
 def conv_layer(x: jax.Array, kernel: jax.Array, bias: jax.Array, stride: int) -> jax.Array:
+    if kernel.dtype == jnp.bfloat16 != x.dtype:  # see `Network.prepare`
+        return convolve_in_bfloat16(x, kernel, bias)
     return convolve(x, kernel, stride) + bias
+
+
+@jax.jit
+def end_of_tower(x: jax.Array) -> jax.Array:
+    return x
 
 
 class Dense(nnx.Module):
@@ -136,6 +144,14 @@ class Block(nnx.Module):
         if self.pool is not None:
             y += self.pool(pool_board(nnx.relu(y)))
         return x + self.out(nnx.relu(y))
+
+
+def tower(stem: Conv, blocks: Iterable[Block], planes: jax.Array) -> jax.Array:
+    """[B, H, W, planes] -> [H, W, B, C], never negative. `inference.tower` must do the same."""
+    x = stem(jnp.moveaxis(planes, 0, 2))
+    for block in blocks:
+        x = block(x)
+    return end_of_tower(nnx.relu(x))
 
 
 class Head(nnx.Module):

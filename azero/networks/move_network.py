@@ -17,7 +17,7 @@ from azero.base.errors import UserError
 from azero.networks.architecture import Architecture, BoardBlocks
 from azero.networks.graph_layers import batched, pool_nodes
 from azero.networks.graph_network import GraphBlock, GraphBlocks
-from azero.networks.layers import POLICIES, Conv, Dense, Head, Outputs, dense_layer
+from azero.networks.layers import POLICIES, Conv, Dense, Head, Outputs, dense_layer, tower
 from azero.rules.encoder import Layout
 from azero.rules.graphs import Graphs
 
@@ -62,10 +62,8 @@ class _BoardTrunk(nnx.Module):
 
     def __call__(self, graphs: Graphs) -> jax.Array:
         assert graphs.planes is not None
-        x = self.stem(jnp.moveaxis(graphs.planes, 0, 2))
-        for block in self.blocks:
-            x = block(x)
-        return jnp.moveaxis(nnx.relu(x), 2, 0).reshape(len(graphs), -1, x.shape[-1])
+        x = tower(self.stem, self.blocks, graphs.planes)
+        return jnp.moveaxis(x, 2, 0).reshape(len(graphs), -1, x.shape[-1])
 
 
 class _SelfAttention(nnx.Module):

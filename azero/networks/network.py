@@ -9,9 +9,11 @@ import numpy as np
 from flax import nnx
 
 from azero.base.errors import UserError
+from azero.base.machine_code import processor_has
+from azero.networks.block_products import FEATURES
 from azero.networks.catalogue import BUILT_IN, architecture_of, completed, options_of
 from azero.networks.convolution import MAX_SIDE, transform_kernel
-from azero.networks.layers import Conv, Outputs, Weight, values_of
+from azero.networks.layers import Block, Conv, Outputs, Weight, values_of
 from azero.networks.runtime import on_accelerator
 from azero.networks.settings import NetworkSettings, Precision
 from azero.rules.encoder import Layout
@@ -37,10 +39,12 @@ class Network:
         module = nnx.eval_shape(lambda: self._build(0))
         self.reads_graph: bool = getattr(module, "reads_graph", architecture.reads_graph)
         convolutions = {_name(p): m for p, m in nnx.iter_modules(module) if isinstance(m, Conv)}
-        self._winograd = {f"{name}.kernel" for name, m in convolutions.items() if m.stride == 1}
+        self._kernels = {f"{name}.kernel" for name, m in convolutions.items() if m.stride == 1}
         on_board = not self.reads_graph or getattr(options, "trunk", "") == "board"
         self.is_built_in = architecture in BUILT_IN
         self.is_convolutional = self.is_built_in and on_board and bool(convolutions)
+        blocks = (m for _, m in nnx.iter_modules(module) if isinstance(m, Block))
+        self.has_tower = self.is_convolutional and next(blocks, None) is not None
 
         parts: Any = nnx.split(module, nnx.RngState, ...)
         self._graph, self._random, state = parts
@@ -52,19 +56,26 @@ class Network:
         if not self._first_parameter:
             raise UserError(f"the architecture {architecture.name!r} has no nnx.Param to train")
 
+    @property
+    def suits_bfloat16_code(self) -> bool:
+        """Whether its convolutions can run on `bfloat16.py` here. All else then stays float32."""
+        return self.is_convolutional and processor_has(*FEATURES) and not on_accelerator()
+
     def on(self, layout: Layout) -> "Network":
         """The same architecture for another board."""
         return self if layout == self.layout else Network(self.settings, layout)
 
     def prepare(self, weights: Any, precision: Precision = "float32") -> Weights:
         """The weights in the form that runs fastest here. It changes no output beyond rounding."""
+        if precision != "float32" and self.suits_bfloat16_code:
+            return weights | {name: weights[name].astype(precision) for name in self._kernels}
         if precision != "float32":  # too coarse for Winograd's transform
             return {
                 k: w if k in self.statistics else w.astype(precision) for k, w in weights.items()
             }
         if on_accelerator() or max(self.board, default=0) > MAX_SIDE:
             return weights
-        small = (k for k in sorted(self._winograd) if weights[k].shape[:-2] == (3, 3))
+        small = (k for k in sorted(self._kernels) if weights[k].shape[:-2] == (3, 3))
         return weights | {name: transform_kernel(weights[name], *self.board) for name in small}
 
     def __call__(self, weights: Weights, inputs: Any) -> Outputs:

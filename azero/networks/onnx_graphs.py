@@ -1,6 +1,6 @@
 """The inputs, outputs and weights of an exported graph. It does not import JAX."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import onnx
@@ -8,6 +8,7 @@ from onnx import helper, numpy_helper
 
 from azero.rules.graphs import Graphs, Inputs
 
+TOWER = "tower"  # the tensor [B, H, W, C] in which a residual tower ends, and its node
 _SMALLEST_MATRIX = 256  # numbers; rounding a smaller one saves nothing
 
 
@@ -51,3 +52,24 @@ def with_int8_constants(
             del stored[name]
             stored |= parts
     return with_constants(restored, stored)
+
+
+def after_tower(model: onnx.ModelProto) -> onnx.ModelProto:
+    """A copy that takes its tower's output as a further input."""
+    rest = onnx.ModelProto()
+    rest.CopyFrom(model)
+    others = [node for node in model.graph.node if node.name != TOWER]
+    del rest.graph.node[:]
+    rest.graph.node.extend(needed(others, {output.name for output in model.graph.output}))
+    rest.graph.input.append(helper.make_tensor_value_info(TOWER, onnx.TensorProto.FLOAT, None))
+    return rest
+
+
+def needed(nodes: Sequence[onnx.NodeProto], names: set[str]) -> list[onnx.NodeProto]:
+    """Those on which these tensors depend."""
+    kept = []
+    for node in reversed(nodes):
+        if node.output[0] in names:
+            kept.append(node)
+            names = names | set(node.input)
+    return kept[::-1]

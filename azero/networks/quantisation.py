@@ -14,6 +14,7 @@ import onnx
 from onnx import helper
 
 from azero.networks.network import Weights
+from azero.networks.onnx_graphs import needed
 
 _LARGEST_WEIGHT = 64  # without VNNI, a CPU adds two products in 16 bits, which more would overflow
 _SMALLEST_RANGE = 1e-4  # a new network has layers of zeros
@@ -43,6 +44,18 @@ class Range(NamedTuple):
     @property
     def scale(self) -> np.float32:
         return np.maximum(self.high - self.low, _SMALLEST_RANGE) / 255
+
+    @property
+    def zero(self) -> np.uint8:
+        """The byte that stands for 0."""
+        return np.rint(-self.low / self.scale).astype(np.uint8)
+
+
+def rounded_kernel(kernel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """[..., outputs] as int8, and the scale of each output."""
+    largest = np.abs(kernel).reshape(-1, kernel.shape[-1]).max(0)
+    scales = np.maximum(largest, _SMALLEST_RANGE) / _LARGEST_WEIGHT
+    return np.rint(kernel / scales).astype(np.int8), scales
 
 
 def quantised(model: onnx.ModelProto) -> tuple[onnx.ModelProto, list[Convolution]]:
@@ -78,7 +91,7 @@ def quantised(model: onnx.ModelProto) -> tuple[onnx.ModelProto, list[Convolution
     copy = onnx.ModelProto()
     copy.CopyFrom(model)
     del copy.graph.node[:]
-    copy.graph.node.extend(_needed(nodes, {output.name for output in model.graph.output}))
+    copy.graph.node.extend(needed(nodes, {output.name for output in model.graph.output}))
     copy.opset_import.append(helper.make_opsetid(_RUNTIME, 1))
     return copy, convolutions
 
@@ -90,11 +103,10 @@ def constants(
     found = {}
     for name, values in ranges.items():
         found[f"{name}/scale"] = np.asarray(values.scale)
-        found[f"{name}/zero"] = np.rint(-values.low / values.scale).astype(np.uint8)
+        found[f"{name}/zero"] = np.asarray(values.zero)
     for kernel, bias, source, result in convolutions:
-        taps = weights[kernel].transpose(3, 2, 0, 1)  # [out, in, rows, columns]
-        scales = np.maximum(np.abs(taps).max((1, 2, 3)), _SMALLEST_RANGE) / _LARGEST_WEIGHT
-        taps = np.rint(taps / scales[:, None, None, None]).astype(np.int8)
+        taps, scales = rounded_kernel(weights[kernel])
+        taps = taps.transpose(3, 2, 0, 1)  # [out, in, rows, columns]
         unused = (0, -taps.shape[1] % _CHANNEL_GROUP)
         steps = np.rint(weights[bias] / scales / ranges[source].scale).clip(-(2**30), 2**30)
         found[f"{result}/taps"] = np.pad(taps, [(0, 0), unused, (0, 0), (0, 0)])
@@ -131,13 +143,3 @@ def _node(operator: str, inputs: list[str], output: str, **attributes: Any) -> o
 
 def _scaling(name: str) -> tuple[str, str]:
     return f"{name}/scale", f"{name}/zero"
-
-
-def _needed(nodes: list[onnx.NodeProto], names: set[str]) -> list[onnx.NodeProto]:
-    """Those on which these tensors depend."""
-    kept = []
-    for node in reversed(nodes):
-        if node.output[0] in names:
-            kept.append(node)
-            names = names | set(node.input)
-    return kept[::-1]

@@ -19,7 +19,7 @@ from azero.networks.architecture import (
     Size,
     has_board,
 )
-from azero.networks.layers import Conv, Dense, Head, Outputs
+from azero.networks.layers import Conv, Dense, Head, Outputs, tower
 from azero.rules.encoder import Layout
 
 _SURENESS = 4  # a typical ratio of the value's logit to the margin's
@@ -45,11 +45,7 @@ class ResNet(Architecture, BoardHeads):
         self.count = Count(2 * options.channels) if options.value_from_count else None
 
     def __call__(self, planes: jax.Array) -> Outputs:
-        """`planes` is [B, H, W, C]. Inside, the board's axes come first."""
-        x = self.stem(jnp.moveaxis(planes, 0, 2))
-        for block in self.blocks:
-            x = block(x)
-        outputs = self.heads(nnx.relu(x))
+        outputs = self.heads(tower(self.stem, self.blocks, planes))
         return outputs if self.count is None else self.count(outputs)
 
 

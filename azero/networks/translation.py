@@ -12,6 +12,7 @@ from jax.extend import core
 from onnx import helper, numpy_helper
 
 from azero.base.errors import UserError
+from azero.networks.onnx_graphs import TOWER
 
 _ELEMENTWISE = {
     "abs": "Abs",
@@ -127,6 +128,10 @@ class Translator:
             return self._convolution(step)
         if name == "jit" and params["name"] == "dense_layer":
             return self._dense(step)
+        if name == "jit" and params["name"] == "end_of_tower":
+            stored = self.whole(step.operands[0], _CHANNELS_LAST)
+            self.nodes.append(helper.make_node("Identity", [stored], [TOWER], TOWER))
+            return Tensor(TOWER, step.shape, step.shape, _CHANNELS_LAST)
         if name in _CALLS:
             inner = params.get("jaxpr") or params["call_jaxpr"]
             closed = isinstance(inner, core.ClosedJaxpr)

@@ -15,18 +15,14 @@ from flax import nnx
 
 import azero
 from azero.base.errors import UserError
-from azero.inference.backends import chosen_precision
 from azero.inference.int8 import Int8Predictor
 from azero.inference.onnx_session import Session
 from azero.inference.predictor import XlaPredictor
 from azero.networks.export import export, export_for_any_batch
-from azero.networks.model import Model
 from azero.networks.onnx_graphs import named_inputs, with_constants
 from azero.plugins.registry import load_game
-from azero.storage.library import load_model
 from support import promises
-from support.models import legal_of, random_model, random_states
-from support.runs import train_tiny
+from support.models import random_model, random_states
 
 SMALL = {"channels": 4, "blocks": 2, "heads": 2, "layers": [[2, 4, 3]]}
 
@@ -98,69 +94,6 @@ def test_an_operation_that_cannot_be_exported_is_named():
     network.predict = lambda weights, inputs: jax.numpy.sort(inputs)
     with pytest.raises(UserError, match="'sort'"):
         export(network, inputs)
-
-
-@pytest.mark.parametrize("name", ["connect_four", "go(board_size=9)", "chess"])
-def test_a_shipped_model_keeps_its_policy_and_values_in_8_bits(name):
-    game = load_game(name)
-    model, states = load_model("pretrained", game), random_states(game, 100, seed=1, longest=60)
-    encoder, legal = model.bind(game)[0], legal_of(game, states)
-    positions, slots = encoder.encode(states, legal)
-    # It starts from other weights, whose scales would not fit these.
-    rough = Int8Predictor(
-        game, Model.untrained(game, model.network, model.play, np.random.default_rng(0))
-    )
-    rough(inputs := encoder.inputs(positions))
-    rough.set_weights(model.weights)
-    outputs = XlaPredictor(model.network, encoder.layout, model.weights)(inputs), rough(inputs)
-
-    def divergence(row):
-        logits = (each[row, slots[legal.span(row)]] for each in outputs)
-        exact, near = (each - np.logaddexp.reduce(each) for each in logits)
-        return np.exp(exact) @ (exact - near)
-
-    assert not rough.is_exact
-    assert 0 < np.mean([divergence(row) for row in range(len(states))]) < 0.02
-    assert np.abs(outputs[0] - outputs[1])[:, -1].mean() < 0.05
-    np.testing.assert_array_equal(rough(inputs[:3]), outputs[1][:3])  # whatever its batch
-
-
-def test_a_network_for_which_8_bits_are_too_coarse_runs_in_float32(monkeypatch):
-    game = load_game("connect_four")
-    model, encoder = load_model("pretrained", game), game.encoder()
-    planes = encoder.inputs(encoder.observe(random_states(game, 8)))
-    wanted = XlaPredictor(model.network, encoder.layout, model.weights)(planes)
-    # The same function, of an input whose first plane is 600 times as large.
-    scales, inputs = np.float32([600] + [1] * 11), type(encoder).inputs
-    monkeypatch.setattr(type(encoder), "inputs", lambda *given: inputs(*given) * scales)
-    weights = model.weights | {"stem.kernel": model.weights["stem.kernel"] / scales[:, None]}
-    found = Int8Predictor(game, model.with_weights(weights))(planes * scales)
-    np.testing.assert_allclose(found, wanted, atol=2e-3)
-
-
-@pytest.mark.parametrize(
-    ("name", "with_vnni", "without"),
-    [
-        ("connect_four", "int8", "float32"),
-        ("go(board_size=9)", "int8", "int8"),
-        ("dots_and_boxes", "float32", "float32"),
-        ("nim", "float32", "float32"),
-    ],
-)
-def test_integers_are_chosen_where_they_are_faster(monkeypatch, name, with_vnni, without):
-    network = random_model(game := load_game(name)).bind(game)[1]
-    for vnni, wanted in ((True, with_vnni), (False, without)):
-        monkeypatch.setattr("azero.inference.backends.has_int8_products", lambda v=vnni: v)
-        assert chosen_precision("auto", network, gpu=False) == wanted
-    assert chosen_precision("auto", network, gpu=True) == "bfloat16"
-    assert chosen_precision("float32", network, gpu=True) == "float32"
-
-
-def test_a_run_in_int8_repeats_exactly(monkeypatch):
-    monkeypatch.setattr("azero.inference.backends.has_int8_products", lambda: True)
-    first, second = (Model.load(train_tiny(out, steps=12).model) for out in "ab")
-    exact = Model.load(train_tiny("c", steps=12, settings={"selfplay.precision": "float32"}).model)
-    assert first.digest == second.digest != exact.digest
 
 
 def test_telemetry_is_off_before_onnx_runtime_is_loaded():

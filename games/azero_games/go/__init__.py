@@ -7,7 +7,7 @@ import pyspiel
 
 from azero.base.errors import UserError
 from azero.base.ragged import Ragged
-from azero.rules.game import Game, Heuristic, State, side
+from azero.rules.game import Game, Heuristic, State
 from azero.rules.game_trees import GameTree
 from azero.rules.notation import Count
 from azero.rules.picture import Picture
@@ -22,16 +22,17 @@ from azero_games.go.encoders import (
     StonesEncoder,
 )
 from azero_games.go.engines import GnuGo, Gtp
+from azero_games.go.groups import areas_of
 from azero_games.go.judge import final_verdict
 from azero_games.go.katago import KataGo
 from azero_games.go.legend import LEGENDS
 from azero_games.go.picture import picture_of
 from azero_games.go.scoring import area_of, black_lead, margin_of
-from azero_games.go.setup import Setup, reopened, terms_of
+from azero_games.go.setup import Setup, all_terms, reopened, terms_of
 from azero_games.go.sgf import write_sgf
 from azero_games.go.sgf_import import read_sgf
 from azero_games.go.sgf_trees import read_trees, write_tree
-from azero_games.go.superko import legal_moves
+from azero_games.go.superko import legal_moves, without_moves
 from azero_games.go.tactics import eyes_of
 
 
@@ -97,7 +98,7 @@ class Go(Game):
         return self.all_legal_actions([state]).items.tolist()
 
     def all_legal_actions(self, states: Sequence[State]) -> Ragged:
-        return self._legal(states, Ragged.of(list(map(State.history, states))))
+        return self._legal(states, Ragged.of(list(map(State.history, states))))[0]
 
     def searched_actions(self, states: Sequence[State]) -> Ragged:
         """After a pass, a player who is ahead as the board stands passes too.
@@ -105,19 +106,21 @@ class Go(Game):
         So a search refutes a pass that leaves dead stones on the board, whatever its priors are.
         """
         moves = Ragged.of(list(map(State.history, states)))
-        legal, last = self._legal(states, moves), np.append(-1, moves.items)[moves.offsets[1:]]
+        legal, boards = self._legal(states, moves)
+        last = np.append(-1, moves.items)[moves.offsets[1:]]
         if not len(passed := np.flatnonzero((last == self._pass) & (moves.lengths > 0))):
             return legal
-        kept = np.ones(len(legal.items), bool)
-        for row in passed.tolist():
-            state, own = states[row], kept[legal.span(row)]
-            if state.move_number() == terms_of(state).laid:
-                own[-1] = len(own) == 1  # nobody played that pass, but OpenSpiel would count it
-            elif side(state.current_player()) * black_lead(state) > 0:
-                own[:-1] = False
-        return Ragged(legal.items[kept], np.append(0, kept.cumsum())[legal.offsets])
+        after_pass = [states[row] for row in passed.tolist()]
+        komi, laid = all_terms(after_pass)
+        movers = np.fromiter(map(State.current_player, after_pass), int, len(passed))
+        is_ahead = (1 - 2 * movers) * (areas_of(boards[passed], self._size).sum(1) - komi) > 0
+        is_unplayed = moves.lengths[passed] == laid  # a set-up's pass, which OpenSpiel would count
+        must_pass, may_pass = np.zeros(len(states), bool), np.ones(len(states), bool)
+        must_pass[passed] = is_ahead & ~is_unplayed
+        may_pass[passed] = ~is_unplayed | (legal.lengths[passed] == 1)
+        return Ragged(*without_moves(*legal, self._pass, must_pass, may_pass))
 
-    def _legal(self, states: Sequence[State], moves: Ragged) -> Ragged:
+    def _legal(self, states: Sequence[State], moves: Ragged) -> tuple[Ragged, np.ndarray]:
         over = np.fromiter(map(State.is_terminal, states), bool, len(states))
         return legal_moves(self._setup, self._first_mover, moves, over)
 

@@ -29,9 +29,15 @@ _BOARD = np.dtype(
 )
 
 
-def legal_moves(setup: np.ndarray, first_mover: int, moves: Ragged, over: np.ndarray) -> Ragged:
-    """After each row of `moves` from the `setup` board [N, N]; none for the games that are over."""
-    return Ragged(*_legal_moves(np.zeros(1, _BOARD)[0], setup, first_mover, *moves, over))
+def legal_moves(
+    setup: np.ndarray, first_mover: int, moves: Ragged, over: np.ndarray
+) -> tuple[Ragged, np.ndarray]:
+    """After each row of `moves` from the `setup` board [N, N], and those boards as [B, N * N].
+
+    A game that is over has no moves, and no stones.
+    """
+    legal, ends, boards = _legal_moves(np.zeros(1, _BOARD)[0], setup, first_mover, *moves, over)
+    return Ragged(legal, ends), boards
 
 
 @kernel
@@ -42,7 +48,7 @@ def _legal_moves(
     moves: np.ndarray,
     offsets: np.ndarray,
     over: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     size, passing = len(setup), setup.size
     places, start = np.empty(passing, np.int64), np.full(_AREA, EDGE, np.int8)
     for point in range(passing):
@@ -51,6 +57,7 @@ def _legal_moves(
         start[places[point]] = setup[row, column]
     legal, ends, count = np.empty(len(over) * (passing + 1), np.int32), np.zeros_like(offsets), 0
     hashes = np.zeros(len(moves) + 1, np.int64)  # of one game, relative to the set-up board
+    boards = np.zeros((len(over), passing), np.int8)
     for b in range(len(over)):
         if not over[b]:
             for at in range(_AREA):
@@ -62,7 +69,7 @@ def _legal_moves(
                 hashes[turn + 1], colour = hashes[turn] ^ change, 3 - colour
             for point in range(passing):
                 at = places[point]
-                allowed = board.colours[at] == EMPTY
+                boards[b, point], allowed = board.colours[at], board.colours[at] == EMPTY
                 # A repeated board has the new stone too, so one like it was once captured there.
                 if allowed & (_is_shut_in(board, at) | (board.captured[at] & colour != 0)):
                     change = _try(board, at, colour)
@@ -72,7 +79,25 @@ def _legal_moves(
                 legal[count], count = point, count + allowed
             legal[count], count = passing, count + 1
         ends[b + 1] = count
-    return legal[:count], ends
+    return legal[:count], ends, boards
+
+
+@kernel
+def without_moves(
+    legal: np.ndarray,
+    offsets: np.ndarray,
+    passing: int,
+    must_pass: np.ndarray,
+    may_pass: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Ragged rows, less the points of those that must pass, and the pass of those that may not."""
+    kept, ends, count = np.empty_like(legal), np.zeros_like(offsets), 0
+    for b in range(len(must_pass)):
+        for i in range(offsets[b], offsets[b + 1]):
+            kept[count] = legal[i]
+            count += may_pass[b] if legal[i] == passing else not must_pass[b]
+        ends[b + 1] = count
+    return kept[:count], ends
 
 
 @kernel

@@ -1,0 +1,207 @@
+"""A residual tower in 8-bit integers, on azero's own machine code. It follows `layers.tower`.
+
+Axes: B positions, H rows, W columns, N cells, C channels, I and O channels in and out, T taps.
+
+Only the operands of products are rounded. Their sums and the residual stream are float32. The
+scales are static, so no output depends on its batch.
+"""
+
+import functools
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from azero.base.kernels import kernel
+from azero.inference.int8_layer import (
+    GROUP,
+    InstructionSet,
+    Operands,
+    Shape,
+    arranged,
+    compiled_layer,
+)
+from azero.networks.convolution import links_of
+from azero.networks.network import Weights
+from azero.networks.quantisation import Range, rounded_kernel
+
+_CACHE_LINE = 64
+
+
+class Int8Tower:
+    def __init__(
+        self, weights: Weights, examples: np.ndarray, instructions: InstructionSet
+    ) -> None:
+        """Each layer's range is what it meets in the planes `examples`, [B, H, W, I].
+
+        A later batch may be no larger. Every B is a multiple of `instructions.positions`.
+        """
+
+        @functools.cache  # the layers take turns with a few arrays, which then stay in the cache
+        def array(use: str, width: int, dtype: type) -> np.ndarray:
+            return _aligned((*examples.shape[:3], width), dtype)
+
+        self._layers: list[_Layer] = []
+        values, source = Range.of([examples]), array("planes", examples.shape[-1], np.uint8)
+        self._rounding = np.float32(values.zero), 1 / values.scale, source.ravel()
+        _round(examples.ravel(), *self._rounding)
+        for number, step in enumerate(_steps(weights)):
+            channels = len(weights[f"{step.name}.bias"])
+            width = channels + -channels % instructions.lanes
+            floats = array("branch" if step.ends == "in a branch" else "stream", width, np.float32)
+            rounded = array("odd" if number % 2 else "even", width, np.uint8)
+            layer = _Layer(step, weights, _Arrays(source, floats, rounded), values, instructions)
+            values, source = layer.calibrate(), rounded
+            self._layers.append(layer)
+        self._layers[-1].rectify()
+        self._result = floats[..., :channels]
+
+    def __call__(self, planes: np.ndarray) -> np.ndarray:
+        """[B, H, W, C], which the next call overwrites."""
+        if len(planes) > len(self._result):
+            raise ValueError("a batch may be no larger than the examples")
+        _round(planes.ravel(), *self._rounding)
+        for layer in self._layers:
+            layer(len(planes))
+        return self._result[: len(planes)]
+
+
+class _Step(NamedTuple):
+    name: str  # of a layer
+    ends: Literal["as the stream", "in a branch", "added to the stream"]
+    pool: str = ""  # the layer that adds a bias to its result, from the whole board
+
+
+def _steps(weights: Weights) -> Iterator[_Step]:
+    names = {key.removesuffix(".bias") for key in weights}
+
+    def numbered(start: str, end: str = "") -> list[str]:
+        candidates = (f"{start}.{number}" for number in itertools.count())
+        return list(itertools.takewhile(lambda name: name + end in names, candidates))
+
+    prefix = "trunk." if "trunk.stem" in names else ""
+    yield _Step(f"{prefix}stem", "as the stream")
+    for block in numbered(f"{prefix}blocks", ".out"):
+        *hidden, last = numbered(f"{block}.hidden")
+        yield from (_Step(name, "in a branch") for name in hidden)
+        yield _Step(last, "in a branch", f"{block}.pool" if f"{block}.pool" in names else "")
+        yield _Step(f"{block}.out", "added to the stream")
+
+
+class _Arrays(NamedTuple):
+    source: np.ndarray  # [B, H, W, I] uint8
+    floats: np.ndarray  # [B, H, W, O] float32: the result
+    rounded: np.ndarray  # [B, H, W, O] uint8: the next layer's source
+
+
+class _Layer:
+    """Its channels are padded with zeros, to those of its arrays."""
+
+    def __init__(
+        self,
+        step: _Step,
+        weights: Weights,
+        arrays: _Arrays,
+        values: Range,  # of the source
+        instructions: InstructionSet,
+    ) -> None:
+        (count, height, width, inputs), outputs = arrays.source.shape, arrays.floats.shape[-1]
+        taps, scales = rounded_kernel(_padded(weights[f"{step.name}.kernel"], inputs, outputs))
+        taps, scales = taps.reshape(-1, inputs, outputs), scales * values.scale
+        cell, near, tap = links_of(height, width, math.isqrt(len(taps)))
+        links, offsets = np.stack([near, tap], 1), np.append(0, np.bincount(cell).cumsum())
+        of_zeros = np.add.reduceat(taps.sum(1)[tap], offsets[:-1]) * int(values.zero)  # [N, O]
+        biases = _padded(weights[f"{step.name}.bias"], outputs) - of_zeros * scales
+        ordered = arranged(taps, instructions)
+        (kernel := _aligned(ordered.shape, np.int8))[:] = ordered
+
+        self._step, self._limits = step, np.array([-np.inf, 1], np.float32)
+        self._floats, self._rounded = (x.reshape(count, -1, outputs) for x in arrays[1:])
+        constants = links, offsets, kernel, scales, biases.astype(np.float32), self._limits
+        self._arrays = arrays.source, *constants, arrays.floats, *arrays[1:]  # keeps them alive
+        self._operands = Operands(*(array.ctypes.data for array in self._arrays))
+        self._code = compiled_layer(Shape(height * width, len(taps), inputs, outputs), instructions)
+        if step.pool:
+            halves = np.stack(np.split(weights[f"{step.pool}.kernel"], 2))
+            self._pool_kernel = _padded(halves, outputs, outputs).reshape(-1, outputs)
+            self._pool_bias = _padded(weights[f"{step.pool}.bias"], outputs)
+
+    def calibrate(self) -> Range:
+        """Runs it for the first time, to find the range of its rectified result."""
+        operands, count = self._operands, len(self._floats)
+        if self._step.ends != "added to the stream":
+            operands = operands._replace(residual=0)
+        self._code(count, *operands._replace(rounded=0))
+        if self._step.pool:
+            self._floats += self._pooled_biases(count)[:, None]
+            operands = operands._replace(rounded=0)
+        elif self._step.ends == "in a branch":
+            operands = operands._replace(floats=0)
+        values = Range(np.float32(0), self._floats.max(initial=0))
+        self._operands, self._limits[1] = operands, 1 / values.scale
+        _round(self._floats.ravel(), np.float32(0), self._limits[1], self._rounded.ravel())
+        return values
+
+    def rectify(self) -> None:
+        """Makes it the last layer."""
+        self._operands, self._limits[0] = self._operands._replace(rounded=0), 0
+
+    def __call__(self, count: int) -> None:
+        self._code(count, *self._operands)
+        if self._step.pool:
+            _add_and_round(self._floats, self._pooled_biases(count), self._limits[1], self._rounded)
+
+    def _pooled_biases(self, count: int) -> np.ndarray:
+        """[B, O]"""
+        return _pooled(self._floats[:count]) @ self._pool_kernel + self._pool_bias
+
+
+def _padded(x: np.ndarray, *last: int) -> np.ndarray:
+    """With zeros, until its last axes have those lengths."""
+    padded = np.zeros((*x.shape[: -len(last)], *last), np.float32)
+    padded[tuple(map(slice, x.shape))] = x
+    return padded
+
+
+def _aligned(shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    """Zeros that start a cache line, with GROUP bytes to spare at their end."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    room = np.zeros(_CACHE_LINE + size + GROUP, np.uint8)
+    return room[-room.ctypes.data % _CACHE_LINE :][:size].view(dtype).reshape(shape)
+
+
+@kernel
+def _byte(level: np.float32) -> np.uint8:
+    return np.uint8(np.int32(min(max(np.float32(0), level + np.float32(0.5)), np.float32(255))))
+
+
+@kernel
+def _round(x: np.ndarray, zero: np.float32, factor: np.float32, rounded: np.ndarray) -> None:
+    for i in range(len(x)):
+        rounded[i] = _byte(x[i] * factor + zero)
+
+
+@kernel
+def _pooled(x: np.ndarray) -> np.ndarray:
+    """[B, N, C] -> [B, 2C]: the mean and the maximum of what is not negative."""
+    pooled = np.zeros((len(x), 2, x.shape[2]), np.float32)
+    for b in range(len(x)):
+        for n in range(x.shape[1]):
+            for c in range(x.shape[2]):
+                value = max(x[b, n, c], np.float32(0))
+                pooled[b, 0, c] += value
+                pooled[b, 1, c] = max(pooled[b, 1, c], value)
+        pooled[b, 0] /= np.float32(x.shape[1])
+    return pooled.reshape(len(x), -1)
+
+
+@kernel
+def _add_and_round(
+    x: np.ndarray, biases: np.ndarray, factor: np.float32, rounded: np.ndarray
+) -> None:
+    for b in range(len(biases)):
+        for n in range(x.shape[1]):
+            for c in range(x.shape[2]):
+                rounded[b, n, c] = _byte((x[b, n, c] + biases[b, c]) * factor)
