@@ -102,10 +102,16 @@ class RelationalConvolution(nnx.Module):
     def __call__(self, graph: jraph.GraphsTuple) -> jax.Array:
         x, (features, relations, shares) = graph.nodes, graph.edges
         offered = self.messages(x).reshape(len(x), -1, x.shape[-1])
-        messages = offered[graph.senders, relations]
-        if self.edge is not None:
-            messages += self.edge(features)
-        return self.own(x) + jraph.segment_sum(shares * messages, graph.receivers, len(x))
+
+        def received(messages: jax.Array) -> jax.Array:
+            return jraph.segment_sum(shares * messages, graph.receivers, len(x))
+
+        total = self.own(x) + received(offered[graph.senders, relations])
+        if self.edge is None:
+            return total
+        # The layer is linear, so it can come after the sum, which is then the same in every block.
+        described = received(jnp.pad(features, ((0, 0), (0, 1)), constant_values=1))
+        return total + described @ jnp.vstack([self.edge.kernel[...], self.edge.bias[...]])
 
 
 class GATv2(nnx.Module):
