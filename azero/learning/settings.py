@@ -52,7 +52,7 @@ class LearnerSettings(Settings):
     devices: int = Field(0, ge=0)
     """The GPUs over which a batch is split. 0 is all that divide it, or one beside self-play's."""
     precision: PrecisionSetting = "auto"
-    """Of both passes; `auto` is bfloat16 on a GPU. The weights and the optimiser stay float32."""
+    """Of both passes; `auto` is bfloat16 where that is faster. The weights stay float32."""
 
 
 class ReplaySettings(Settings):

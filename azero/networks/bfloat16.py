@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from azero.networks.block_products import LANES, ROWS, Plan, block_products, shared_like
+from azero.networks.block_products import LANES, ROWS, Links, block_products, shared_like
 from azero.networks.convolution import links_of
 
 
@@ -35,18 +35,18 @@ def _convolve(sizes: tuple[int, ...], x: jax.Array, kernel: jax.Array, bias: jax
 
 def _forward(sizes: tuple[int, ...], x: jax.Array, kernel: jax.Array, bias: jax.Array) -> Any:
     cell, near, tap = links_of(*sizes)
-    y = block_products(Plan.of(cell, near, tap), _pairs(x, 2), _pairs(kernel, 1), bias)
+    y = block_products(Links(cell, near, tap), _pairs(x, 2), _pairs(kernel, 1), bias)
     return y, (_pairs(x, 1), kernel)
 
 
 def _backward(sizes: tuple[int, ...], kept: Any, dy: jax.Array) -> Any:
     (x, kernel), (cell, near, tap) = kept, links_of(*sizes)
     order, (taps, inputs, outputs) = np.argsort(near, kind="stable"), kernel.shape
-    plan = Plan.of(near[order], cell[order], tap[order])
-    dx = block_products(plan, _pairs(dy, 2), _pairs(kernel.mT, 1), jnp.zeros(inputs))
+    links = Links(near[order], cell[order], tap[order])
+    dx = block_products(links, _pairs(dy, 2), _pairs(kernel.mT, 1), jnp.zeros(inputs))
     used, tap = np.unique(tap, return_inverse=True)  # on a narrow board, some reach no cell
-    plan = Plan.of(tap, near, cell)
-    sums = block_products(plan, x, _pairs(dy, 1), jnp.zeros(outputs), transposed=True)
+    links = Links(tap, near, cell)
+    sums = block_products(links, x, _pairs(dy, 1), jnp.zeros(outputs), transposed=True)
     dkernel = sums if len(used) == taps else jnp.zeros_like(kernel).at[used].set(sums)
     return dx, dkernel, dy.sum((0, 1))
 

@@ -16,10 +16,12 @@ import numpy as np
 from llvmlite import ir
 
 from azero.base.machine_code import ADDRESS, INDEX, INT, Function, largest_factor
+from azero.networks.runtime import cpu_threads
 
 FEATURES = ("avx512bw", "avx512bf16")
 ROWS, LANES = 8, 16  # R and O are multiples of these
 _MOST_VECTORS = 3  # of sums for each row that the registers hold
+_MOST_CALLS = 8  # that share the blocks of a result; XLA runs each on one thread
 
 # Byte offsets in the structures of XLA's C interface, xla/ffi/api/c_api.h, which only ever grow.
 _EXTENSION, _ARGUMENTS, _RESULTS = 8, 72, 112  # in a call's frame
@@ -27,35 +29,43 @@ _METADATA, _VERSION, _DATA = 24, 24, 24  # in that extension; in the metadata; a
 _MAJOR, _MINOR = 0, 3
 
 
-class Plan(NamedTuple):
-    """Each job adds the products of its links to one block of the result."""
+class Links(NamedTuple):
+    """[L] each. A link adds the product of a left block and a right block to one of the result.
 
-    jobs: np.ndarray  # [J, 4] int32: that block, whether it is the first, and the links' bounds
-    links: np.ndarray  # [L, 2] int32: a block of the left operand, and one of the right
-    blocks: int  # in the result
+    Neighbours that share their result make one job, whose sums stay in registers.
+    """
 
-    @classmethod
-    def of(cls, result: np.ndarray, left: np.ndarray, right: np.ndarray) -> "Plan":
-        """From [L] blocks each. Neighbours that share their result make one job."""
-        starts = np.flatnonzero(np.diff(result, prepend=-1))
-        blocks, firsts = np.unique(result[starts], return_index=True)
-        is_first, ends = np.isin(np.arange(len(starts)), firsts), [*starts[1:], len(result)]
-        jobs = np.stack([result[starts], is_first, starts, ends], 1, dtype=np.int32)
-        return cls(jobs, np.stack([left, right], 1, dtype=np.int32), len(blocks))
+    result: np.ndarray  # every block from 0 on has a link
+    left: np.ndarray
+    right: np.ndarray
 
 
 def block_products(
-    plan: Plan, left: jax.Array, right: jax.Array, start: jax.Array, transposed: bool = False
+    links: Links, left: jax.Array, right: jax.Array, start: jax.Array, transposed: bool = False
 ) -> jax.Array:
     """[blocks, R, O] float32: each block's products, added to `start`, which is [O] float32.
 
     `left` is pairs [., R, K], or [., K, R] if `transposed`. `right` is pairs [., K, O].
     """
-    (depth, columns), rows = right.shape[1:], left.shape[1 + transposed]
-    target = _registered(_Shape(len(plan.jobs), rows, depth, columns, transposed))
-    result = jax.ShapeDtypeStruct((plan.blocks, rows, columns), jnp.float32)
-    call = jax.ffi.ffi_call(target, result, vmap_method="sequential")
-    return call(plan.jobs, plan.links, left, right, start) + shared_like(left)
+    (depth, columns), rows, parts = right.shape[1:], left.shape[1 + transposed], list[Any]()
+    every = np.unique(links.result)
+    for blocks in np.array_split(every, min(cpu_threads(), _MOST_CALLS, len(every))):
+        result, *operands = np.stack(links, dtype=np.int32)[:, np.isin(links.result, blocks)]
+        jobs = _jobs(result - blocks[0])
+        target = _registered(_Shape(len(jobs), rows, depth, columns, transposed))
+        shape = jax.ShapeDtypeStruct((len(blocks), rows, columns), jnp.float32)
+        parts.append(
+            jax.ffi.ffi_call(target, shape)(jobs, np.stack(operands, 1), left, right, start)
+        )
+    return jnp.concatenate(parts) + shared_like(left)
+
+
+def _jobs(result: np.ndarray) -> np.ndarray:
+    """[J, 4] int32: a block of the result, whether no earlier job has it, and its links' bounds."""
+    starts = np.flatnonzero(np.diff(result, prepend=-1))
+    is_first = np.isin(starts, np.unique(result, return_index=True)[1])
+    ends = np.append(starts[1:], len(result))
+    return np.stack([result[starts], is_first, starts, ends], 1, dtype=np.int32)
 
 
 def shared_like(x: jax.Array) -> jax.Array:

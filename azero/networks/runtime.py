@@ -72,6 +72,11 @@ def prepare_to_learn(threads: int) -> None:
             ctypes.CDLL(None).mallopt(option, value)
 
 
+def cpu_threads() -> int:
+    """XLA's."""
+    return int(os.environ.get("PJRT_NPROC") or os.cpu_count() or 1)
+
+
 def on_accelerator() -> bool:
     return jax.default_backend() != "cpu"
 

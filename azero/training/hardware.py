@@ -10,6 +10,7 @@ from azero.base.errors import UserError
 from azero.cluster import on_cluster
 from azero.cluster.pool import Pool, cores, default_workers
 from azero.inference.backends import chosen_precision
+from azero.learning.learner import learner_precision
 from azero.learning.settings import LearnerSettings
 from azero.networks.model import Model
 from azero.networks.runtime import on_accelerator, use_gpus
@@ -83,12 +84,13 @@ def describe(config: Config, model: Model, pool: Pool, split: GpuSplit | None) -
     learners = "GPU" if on_accelerator() else "CPU"
     if split:
         place, learners = f"{workers} and {_named(split.selfplay)}", _named(split.learner)
-    precision = chosen_precision(config.selfplay.precision, model.bind(game)[1], bool(gpus))
+    bound = model.bind(game)[1]
+    precision = chosen_precision(config.selfplay.precision, bound, bool(gpus))
     return (
         f"{config.game}: {place}. Self-play: {network.channels}x{network.blocks} in {precision}, "
         f"{config.selfplay.games} games a batch, {config.search.simulations} simulations. "
-        f"Learner: {learners}, batches of {learner.batch_size}, "
-        f"rate {learner.learning_rate:g}."
+        f"Learner: {learners}, batches of {learner.batch_size} in "
+        f"{learner_precision(learner, bound)}, rate {learner.learning_rate:g}."
     )
 
 

@@ -22,17 +22,18 @@ def all_passes(function, x, kernel, bias, dy):
 
 @needs_instructions
 @pytest.mark.parametrize(
-    ("board", "batch", "size", "inputs", "outputs"),
+    ("board", "batch", "size", "inputs", "outputs", "threads"),
     [
-        ((6, 7), 16, 3, 12, 32),
-        ((1, 4), 1, 3, 1, 5),
-        ((3, 2), 13, 7, 48, 80),
-        ((4, 4), 8, 2, 64, 48),
+        ((6, 7), 16, 3, 12, 32, 1),
+        ((1, 4), 1, 3, 1, 5, 16),
+        ((3, 2), 13, 7, 48, 80, 3),
+        ((4, 4), 8, 2, 64, 48, 2),
     ],
 )
 def test_small_whole_numbers_give_xlas_own_convolution_and_gradients(
-    board, batch, size, inputs, outputs
+    monkeypatch, board, batch, size, inputs, outputs, threads
 ):
+    monkeypatch.setattr("azero.networks.block_products.cpu_threads", lambda: threads)
     shapes = (*board, batch, inputs), (size, size, inputs, outputs), (outputs,)
     rng = np.random.default_rng(0)
     given = [
