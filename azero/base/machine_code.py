@@ -51,7 +51,7 @@ class Function:
 
     def loop(self, start: Any, stop: Any, step: int = 1) -> Any:
         """A context, whose value starts with the counter."""
-        return cgutils.for_range_slice(self.code, *map(self.index, (start, stop, step)), INDEX)
+        return cgutils.for_range_slice(self.code, *map(self.index, (start, stop, step)))
 
     def if_given(self, address: Any) -> Any:
         return self.code.if_then(cgutils.is_not_null(self.code, address))

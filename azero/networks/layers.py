@@ -14,6 +14,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import nnx
+from jax.typing import ArrayLike
 
 from azero.networks.bfloat16 import convolve_in_bfloat16
 from azero.networks.convolution import convolve
@@ -146,7 +147,7 @@ class Block(nnx.Module):
         return x + self.out(nnx.relu(y))
 
 
-def tower(stem: Conv, blocks: Iterable[Block], planes: jax.Array) -> jax.Array:
+def tower(stem: Conv, blocks: Iterable[Block], planes: ArrayLike) -> jax.Array:
     """[B, H, W, planes] -> [H, W, B, C], never negative. `inference.tower` must do the same."""
     x = stem(jnp.moveaxis(planes, 0, 2))
     for block in blocks:

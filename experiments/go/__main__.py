@@ -1,9 +1,9 @@
-"""Go: the paper's table, its network in self-play, the count of real games, and the shipped models.
+"""Go: the paper's table, self-play, the count of real games, and the shipped models.
 
 python -m experiments.go [STUDY,...] [CONFIG [RESULTS]]
 
 `table` needs the imported KGS games that the config names, and `scoring` and `judging` their
-archives.
+archives. `from_nothing` needs the run that it names.
 """
 
 import shutil
@@ -14,6 +14,7 @@ import azero
 from azero.base.settings import flatten
 from azero.storage.folder import RunFolder
 from experiments.budget import train_for
+from experiments.go.from_nothing import from_nothing
 from experiments.go.judging import judging
 from experiments.go.scoring import scoring
 from experiments.go.table import table
@@ -45,4 +46,4 @@ def strength(config: Config, folder: Path, seed: int) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    run_studies(Path(__file__).parent, table, hybrid, scoring, judging, strength)
+    run_studies(Path(__file__).parent, table, hybrid, from_nothing, scoring, judging, strength)

@@ -260,6 +260,15 @@ def test_go():
         ladder = ["random"]
         settings = { network.blocks = 0, learner.optimizer = "sgd" }
 
+        [from_nothing]
+        game = "go(board_size=3)"
+        run = "run"
+        opponent = "random"
+        sims = 0
+        points = [[0, 2], [100, 4]]
+        title = ""
+        plot = "curve.png"
+
         [scoring]
         archives = ["games.tar"]
         games = 1
@@ -280,8 +289,13 @@ def test_go():
     Path("counted.sgf").write_text("(;SZ[5]KM[0.5]RU[Japanese]RE[B+23.5];B[cc];W[];B[])")
     with tarfile.open("games.tar", "w") as archive:
         archive.add("counted.sgf")
+    tiny = {"network.blocks": 0, "learner.optimizer": "sgd", "learner.batch_size": 8}
+    azero.train("go(board_size=3)", "run", steps=1, workers=0, settings=tiny)
     command("go", "", "config.toml", "results.json")
     results = json.loads(Path("results.json").read_text())
+    untrained, trained = results["from_nothing"]["curve"]
+    assert untrained["selfplay_games"] == 0 < trained["selfplay_games"]
+    assert (untrained["games"], trained["games"], Path("curve.png").exists()) == (2, 4, True)
     assert results["scoring"]["same_score"] == 1
     assert results["judging"]["right"] == results["judging"]["games"] > 0
     assert [row["games"] for row in results["strength"].values()] == [2]
