@@ -30,6 +30,7 @@ class Member:
     number: int  # which its replacement inherits, like its deaths
     is_device: bool
     deaths: int = 0
+    finished_before: int = 0  # the jobs that the pool had finished when this one was started
     place: Place | None = None  # once it has started
     ready: bool = False  # a device is so only when it has compiled
     gone: bool = False

@@ -63,6 +63,7 @@ class RayPool(Pool):
         self._machines: dict[str, Machine] = {}  # the live ones, by node
         self._unusable: set[str] = set()  # nodes whose GPUs are left out
         self._served = self._surveyed = self._probed = time.monotonic()
+        self._finished = 0  # jobs
         self._survey()
         self._first_nodes = set() if patient else set(self._machines)
 
@@ -148,7 +149,7 @@ class RayPool(Pool):
             actor = self._device_class.options(**off_nodes(self._unusable)).remote()
         else:
             actor = self._worker_class.options(**on_node(node) if node else {}).remote()
-        member = Member(actor, number, is_device, deaths)
+        member = Member(actor, number, is_device, deaths, self._finished)
         (self._devices if is_device else self._workers).append(member)
         then = self._open_device if is_device else self._welcome_worker
         self._inbox.expect(member, Call(actor.greet.remote(self._plugins), then))
@@ -258,6 +259,7 @@ class RayPool(Pool):
             result, cpu_seconds = reply.result()
             member.deaths = (call.device or member).deaths = 0
             self.cpu_seconds += cpu_seconds
+            self._finished += 1
             call.job.promise.node = member.node
             call.job.promise.set_result(result)
 
@@ -305,16 +307,19 @@ class RayPool(Pool):
         cause = " ".join(cause.split())
         cause = cause if len(cause) < 400 else f"{cause[:100]} ... {cause[-300:]}"
         self.restarts += 1
+        problem = f"failed {_MAX_DEATHS} times in a row. The last time it {cause}"
         if deaths < _MAX_DEATHS:
             log.info("%s %s", kind, cause)
-            self._dismiss(member)
-            if member.is_device or len(self._workers) < self.workers:
-                self._start(member.number, member.is_device, deaths)
-            return
-        problem = f"failed {_MAX_DEATHS} times in a row. The last time it {cause}"
-        if not member.is_device or not member.place or self._is_last_hope(member):
+        elif not member.is_device and self._finished > member.finished_before:
+            log.warning("%s %s. Others are at work, so it starts again.", kind, problem.rstrip("."))
+        elif not member.is_device or not member.place or self._is_last_hope(member):
             raise RunError(f"{kind} {problem}")
-        self._leave_out(member, f"{kind} on {self._name(member)} {problem}")
+        else:
+            self._leave_out(member, f"{kind} on {self._name(member)} {problem}")
+            return
+        self._dismiss(member)
+        if member.is_device or len(self._workers) < self.workers:
+            self._start(member.number, member.is_device, deaths % _MAX_DEATHS)
 
     def _is_last_hope(self, device: Member) -> bool:
         """Whether it is on the last of the GPU nodes that the run began with, and no other came."""

@@ -1,13 +1,14 @@
 """Kills and pauses the parts of a run at random moments, and checks that nothing stored is lost.
 
-python -m experiments.faults [FAULTS [RESULTS]]
+python -m experiments.faults [FAULTS [RESULTS [SEED]]]
 
 The driver is the `azero train` command, and the learner is the child that it restarts. After each
 fault the run must be back at full strength, with every worker playing, save new games, and pass the
 audit. SIGUSR1 ends the study after the present fault.
 
 Each call adds one run to the results, with a seed of its own, so that a long study can be made in
-pieces, and several at once. A run that fails leaves its folder.
+pieces, and several at once. A run that fails leaves its folder. Its seed gives the same faults
+again, though not at the same moments.
 """
 
 import json
@@ -166,8 +167,12 @@ class Study:
         return {"games": result["games"], "steps": result["steps"]}
 
 
-def main(faults: int | str = 1000, results: Path | str = "experiments/faults/results.json") -> None:
-    random.seed(seed := random.randrange(2**32))
+def main(
+    faults: int | str = 1000,
+    results: Path | str = "experiments/faults/results.json",
+    given: str = "",
+) -> None:
+    random.seed(seed := int(given) if given else random.randrange(2**32))
     plan = list[str]()  # rounds of all the kinds, each in a new order
     while len(plan) < int(faults):
         plan += random.sample(list(FAULTS), sum(FAULTS.values()), counts=FAULTS.values())

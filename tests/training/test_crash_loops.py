@@ -7,10 +7,11 @@ import pytest
 
 from azero.base.errors import RunError
 from azero.cluster.ray_pool import RayPool
+from azero.cluster.remote import Place
 
 
 class ScriptedRay:
-    """No actor ever starts. Each waits for `die`."""
+    """No actor starts by itself, and each job is done at once."""
 
     exceptions = SimpleNamespace(RayTaskError=KeyError)
 
@@ -24,8 +25,8 @@ class ScriptedRay:
         ]
 
     def remote(self, **needs):
-        actor = SimpleNamespace(greet=SimpleNamespace(remote=self._greet))
-        options = SimpleNamespace(remote=lambda: actor)
+        greet, run = (SimpleNamespace(remote=call) for call in (self._greet, self._run))
+        options = SimpleNamespace(remote=lambda: SimpleNamespace(greet=greet, run=run))
         return lambda cls: SimpleNamespace(options=lambda **where: options)
 
     def put(self, value):
@@ -39,6 +40,10 @@ class ScriptedRay:
 
     def _greet(self, plugins):
         self.greetings.append(reply := Future())
+        return SimpleNamespace(future=lambda: reply)
+
+    def _run(self, device, job):
+        (reply := Future()).set_result((job(), 0.0))
         return SimpleNamespace(future=lambda: reply)
 
 
@@ -67,3 +72,19 @@ def test_deaths_on_nodes_that_ray_misses_only_later_do_not():
     lose_workers(ray, pool, 1)
     with pytest.raises(RunError, match="failed 3 times in a row"):
         lose_workers(ray, pool, 1)
+
+
+def test_one_worker_that_keeps_dying_does_not_while_another_finishes_jobs(caplog):
+    pool = RayPool(ray := ScriptedRay("ab"), workers=2, gpus=0, timeout=None)
+    ray.greetings[0].set_result(Place._make(["a"] * len(Place._fields)))
+    pool.wait(0)
+    for _ in range(6):
+        job = pool.submit(lambda: 7)
+        pool.wait(0)
+        assert job.result() == 7
+        lose_workers(ray, pool, 1)
+    assert (pool.restarts, len(ray.greetings)) == (6, 8)
+    assert caplog.text.count("failed 3 times in a row") == 2
+
+    with pytest.raises(RunError, match="failed 3 times in a row"):
+        lose_workers(ray, pool, 3)
