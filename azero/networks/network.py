@@ -59,7 +59,8 @@ class Network:
     @property
     def suits_bfloat16_code(self) -> bool:
         """Whether its convolutions can run on `bfloat16.py` here. All else then stays float32."""
-        return self.is_convolutional and processor_has(*FEATURES) and not on_accelerator()
+        has_any = self.is_built_in and bool(self._kernels)
+        return has_any and processor_has(*FEATURES) and not on_accelerator()
 
     def on(self, layout: Layout) -> "Network":
         """The same architecture for another board."""
