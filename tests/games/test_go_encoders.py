@@ -96,6 +96,17 @@ def test_the_eleven_planes(position):
 
 
 @given(positions())
+def test_by_sides_the_mover_takes_blacks_planes_and_node_features(position):
+    game, state = position
+    colours, sides = (inputs_of(name, game, state) for name in ("eleven+graph", "sides+graph"))
+    white = state.current_player() == 1
+    planes = [4, 5, 6, 7, 0, 1, 2, 3, 9, 8, 10] if white else range(11)
+    features = [1, 0, *range(2, 22)] if white else range(22)
+    np.testing.assert_array_equal(sides.planes, colours.planes[..., planes])
+    np.testing.assert_array_equal(sides.nodes, colours.nodes[..., features])
+
+
+@given(positions())
 def test_the_common_fate_graph(position):
     game, state = position
     graphs, size = inputs_of("eleven+graph", game, state), len(board_of(state))

@@ -19,6 +19,8 @@ from azero_games.go.encoders import (
     ElevenGraphEncoder,
     RichEncoder,
     RichGraphEncoder,
+    SidesEncoder,
+    SidesGraphEncoder,
     StonesEncoder,
 )
 from azero_games.go.engines import GnuGo, Gtp
@@ -52,6 +54,8 @@ class Go(Game):
         StonesEncoder,
         ElevenEncoder,
         ElevenGraphEncoder,
+        SidesEncoder,
+        SidesGraphEncoder,
     )
     limits = {
         "board_size": (2, 19),

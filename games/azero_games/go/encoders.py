@@ -142,6 +142,17 @@ class ElevenEncoder(GoEncoder):
         return [*stones, 1 - x.white_moves, x.white_moves, x.ko]
 
 
+class SidesEncoder(ElevenEncoder):
+    """Those planes as if the mover were Black, so that a network learns each shape only once."""
+
+    name = "sides"
+
+    def observe(self, states: Sequence[pyspiel.State]) -> np.ndarray:
+        positions = super().observe(states)
+        positions[:, -1] = 0
+        return positions
+
+
 class RichEncoder(GoEncoder):
     """Packed, it is the position, a byte of tactics for each point, and who leads after a pass."""
 
@@ -229,6 +240,10 @@ class FateGraph(GoEncoder):
 
 class ElevenGraphEncoder(FateGraph, ElevenEncoder):
     name = "eleven+graph"
+
+
+class SidesGraphEncoder(FateGraph, SidesEncoder):
+    name = "sides+graph"
 
 
 class RichGraphEncoder(FateGraph, RichEncoder):
