@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -56,6 +57,12 @@ class Accuracy:
     origins: dict[str, "Accuracy"] = field(default_factory=dict)
 
 
+class Guesses(NamedTuple):
+    rows: np.ndarray  # [N] _ROW, game by game. A `rank` of 0 is a right first guess.
+    moves: list[np.ndarray]  # of each game, those that are targets
+    origins: list[str]  # of each game
+
+
 def measure(
     dataset: Dataset,
     model: Model,
@@ -63,12 +70,32 @@ def measure(
     limit: float = np.inf,
     report: Callable[[int, int], None] = lambda done, total: None,
 ) -> Accuracy:
-    """Over games from all through the split, which hold about `limit` positions in all."""
+    rows, moves, origins = guesses_of(dataset, model, split, limit, report)
+    typical = sum(s.moves for s in dataset.shards()) / sum(s.games for s in dataset.shards())
+    stage_moves = load_game(dataset.manifest.game).stage_moves or math.ceil(typical / _STAGES)
+    kinds = np.repeat(origins, list(map(len, moves)))
+
+    def part(origin: str) -> Accuracy:
+        own = [each for each, kind in zip(moves, origins, strict=True) if kind == origin]
+        return _summary(split, rows[kinds == origin], own, stage_moves)
+
+    names = sorted(set(origins)) if len(set(origins)) > 1 else []
+    return replace(_summary(split, rows, moves, stage_moves), origins={n: part(n) for n in names})
+
+
+def guesses_of(
+    dataset: Dataset,
+    model: Model,
+    split: str,
+    limit: float = np.inf,
+    report: Callable[[int, int], None] = lambda done, total: None,
+) -> Guesses:
+    """In games from all through the split, which hold about `limit` positions in all."""
     available = dataset.positions(split)
     if not (total := int(min(available, limit))):
         raise UserError(f"{dataset.path} has no {split} positions: choose another --split")
     parts: list[np.ndarray] = []
-    moves: list[np.ndarray] = []  # of each game, those that are targets
+    moves: list[np.ndarray] = []
     origins: list[str] = []
     wanted = defaultdict[str, float](float)  # positions, by board
     for shard in dataset.shards(split):
@@ -88,16 +115,21 @@ def measure(
                 some = samples.take(slice(start, start + _AT_ONCE))
                 parts.append(_compare(some, encoder, backend))
         report(min(sum(map(len, parts)), total), total)
-    typical = sum(s.moves for s in dataset.shards()) / sum(s.games for s in dataset.shards())
-    stage_moves = load_game(dataset.manifest.game).stage_moves or math.ceil(typical / _STAGES)
-    rows, kinds = np.concatenate(parts), np.repeat(origins, list(map(len, moves)))
+    return Guesses(np.concatenate(parts), moves, origins)
 
-    def part(origin: str) -> Accuracy:
-        own = [each for each, kind in zip(moves, origins, strict=True) if kind == origin]
-        return _summary(split, rows[kinds == origin], own, stage_moves)
 
-    names = sorted(set(origins)) if len(set(origins)) > 1 else []
-    return replace(_summary(split, rows, moves, stage_moves), origins={n: part(n) for n in names})
+def hits_by_game(rows: np.ndarray, moves: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Each game's right first guesses, and its positions."""
+    lengths = np.array(list(map(len, moves)))
+    return np.add.reduceat(rows["rank"] == 0, np.cumsum(lengths) - lengths), lengths
+
+
+def error_of_share(hits: np.ndarray, lengths: np.ndarray) -> float | None:
+    """The standard error of the hits' share of all positions, with games as the units."""
+    if (games := len(hits)) < 2:
+        return None
+    excess = hits - lengths * hits.sum() / lengths.sum()
+    return float(np.sqrt(games / (games - 1) * (excess**2).sum()) / lengths.sum())
 
 
 def _compare(samples: Samples, encoder: Encoder, backend: Backend) -> np.ndarray:
@@ -123,19 +155,17 @@ def _compare(samples: Samples, encoder: Encoder, backend: Backend) -> np.ndarray
 
 
 def _summary(split: str, rows: np.ndarray, moves: list[np.ndarray], stage_moves: int) -> Accuracy:
-    hits, games, lengths = rows["rank"] == 0, len(moves), np.array(list(map(len, moves)))
+    hits = rows["rank"] == 0
     stage = np.minimum(np.concatenate(moves) // stage_moves, _STAGES - 1)
     stages = [hits[stage == n] for n in range(_STAGES)]
-    excess = np.add.reduceat(hits - hits.mean(), np.cumsum(lengths) - lengths)
-    error = np.sqrt(games / (games - 1) * (excess**2).sum()) / len(rows) if games > 1 else None
     valued = rows[~np.isnan(rows["target"])]
     squared_errors = (valued["value"] - valued["target"]) ** 2
     return Accuracy(
         split,
-        games,
+        len(moves),
         positions=len(rows),
         top1=float(hits.mean()),
-        top1_error=None if error is None else float(error),
+        top1_error=error_of_share(*hits_by_game(rows, moves)),
         top_n=[float((rows["rank"] <= n).mean()) for n in range(_TOP)],
         stages=[
             Stage(1 + n * stage_moves, len(s), float(s.mean()) if len(s) else None)

@@ -23,7 +23,7 @@ def from_nothing(config: Config, folder: Path, seed: int) -> dict[str, Any]:
 
 
 def point(config: Config, checkpoint: Path, games: int, seed: int) -> dict[str, Any]:
-    history, player = azero.show_model(checkpoint).provenance, f"{checkpoint}:sims={config['sims']}"
+    history, player = azero.show_model(checkpoint).provenance, f"{checkpoint}:{config['search']}"
     return {
         "cpu_minutes": round(history["cpu_seconds"] / 60, 1),
         "selfplay_games": history["games"],

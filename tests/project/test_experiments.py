@@ -245,12 +245,15 @@ def test_go():
 
         [table]
         dataset = "data"
-        samples = 16
+        runs = "table"
+        fits = "fits.jsonl"
         test_positions = 4
         at_once = 1
-        seeds = {}
-        rows.stones = { encoder = "stones" }
-        settings = { network.blocks = 0, learner.batch_size = 8, learner.optimizer = "sgd" }
+        pairs = [["frozen", "stones"]]
+        rows.stones = { seeds = 1, samples = 16, settings.network.encoder = "stones" }
+        rows.frozen = { after = "stones", seeds = 1, samples = 8, settings.learner.frozen = [""] }
+        settings.network.blocks = 0
+        settings.learner = { batch_size = 8, optimizer = "sgd", average_steps = 1 }
 
         [hybrid]
         game = "go(board_size=3)"
@@ -264,7 +267,7 @@ def test_go():
         game = "go(board_size=3)"
         run = "run"
         opponent = "random"
-        sims = 0
+        search = "sims=0"
         points = [[0, 2], [100, 4]]
         title = ""
         plot = "curve.png"
@@ -299,7 +302,10 @@ def test_go():
     assert results["scoring"]["same_score"] == 1
     assert results["judging"]["right"] == results["judging"]["games"] > 0
     assert [row["games"] for row in results["strength"].values()] == [2]
-    assert results["table"]["fits"][0]["samples"] == 16
+    first, second = map(json.loads, Path("fits.jsonl").read_text().splitlines())
+    assert (first["samples"], second["samples"]) == (16, 8)
+    assert first["policy_loss"] == second["policy_loss"]
+    assert results["table"]["frozen - stones"]["by_seed"] == [0]
     assert set(results["hybrid"]["elo"]) == {"random", "1", "untrained"}
 
 
