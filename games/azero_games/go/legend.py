@@ -68,11 +68,15 @@ _NODES = [
 ]
 _BASIC = [*_STONES, "1 at empty points", "1 at the point of the last move", _PASSED, _KOMI]
 
+_AS_BLACK = " The mover counts as Black and its opponent as White, whichever colours they have."
+
 LEGENDS = {
     "basic": Legend(_BOARD, _POLICY, _BASIC),
     "stones": Legend(_BOARD, _POLICY, _STONES),
     "eleven": Legend(_BOARD, _POLICY, _ELEVEN),
+    "sides": Legend(_BOARD + _AS_BLACK, _POLICY, _ELEVEN),
     "rich": Legend(_BOARD + _LADDERS, _POLICY, _RICH),
     "eleven+graph": Legend(_BOARD + _GRAPH, _POLICY, _ELEVEN, _NODES),
+    "sides+graph": Legend(_BOARD + _AS_BLACK + _GRAPH, _POLICY, _ELEVEN, _NODES),
     "rich+graph": Legend(_BOARD + _LADDERS + _GRAPH, _POLICY, _RICH, _NODES),
 }
