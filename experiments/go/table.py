@@ -4,7 +4,6 @@ Each finished fit is a line of the file `fits`, so the table can be made in piec
 fit it again.
 """
 
-import json
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -14,6 +13,7 @@ import jax
 import numpy as np
 
 import azero
+from azero.base.files import append_json, read_json_log
 from azero.base.settings import flatten
 from azero.data.accuracy import error_of_share, guesses_of, hits_by_game
 from azero.data.runs import open_dataset
@@ -28,15 +28,15 @@ _NEW_SAMPLES = 1000  # added to a second stage's seed, so that it draws other sa
 def table(config: Config, folder: Path, seed: int) -> dict[str, Any]:
     """Several fits may share a GPU."""
     rows, kept = config["rows"], Path(config["fits"])
-    kept.touch()
-    done = {(fit["row"], fit["seed"]) for fit in _fits_in(kept)}
+    done = {(fit["row"], fit["seed"]) for _, fit in read_json_log(kept)}
     wanted = [(name, seed + n) for name, row in rows.items() for n in range(row["seeds"])]
     with ProcessPoolExecutor(config["at_once"], multiprocessing.get_context("spawn")) as pool:
         for is_second in (False, True):
             stage = [job for job in wanted if ("after" in rows[job[0]]) == is_second]
             for job in [pool.submit(keep_fit, config, *job) for job in stage if job not in done]:
                 job.result()
-    fits = {name: {f["seed"]: f for f in _fits_in(kept) if f["row"] == name} for name in rows}
+    every = [fit for _, fit in read_json_log(kept)]
+    fits = {name: {f["seed"]: f for f in every if f["row"] == name} for name in rows}
     alone = {name: _top1([f["hits"] for f in own.values()], own) for name, own in fits.items()}
     return alone | {f"{a} - {b}": gain(fits[a], fits[b]) for a, b in config["pairs"]}
 
@@ -64,8 +64,7 @@ def keep_fit(config: Config, name: str, seed: int) -> None:
     figures |= {"cpu_seconds": round(fit.cpu_seconds), "device": jax.devices()[0].device_kind}
     figures |= {"policy_loss": float(guesses["loss"].mean())}
     figures |= {"hits": hits.tolist(), "positions": lengths.tolist()}  # by test game
-    with Path(config["fits"]).open("a") as kept:
-        print(json.dumps(figures), file=kept)
+    append_json(Path(config["fits"]), figures)
 
 
 def gain(fits: dict[int, Fit], others: dict[int, Fit]) -> dict[str, Any]:
@@ -80,10 +79,6 @@ def _top1(hits: list[Any], fits: dict[int, Fit]) -> dict[str, Any]:
     shares = np.sum(hits, 1) / lengths.sum()
     error = error_of_share(np.mean(hits, 0), lengths)
     return {"top1": shares.mean(), "top1_error": error, "by_seed": shares.tolist()}
-
-
-def _fits_in(path: Path) -> list[Fit]:
-    return list(map(json.loads, path.read_text().splitlines()))
 
 
 def _run(config: Config, name: str, seed: int) -> Path:
