@@ -53,19 +53,20 @@ def test_operands_are_rounded_to_the_nearest_and_nan_stays():
 
 
 @pytest.mark.parametrize(
-    ("settings", "has_instructions", "asked", "wanted"),
+    ("name", "settings", "has_instructions", "asked", "wanted"),
     [
-        ({}, True, "auto", "bfloat16"),
-        ({}, True, "float32", "float32"),
-        ({}, False, "auto", "float32"),
-        ({"encoder": "rich+graph"}, True, "auto", "bfloat16"),
-        ({"encoder": "rich+graph", "architecture": "gnn"}, True, "auto", "float32"),
-        ({"architecture": "dcnn", "head": "pooled", "stride": 2}, True, "auto", "float32"),
+        ("connect_four", {}, True, "auto", "bfloat16"),
+        ("connect_four", {}, True, "float32", "float32"),
+        ("connect_four", {}, False, "auto", "float32"),
+        ("dots_and_boxes", {}, True, "auto", "float32"),
+        ("go", {"encoder": "rich+graph"}, True, "auto", "bfloat16"),
+        ("go", {"encoder": "rich+graph", "architecture": "gnn"}, True, "auto", "float32"),
+        ("go", {"architecture": "dcnn", "head": "pooled", "stride": 2}, True, "auto", "float32"),
     ],
 )
 def test_a_cpu_learns_in_bfloat16_only_where_that_is_faster(
-    monkeypatch, settings, has_instructions, asked, wanted
+    monkeypatch, name, settings, has_instructions, asked, wanted
 ):
     monkeypatch.setattr("azero.networks.network.processor_has", lambda *_: has_instructions)
-    network = random_model(game := load_game("go(board_size=5)"), **settings).bind(game)[1]
+    network = random_model(game := load_game(name), **settings).bind(game)[1]
     assert learner_precision(LearnerSettings(precision=asked), network) == wanted
