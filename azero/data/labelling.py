@@ -81,6 +81,8 @@ class _Labeller:
     def _sampled(self, record: GameRecord) -> GameRecord:
         """Asks about some of its positions."""
         moves = self._rng.permutation(np.flatnonzero(record.targets.lengths))
+        if self._plan.keep_moves:  # the last comes first, so that every kept move has a next label
+            moves = np.roll(moves, -moves.argmax())
         moves = np.sort(moves[: self._plan.per_game])
         self._ask(moves.tolist(), self._states_at(record, moves))
         return record

@@ -15,7 +15,7 @@ from azero.learning.added_losses import Loss, Played, targets_of
 from azero.rules.encoder import Encoder
 from azero.rules.game import Game, State
 from azero.rules.payoffs import Returns
-from azero.rules.records import OWNED, GameRecord
+from azero.rules.records import OWNED, Estimates, GameRecord
 
 _GAMES_AT_ONCE = 256  # bounds the states alive while games are encoded
 
@@ -130,9 +130,7 @@ def _samples_of(
     margins, owners = margins[games], owners[games]
     for number, record in enumerate(records):
         if scored and record.estimates:
-            _, here, there = np.intersect1d(
-                np.flatnonzero(record.targets.lengths), record.estimates.moves, return_indices=True
-            )
+            here, there = _next_estimates(record, record.estimates)
             here += np.searchsorted(games, number)
             margins[here] = record.estimates.margins[there]
             owners[here] = record.estimates.ownership[there]
@@ -147,6 +145,13 @@ def _samples_of(
         owners * signs[:, None],
         np.concatenate(added) if losses else np.zeros((len(states), 0), np.float32),
     )
+
+
+def _next_estimates(record: GameRecord, estimates: Estimates) -> tuple[np.ndarray, np.ndarray]:
+    """The record's samples that have an estimate at their move or later, and the first such."""
+    following = np.searchsorted(estimates.moves, np.flatnonzero(record.targets.lengths))
+    samples = np.flatnonzero(following < len(estimates.moves))
+    return samples, following[samples]
 
 
 def _with_margins(record: GameRecord, weight: float) -> GameRecord:

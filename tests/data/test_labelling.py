@@ -71,7 +71,7 @@ def test_kept_moves_take_the_value_of_the_next_label(source):
         for move in set(range(len(old.actions))) - {first, second}:
             assert new.target(move) == old.target(move)
         expected = [new.values[first]] * (first + 1) + [new.values[second]] * (second - first)
-        expected += [old.returns[0]] * (len(old.actions) - second - 1)
+        assert second == len(old.actions) - 1
         assert value_targets(new, 0)[:, 0].tolist() == pytest.approx(expected)
 
 

@@ -58,6 +58,17 @@ def test_its_labels_become_targets_for_the_mover(stand_in):
     assert last["moves"] == [["W", "C3"], ["B", "D2"]]
 
 
+def test_kept_moves_take_the_score_and_ownership_of_the_next_label(stand_in):
+    Path("a.sgf").write_text("(;SZ[5];B[cc];W[dd];B[bb])")
+    azero.import_data(["a.sgf"], "games")
+    azero.label_data("games", stand_in, "labels", per_game=1, random_share=0, keep_moves=True)
+    (record,) = azero.load_games("labels")
+    assert record.estimates.moves.tolist() == [2]
+    samples, signs = next(encode([record], go(5), go(5).encoder("rich"), 0)), np.array([1, -1, 1])
+    assert samples.margin == pytest.approx(signs * np.tanh(3 / 10), abs=1e-3)
+    assert samples.ownership / OWNED == pytest.approx(np.outer(signs, [-1] * 20 + [0.5] * 5), 0.01)
+
+
 def test_its_values_get_the_share_of_the_margin_that_a_models_endings_have(stand_in):
     game = "go(board_size=5,max_game_length=4)"
     azero.generate_data(game, stand_in, "games", games=2, value="search", workers=0)
