@@ -21,7 +21,7 @@ from azero.rules.game import Game
 from azero.rules.payoffs import winners
 from azero.rules.player import Player
 from azero.rules.records import FORFEIT, GameRecord
-from azero.rules.table import Table, moves_of, play
+from azero.rules.table import End, Table, moves_of, play
 
 _FIRST_BATCH = 32  # games
 
@@ -173,8 +173,13 @@ class _Table(Table):
         """The mover's place in the pairing."""
         return self._seating[self.state.current_player()]
 
+    def play(self, action: int) -> None:
+        super().play(action)
+        if self.end and not self.end.returns and (returns := self.game.adjudicate(self.state)):
+            self.end = End(returns, "judged")
+
     def outcome(self) -> Outcome:
-        """A game that is cut off is a draw, or else counts with the scores so far."""
+        """A game without a result is a draw, or else counts with the scores so far."""
         assert self.end
         game, seating = self.game, np.array(self._seating)
         by_seat = game.best_return * np.array(self.end.returns or game.paid([self.state])[0], float)

@@ -237,6 +237,10 @@ class Game(Notation, Formats, Menus):
         never reach an end, they are all that there is to learn from."""
         return None
 
+    def adjudicate(self, state: State) -> Returns | None:
+        """The result of a match's game that is cut off, if a referee could be sure of it."""
+        return None
+
     def walk(
         self, actions: Iterable[int], start: str = "", recorded: int = 0, check: bool = True
     ) -> Iterator[State]:

@@ -1,8 +1,11 @@
 """Dead stones and seki, in positions whose truth is known."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
+import azero
 from azero_games.go.judge import judge
 from azero_games.go.setup import Setup
 
@@ -54,3 +57,18 @@ def test_every_view_of_a_position_gets_its_true_verdict(name):
         assert verdict.dead.tolist() == marked(marks, "xo").ravel().tolist()
         assert verdict.seki.tolist() == marked(marks, "BW").ravel().tolist()
         assert verdict.lead == lead * (-1) ** turns
+
+
+@pytest.mark.parametrize(("komi", "winner"), [(24.5, "B"), (25.5, "W")])
+def test_a_match_counts_a_game_that_reaches_its_limit(komi, winner):
+    """Black owns all 25 points, but only 20 while White's last stone stands."""
+    black, white = [*range(1, 25, 5), *range(3, 25, 5), 2, 12, 22], [25] * 12 + [10]
+
+    def script(state):
+        return (black, white)[state.current_player()][state.move_number() // 2]
+
+    game = f"go(board_size=5,komi={komi},max_game_length=26)"
+    result = azero.match(game, script, script, games=2, opening=0, save="games.sgf")
+    assert (result.draws, result.cut_off) == (0, 0)
+    assert [side.wins for side in result.by_side] == [winner == "B", winner == "W"]
+    assert Path("games.sgf").read_text().count(f"RE[{winner}+]") == 2

@@ -10,6 +10,7 @@ from azero.base.ragged import Ragged
 from azero.rules.game import Game, Heuristic, State
 from azero.rules.game_trees import GameTree
 from azero.rules.notation import Count
+from azero.rules.payoffs import Returns, zero_sum
 from azero.rules.picture import Picture
 from azero.rules.records import GameRecord
 from azero_games.go.board import COLUMNS, board_of, vertex
@@ -25,7 +26,7 @@ from azero_games.go.encoders import (
 )
 from azero_games.go.engines import GnuGo, Gtp
 from azero_games.go.groups import areas_of
-from azero_games.go.judge import final_verdict
+from azero_games.go.judge import final_verdict, judge
 from azero_games.go.katago import KataGo
 from azero_games.go.legend import LEGENDS
 from azero_games.go.picture import picture_of
@@ -142,6 +143,11 @@ class Go(Game):
 
     def is_cut_off(self, state: State) -> bool:
         return bool(state.history()[-2:] != [self._pass] * 2)
+
+    def adjudicate(self, state: State) -> Returns | None:
+        """Without it, a lost player could earn a draw by playing on in the winner's area."""
+        could_be_full = len(state.history()) >= self._pass
+        return zero_sum(float(np.sign(judge(state).lead))) if could_be_full else None
 
     def match_opening(self, moves: int, rng: np.random.Generator) -> State:
         """Never a pass, and off the two outer lines where the board has room."""

@@ -17,7 +17,8 @@ def write_sgf(game: Game, record: GameRecord, names: Sequence[str]) -> str:
     root = tree.get_root()
     properties = {"PB": names[0], "PW": names[1], "KM": setup.komi}
     # A count takes dead stones off. With a handicap, the komi is right only under Tromp-Taylor.
-    rules = "Chinese" if record.ending == "counted" and not setup.black else "Tromp-Taylor"
+    is_counted = record.ending in ("counted", "judged")
+    rules = "Chinese" if is_counted and not setup.black else "Tromp-Taylor"
     for key, value in {**properties, "RU": rules, "RE": _result(game, record)}.items():
         root.set(key, value)
     if record.ending != "finished":
