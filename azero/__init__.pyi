@@ -3,6 +3,7 @@
 from .api.benchmarks import bench as bench
 from .api.data import data_info as data_info
 from .api.data import export_data as export_data
+from .api.data import join_data as join_data
 from .api.exporting import export_model as export_model
 from .api.fitting import fit as fit
 from .api.fitting import validate as validate

@@ -1,13 +1,16 @@
-"""`azero data info` and `azero data export`."""
+"""`azero data info`, `azero data join` and `azero data export`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from azero.base.errors import UserError
 from azero.base.files import user_path
 from azero.data.arrays import export
-from azero.data.store import SPLITS, Dataset
+from azero.data.store import SPLITS, Dataset, Manifest
+from azero.data.writer import writing
+from azero.plugins.registry import load_game
 
 Report = Callable[[int, int], None]
 
@@ -65,6 +68,35 @@ def describe(data: Dataset, interrupted: bool = False) -> DataInfo:
         finished=data.manifest.finished,
         interrupted=interrupted,
     )
+
+
+def join_data(datasets: Sequence[str | Path], out: str | Path) -> DataInfo:
+    """One data set with the games of several. Each game stays in its split."""
+    parts, out = [Dataset(dataset) for dataset in datasets], user_path(out)
+    if len(parts) < 2:
+        raise UserError("name at least two data sets to join")
+    first = parts[0]
+    for part in parts:
+        part.check_finished()
+        part.verify()
+        if _kind(part) != _kind(first):
+            raise UserError(f"{first.path} has {_kind(first)}, but {part.path} has {_kind(part)}")
+    source = {"joined": [{"sha256": part.digest, **part.manifest.source} for part in parts]}
+    manifest = Manifest(game=first.manifest.game, value=first.manifest.value, source=source)
+    with writing(out, manifest) as writer:
+        had = writer.manifest.games()  # from a call that was cut short
+        for part in parts:
+            for shard in part.shards():
+                key = shard.split, shard.game
+                writer.add(part.read(shard)[max(0, had[key]) :], shard.split)
+                had[key] -= shard.games
+        writer.finish()
+    return describe(Dataset(out))
+
+
+def _kind(data: Dataset) -> str:
+    name = load_game(data.manifest.game).spiel.get_type().short_name
+    return f"games of {name} with the value {data.manifest.value}"
 
 
 def export_data(

@@ -188,6 +188,18 @@ def label(
 
 
 @app.command()
+def join(
+    datasets: Annotated[list[Path], Argument(help="Data sets of one game and one kind of value.")],
+    out: Resumable,
+    plugins: options.Plugins = None,
+    as_json: options.Json = False,
+) -> None:
+    """Make one data set of several, such as those of different teachers."""
+    result = azero.join_data(datasets, out)
+    print_json(result) if as_json else _print_info(result)
+
+
+@app.command()
 def info(
     dataset: options.Dataset, plugins: options.Plugins = None, as_json: options.Json = False
 ) -> None:

@@ -113,7 +113,10 @@ def _history(stage: dict[str, Any]) -> str:
         return "none"
     games = "games of self-play"
     if "dataset" in stage:
-        teacher = stage["dataset"].get("source", {}).get("teacher")
-        games = f"games labelled by {teacher}" if teacher else "games of a data set"
+        source = stage["dataset"].get("source", {})
+        teachers = dict.fromkeys(part.get("teacher") for part in source.get("joined", [source]))
+        games = "games of a data set"
+        if all(teachers):
+            games = f"games labelled by {' and '.join(teachers)}"
     used = f"{clock(stage['seconds'])}, and {clock(stage['cpu_seconds'])} of CPU time"
     return f"{stage['steps']:,} steps on {stage['games']:,} {games}, in {used}"
