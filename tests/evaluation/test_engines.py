@@ -13,6 +13,7 @@ from sgfmill import sgf, sgf_grammar
 
 import azero
 from azero.players.engine import find_program
+from azero.players.names import parse_player
 from azero.plugins.registry import load_game
 from azero_games.go.board import board_of
 from azero_games.go.capturing import capturing_move
@@ -164,6 +165,30 @@ def test_stockfish_beats_random_play():
     result = azero.match("chess", "random", "stockfish:depth=4", games=4)
     assert (result.losses, result.forfeits) == (4, [])
     assert azero.match("chess", "stockfish:elo=1500,movetime=2", "random", games=1).forfeits == []
+
+
+@needs("stockfish")
+def test_an_engine_takes_options_of_its_own():
+    game = load_game("chess")
+    spec = parse_player("stockfish:depth=2,setoption=Hash=2; multipv = 3", game)
+    with spec.build(game) as engine:
+        (advice,) = engine.advise([game.initial_state()], [np.random.default_rng(0)])
+    assert len(advice.actions) == 3
+
+
+@needs("stockfish")
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ("Hash", "NAME=VALUE"),
+        ("Hashes=1", "Did you mean 'hash'"),
+        ("Hash=0", "Hash must be from 1 to"),
+        ("Hash=much", "Hash must be from 1 to"),
+        ("Ponder=no", "true or false"),
+    ],
+)
+def test_an_option_that_the_engine_would_ignore_is_refused(given, message, refused):
+    assert message in refused("match", "chess", f"stockfish:setoption={given}", "random")
 
 
 @needs("stockfish")

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from pydantic import Field
 
-from azero.base.errors import UserError
+from azero.base.errors import UserError, unknown
 from azero.players.engine import CommandOptions, EngineOptions, EnginePlayer, find_program
 from azero.players.process import EngineProcess
 from azero.rules.game import Game, State
@@ -31,6 +31,13 @@ class _Limits(EngineOptions):
     depth: int | None = Field(None, ge=1)
     nodes: int | None = Field(None, ge=1)
     lines: int | None = Field(None, ge=1, le=10)  # MultiPV: the moves that it teaches
+    setoption: str | None = None  # the engine's own options: `Hash=64; Use NNUE=false`
+
+    def own(self) -> dict[str, str]:
+        pairs = [item.partition("=") for item in (self.setoption or "").split(";") if item.strip()]
+        if not all(name.strip() and equals for name, equals, _ in pairs):
+            raise UserError(f"bad setoption={self.setoption!r}: write NAME=VALUE;NAME=VALUE")
+        return {" ".join(name.split()): " ".join(value.split()) for name, _, value in pairs}
 
 
 class _UciPlayer(EnginePlayer):
@@ -45,24 +52,26 @@ class _UciPlayer(EnginePlayer):
         limits = options.model_dump(include={"movetime", "depth", "nodes"}, exclude_none=True)
         limits = limits or {"movetime": _DEFAULT_MILLISECONDS}
         self._go = " ".join(["go", *(f"{name} {limit}" for name, limit in limits.items())])
-        self._settings = {**settings, **({"MultiPV": options.lines} if options.lines else {})}
+        lines = {"MultiPV": options.lines} if options.lines else {}
+        self._settings = {**options.own(), **settings, **lines}
         self._usual_start = str(game.initial_state())
         self._reports = deque[str](maxlen=_KEPT_REPORTS)  # of the last search
         self._known = "", list[int]()  # the start and the actions of the last position sent
         self._moves: list[str] = []  # those actions as text
 
     def greet(self, process: EngineProcess, rng: np.random.Generator) -> str:
-        self._known, names = ("", []), []
+        self._known, names, offered = ("", []), [], {}
         process.send("uci")
         while (line := process.receive()) != "uciok":
             if line.startswith("id "):
                 names.append(line)
-            # An engine ignores a value out of range, and would play at another strength.
-            spin = re.match(r"option name (.+) type spin .*min (-?\d+) max (-?\d+)", line)
-            value = self._settings.get(spin[1]) if spin else None
-            if spin and isinstance(value, int) and not int(spin[2]) <= value <= int(spin[3]):
-                raise UserError(f"this engine's {spin[1]} must be from {spin[2]} to {spin[3]}")
+            if option := re.match(r"option name (.+?) type (.+)", line):
+                offered[option[1].lower()] = option[2]
+        for name in self.options.own():
+            if name.lower() not in offered:
+                raise unknown("engine option", name, offered)
         for name, value in self._settings.items():
+            _check_option(name, str(value), offered.get(name.lower(), ""))
             process.send(f"setoption name {name} value {value}")
         _await_ready(process)  # some engines load their network only now
         return " ".join(names)
@@ -108,6 +117,15 @@ class _UciPlayer(EnginePlayer):
         actions = np.array(list(scores), np.int32)
         order = actions.argsort()
         return Advice(best, actions[order], shares[order] / shares.sum(), value_of(scores[best]))
+
+
+def _check_option(name: str, value: str, kind: str) -> None:
+    """An engine ignores a value that it cannot take, and would play at another strength."""
+    spin = re.match(r"spin .*min (-?\d+) max (-?\d+)", kind)
+    if spin and not (re.fullmatch(r"-?\d+", value) and int(spin[1]) <= int(value) <= int(spin[2])):
+        raise UserError(f"this engine's {name} must be from {spin[1]} to {spin[2]}")
+    if kind.startswith("check") and value not in ("true", "false"):
+        raise UserError(f"this engine's {name} must be true or false")
 
 
 def _await_ready(process: EngineProcess) -> None:
