@@ -27,6 +27,7 @@ _MEANINGS = {
     "cell_nodes": "The node of each cell of the board, or -1.",
     "logits": "One for each slot. The policy is their softmax over the legal moves' slots alone.",
     "value": "The result that the player to move can expect, from -1 for a loss to 1 for a win.",
+    "wdl": "The chances that the player to move wins, draws and loses.",
 }
 
 

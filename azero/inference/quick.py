@@ -5,6 +5,7 @@ exported by another process, while the engine goes on talking.
 """
 
 import contextlib
+import functools
 import gc
 import hashlib
 import importlib.util
@@ -26,7 +27,7 @@ from azero.base.files import PARTIAL
 from azero.inference.onnx_session import Session
 from azero.networks.model import Model
 from azero.networks.onnx_graphs import named_inputs, with_constants
-from azero.rules.game import Game
+from azero.rules.game import Game, State
 from azero.rules.graphs import Inputs
 
 _LARGE = 1_000_000  # weights; a smaller network runs a few positions as fast on a CPU
@@ -77,6 +78,19 @@ class QuickBackend:
     def run(self, batch: Any, picks: np.ndarray) -> np.ndarray:
         return self._backend.run(batch, picks)
 
+    def chances(self, state: State) -> np.ndarray | None:
+        """Of the mover's win, draw and loss, if the network predicts draws."""
+        if self._chances is None:
+            return None
+        inputs = self._encoder.inputs(self._encoder.observe([state]))
+        return self._chances.run(named_inputs(inputs))[-1][0]
+
+    @functools.cached_property
+    def _chances(self) -> Session | None:
+        if (graph := self._graph()) and graph.graph.output[-1].name == "wdl":
+            return Session(with_constants(graph, self._model.weights))
+        return None
+
     def _chosen(self) -> Any:
         large = sum(weight.size for weight in self._model.weights.values()) > _LARGE
         if not (large and importlib.util.find_spec("jax_plugins")) and (graph := self._graph()):
@@ -107,7 +121,7 @@ class _Onnx:
         self.prepare, self._session = encoder.inputs, session
 
     def run(self, batch: Inputs, picks: np.ndarray) -> np.ndarray:
-        return np.column_stack(self._session.run(named_inputs(batch))).take(picks)
+        return np.column_stack(self._session.run(named_inputs(batch))[:2]).take(picks)
 
 
 def _exported(network: Any, file: Path) -> onnx.ModelProto:

@@ -67,10 +67,20 @@ class Loss(Part):
         raise UserError(f"the loss {self.name!r} must define `__call__`")
 
 
-class Length(Loss):
+class _Share(Loss):
+    """The cross-entropy of a logit, for a target from 0 to 1."""
+
+    size = 1
+
+    def __call__(self, sample: Sample) -> Any:
+        logit, xp = sample.prediction, sample.prediction.__array_namespace__()
+        return (xp.logaddexp(0, logit) - logit * sample.target).sum()
+
+
+class Length(_Share):
     """The moves left in a game that is played to a win, as in Lc0. See `network.hurry`."""
 
-    name, size = "length", 1
+    name = "length"
     _HALF = 30  # moves, for a target of one half
 
     def targets(self, game: Played) -> np.ndarray:
@@ -81,9 +91,14 @@ class Length(Loss):
         left = numbers[-1] - numbers[:-1]
         return left / (left + self._HALF)
 
-    def __call__(self, sample: Sample) -> Any:
-        logit, xp = sample.prediction, sample.prediction.__array_namespace__()
-        return (xp.logaddexp(0, logit) - logit * sample.target).sum()
+
+class Drawn(_Share):
+    """Whether the game ends in a draw. See `network.draws`."""
+
+    name = "drawn"
+
+    def targets(self, game: Played) -> np.ndarray:
+        return np.where(np.isnan(game.results), np.nan, game.results == 0)
 
 
 def losses_of(settings: LossSettings) -> list[Loss]:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import onnx
 from jax.interpreters.partial_eval import dce_jaxpr
@@ -29,9 +30,14 @@ def export(network: Network, example: Inputs) -> onnx.ModelProto:
 
 
 def public_outputs(network: Network, weights: Weights, inputs: Inputs) -> dict[str, jax.Array]:
-    """[B, P] logits, and the values, under their names in `export_for_any_batch`."""
+    """[B, P] logits, values and perhaps [B, 3] chances, as `export_for_any_batch` names them."""
     outputs = network(weights, inputs)
-    return {"logits": outputs.logits, "value": values_of(outputs, network.layout.unit)}
+    named = {"logits": outputs.logits, "value": values_of(outputs, network.layout.unit)}
+    if (drawn := (outputs.predictions or {}).get("drawn")) is not None:
+        value = jnp.tanh(outputs.value_logit)
+        draw = jnp.minimum(jax.nn.sigmoid(drawn.ravel()), 1 - jnp.abs(value))
+        named["wdl"] = jnp.stack([(1 + value - draw) / 2, draw, (1 - value - draw) / 2], 1)
+    return named
 
 
 def export_for_any_batch(network: Network, example: Inputs) -> onnx.ModelProto:

@@ -31,6 +31,8 @@ class _Options(GraphBlocks, BoardBlocks):
     """The value head reads the moves' embeddings as well as the nodes'."""
     hurry: float = Field(0, ge=0, le=0.2)
     """A distant win is worth up to this much less than one at hand. It needs the loss `length`."""
+    draws: bool = False
+    """Predict draws, which splits a value into win, draw and loss. It needs the loss `drawn`."""
 
     @model_validator(mode="after")
     def _attention_fits(self) -> Self:
@@ -97,8 +99,8 @@ class MoveNetwork(Architecture):
         assert graph
         if options.trunk == "board" and layout.cells != graph.nodes:
             raise UserError('network.trunk = "board" needs an encoder whose nodes are its cells')
-        if options.hurry and (layout.values > 1 or layout.unit):
-            raise UserError("network.hurry is for zero-sum games of two players")
+        if (options.hurry or options.draws) and (layout.values > 1 or layout.unit):
+            raise UserError("network.hurry and network.draws are for zero-sum games of two players")
         channels, self.room = options.channels, graph.edges * graph.edge_slots
         trunk = _BoardTrunk if options.trunk == "board" else _GraphTrunk
         self.trunk = trunk(options, layout)
@@ -113,6 +115,7 @@ class MoveNetwork(Architecture):
         self.value = Head(features, 2 * channels, layout.values)
         self.hurry = options.hurry
         self.length = Head(features, channels, 1) if options.hurry else None
+        self.drawn = Head(features, channels, 1) if options.draws else None
 
     def __call__(self, graphs: Graphs) -> Outputs:
         nodes = self.trunk(graphs)
@@ -130,11 +133,10 @@ class MoveNetwork(Architecture):
         pooled = [pool_nodes(nodes, jnp.ones(nodes.shape[:2], bool))]
         pooled += [pool_nodes(x, moves)] if self.value_from_moves else []
         outputs = Outputs.of([policies], self.value, features := jnp.concatenate(pooled, -1))
-        if self.length is None:
-            return outputs
-        length = self.length(features)
-        discount = self.hurry * nnx.sigmoid(length[:, 0])
-        return outputs._replace(predictions={"length": length}, discount=discount)
+        heads = {"length": self.length, "drawn": self.drawn}
+        predictions = {name: head(features) for name, head in heads.items() if head is not None}
+        discount = self.hurry * nnx.sigmoid(predictions["length"][:, 0]) if self.hurry else None
+        return outputs._replace(predictions=predictions or None, discount=discount)
 
     def _embedded(self, nodes: jax.Array, graphs: Graphs, moves: jax.Array) -> jax.Array:
         """[B, E, C]: `embed` of each move's source, target and features, side by side.

@@ -11,7 +11,7 @@ PrecisionSetting = Literal["auto", "float32", "bfloat16"]
 
 # Those of azero's architectures, whose modules are slow to import. A test keeps this complete.
 BUILT_IN_KEYS = (
-    *("block", "dropout", "expansion", "fusion", "graph_layer", "head"),
+    *("block", "draws", "dropout", "expansion", "fusion", "graph_layer", "head"),
     *("heads", "hurry", "layers", "move_attention", "pool_every", "reach", "stride"),
     *("trunk", "value_from_count", "value_from_moves"),
 )

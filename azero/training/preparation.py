@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 
 Threads = Callable[[Config], int]  # the learner's
 
-_LENGTH_WEIGHT = 2
+_HEADS = {"hurry": ("length", 2), "draws": ("drawn", 0.5)}  # the loss of each, and its weight
 _BYTES_A_WEIGHT = 48  # with its average, gradient and moments, and the copies to save and publish
 
 
@@ -82,8 +82,9 @@ def settle(
         inherited = flatten({key: value.model_dump() for key, value in sections.items()})
         if selfplay and not stored and model.provenance.get("steps"):
             inherited |= going_on(recipe(game, gpu), flatten(model.provenance.get("config", {})))
-        if model.network.own.get("hurry") and not stored:  # or else that head would go stale
-            inherited["learner.losses.length.weight"] = _LENGTH_WEIGHT
+        for option, (loss, weight) in _HEADS.items():
+            if model.network.own.get(option) and not stored:  # or else that head would go stale
+                inherited[f"learner.losses.{loss}.weight"] = weight
     config = resolve(inherited | asked, stored, gpu=gpu)
     if threads:
         prepare_to_learn(threads(config))

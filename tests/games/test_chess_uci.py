@@ -1,6 +1,7 @@
 """`azero uci`, with python-chess as its client."""
 
 import io
+import math
 import sys
 
 import chess
@@ -9,9 +10,12 @@ import psutil
 import pytest
 from chess.engine import INFO_ALL, Limit
 
+from azero.inference.quick import QuickBackend
 from azero.plugins.registry import load_game
+from azero.search.search import Line
 from azero_games.chess.scores import value_of
 from azero_games.chess.uci.engine import MAX_LINE, Engine
+from azero_games.chess.uci.reports import chances
 from azero_games.chess.uci.requests import Go, parse_position
 from support.models import random_model
 
@@ -132,6 +136,17 @@ def test_nodes_lines_and_root_moves(engine):
     lines = engine.analyse(chess.Board(), Limit(time=30), multipv=3, root_moves=only)
     assert {line["pv"][0] for line in lines} <= set(only)
     assert lines[0]["nodes"] <= 60
+
+
+@pytest.mark.parametrize(("share", "wdl"), [(0.3, "600 300 100"), (0.9, "500 500 0")])
+def test_the_draws_are_those_that_the_network_predicts(share, wdl):
+    game = load_game("chess")
+    model = random_model(game, encoder="graph", trunk="board", blocks=0, draws=True)
+    for head, logit in (("value", 0), ("drawn", math.log(share / (1 - share)))):
+        model.weights[f"{head}.out.kernel"] *= 0
+        model.weights[f"{head}.out.bias"][:] = logit
+    line = Line(game.initial_state().legal_actions()[:1], 1, value=0.5, prior=0, proven=False)
+    assert chances(QuickBackend(game, model), game.initial_state(), line) == wdl
 
 
 def test_wins_draws_and_losses_add_up_and_follow_the_score(engine):

@@ -233,7 +233,9 @@ class Engine:
         seconds = max(monotonic() - self._started, 1e-3)
         for number, line in enumerate(lines[: self._options["MultiPV"]], 1):
             moves = spelled(state, line.actions)
-            wdl = f" wdl {chances(line)}" if self._options["UCI_ShowWDL"] else ""
+            wdl = ""
+            if self._model and self._options["UCI_ShowWDL"]:
+                wdl = f" wdl {chances(self._model.backend, state, line)}"
             self._send(
                 f"info depth {len(moves)} multipv {number} score {score(line)}{wdl} nodes {nodes} "
                 f"nps {nodes / seconds:.0f} time {1000 * seconds:.0f} pv {' '.join(moves)}"

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
+from azero.inference.quick import QuickBackend
 from azero.rules.game import State
 from azero.search.search import Line, Search
 from azero_games.chess.notation import uci
 from azero_games.chess.scores import centipawns_of
 
-_EVEN_DRAWS = 0.2  # the share of draws in the closest matches of experiments/engines
+_EVEN_DRAWS = 0.2  # if a network predicts none: their share in close matches of such models
 
 
 def ranked(wins: list[Line], search: Search) -> list[Line]:
@@ -29,10 +30,20 @@ def score(line: Line) -> str:
     return f"cp {centipawns_of(line.value)}"
 
 
-def chances(line: Line) -> str:
-    """The mover's wins, draws and losses in a thousand. A value gives only wins less losses."""
-    value = max(-1.0, min(line.value, 1.0))
-    draws = (1 if line.proven else _EVEN_DRAWS) * (1 - value**2)
+def chances(backend: QuickBackend, state: State, line: Line) -> str:
+    """The mover's wins, draws and losses in a thousand.
+
+    The search's value is wins less losses. The draws are the network's, where the line ends.
+    """
+    value, end = max(-1.0, min(line.value, 1.0)), state.clone()
+    for action in line.actions:
+        end.apply_action(action)
+    if line.proven or end.is_terminal():
+        draws = 1 - abs(value)
+    elif (predicted := backend.chances(end)) is not None:
+        draws = min(float(predicted[1]), 1 - abs(value))
+    else:
+        draws = _EVEN_DRAWS * (1 - value**2)
     wins, losses = (round(500 * (1 + sign * value - draws)) for sign in (1, -1))
     return f"{wins} {1000 - wins - losses} {losses}"
 

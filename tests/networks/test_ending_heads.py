@@ -1,15 +1,16 @@
-"""The moves left in a game, and the preference for a win that is near."""
+"""Predicting how a game ends: the moves left, with the preference for a near win, and draws."""
 
 import numpy as np
 import pytest
 
 from azero.learning.added_losses import Played, losses_of
+from azero.networks.export import public_outputs
 from azero.plugins.registry import load_game
 from azero.training.preparation import settle
 from support.models import legal_of, random_model, random_states
 
 CHESS = load_game("chess")
-(LENGTH,) = losses_of({"length": {}})
+DRAWN, LENGTH = losses_of({"drawn": {}, "length": {}})
 
 
 def played(*moves):
@@ -42,7 +43,25 @@ def test_a_sure_result_counts_for_less_if_it_is_far_off(value_logit, length_logi
     assert network.predict(weights, inputs)[0, -1] == pytest.approx(value, abs=1e-4)
 
 
+def test_a_game_without_a_result_is_no_draw():
+    targets = DRAWN.targets(Played(None, None, np.array([1, 0, -1, np.nan]), None))
+    np.testing.assert_array_equal(targets, [0, 1, 0, np.nan])
+
+
+@pytest.mark.parametrize(
+    ("value", "drawn_logit", "wdl"), [(0.2, 0, [0.35, 0.5, 0.15]), (-0.6, 20, [0, 0.4, 0.6])]
+)
+def test_the_draws_split_the_value_into_three_chances(value, drawn_logit, wdl):
+    model = random_model(CHESS, encoder="graph", trunk="board", blocks=0, draws=True)
+    (encoder, network), weights = model.bind(CHESS), dict(model.weights)
+    for head, logit in (("value", np.arctanh(value)), ("drawn", drawn_logit)):
+        weights[f"{head}.out.kernel"] = 0 * weights[f"{head}.out.kernel"]
+        weights[f"{head}.out.bias"] = np.full(1, logit, np.float32)
+    inputs = encoder.inputs(encoder.observe([CHESS.initial_state()]))
+    assert public_outputs(network, weights, inputs)["wdl"][0] == pytest.approx(wdl, abs=1e-5)
+
+
 @pytest.mark.parametrize(("asked", "weight"), [({}, 2), ({"learner.losses.length.weight": 5}, 5)])
 def test_a_model_in_a_hurry_goes_on_learning_the_length(asked, weight):
     config, _ = settle({"game": "chess", **asked}, None, "pretrained", selfplay=True)
-    assert config.learner.losses == {"length": {"weight": weight}}
+    assert config.learner.losses["length"] == {"weight": weight}
