@@ -230,7 +230,10 @@ def export(
 
 def _print_info(info: "DataInfo") -> None:
     head = {"data set": f"{info.dataset} ({info.bytes / 1e6:,.2f} MB)", "game": info.game}
-    print_facts(head | {"value": info.value} | info.source)
+    source = dict(info.source)
+    for number, part in enumerate(source.pop("joined", []), 1):
+        source[f"part {number}"] = f"{part['sha256'][:12]} {part.get('teacher', '')}".strip()
+    print_facts(head | {"value": info.value} | source)
     sizes = {**(info.boards if len(info.boards) > 1 else {}), **info.splits, "total": info}
     rows = [(k, f"{s.games:,}", f"{s.moves:,}", f"{s.positions:,}") for k, s in sizes.items()]
     print()

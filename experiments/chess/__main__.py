@@ -5,6 +5,7 @@ python -m experiments.chess [STUDY,...] [CONFIG [RESULTS]]
 The config names data sets, which docs/chess.md shows how to make.
 """
 
+import shlex
 import sys
 import time
 from pathlib import Path
@@ -71,9 +72,14 @@ def selfplay(config: Config, folder: Path, seed: int) -> dict[str, Any]:
     return totals | {"last compilation at": max(counts.values()), "match": result}
 
 
+def _engine(config: Config) -> str:
+    """The model as a GUI meets it."""
+    command = shlex.join([sys.executable, "-m", "azero", "uci", config["model"]])
+    return f"uci:cmd={command},nodes={config['simulations']}"
+
+
 def strength(config: Config, folder: Path, seed: int) -> dict[str, Any]:
-    player = f"{config['model']}:sims={config['simulations']}"
-    result = match("chess", player, config["opponent"], config["games"], seed=seed)
+    result = match("chess", _engine(config), config["opponent"], config["games"], seed=seed)
     return {"sha256": azero.show_model(config["model"], "chess").sha256, **result}
 
 
@@ -81,7 +87,7 @@ def endings(config: Config, folder: Path, seed: int) -> dict[str, Any]:
     """The model has a king and one piece, at random places, against a bare king."""
     game, rng, results = load_game("chess"), np.random.default_rng(seed), {}
     black = parse_player(config["opponent"], game).build(game)
-    white = parse_player(f"{config['model']}:sims={config['simulations']}", game).build(game)
+    white = parse_player(_engine(config), game).build(game)
     with black, white:
         for piece in config["pieces"]:
             tables = [

@@ -13,10 +13,13 @@ import pytest
 import azero
 from azero.plugins.registry import load_game
 from azero_games.chess.uci.strength import LEVELS
+from experiments.chess.puzzles import puzzles
 from experiments.engines import __main__ as engines
 from experiments.tic_tac_toe import __main__ as paper
 from support import ROOT
 from support.models import random_model
+from support.processes import needs
+from support.runs import records_in
 
 slow = pytest.mark.slow
 
@@ -309,6 +312,19 @@ def test_go():
     assert set(results["hybrid"]["elo"]) == {"random", "1", "untrained"}
 
 
+@needs("stockfish")
+def test_a_chess_puzzle_has_the_one_move_that_wins():
+    Path("game.pgn").write_text(  # Morphy's game at the opera, up to his mate in two
+        "1. e4 e5 Nf3 d6 d4 Bg4 dxe5 Bxf3 Qxf3 dxe5 Bc4 Nf6 Qb3 Qe7 Nc3 c6 Bg5 b5 Nxb5 cxb5 "
+        "Bxb5+ Nbd7 O-O-O Rd8 Rxd7 Rxd7 Rd1 Qe6 Bxd7+ Nxd7 Qb8+ *"
+    )
+    azero.import_data("game.pgn", "games")
+    last_only = {"per_game": 1, "keep_moves": True, "random_share": 0}
+    azero.label_data("games", "stockfish:depth=12,lines=2", "labels", **last_only)
+    ((state, move),) = puzzles(records_in("labels"))
+    assert state.action_to_string(move) == "Qb8+"
+
+
 @slow
 def test_chess():
     azero.generate_data("chess", "random", "data", games=30, stage=(0.1, 0.1))
@@ -324,13 +340,13 @@ def test_chess():
         [strength]
         model = "model.safetensors"
         opponent = "random"
-        simulations = 0
+        simulations = 1
         games = 2
 
         [endings]
         model = "model.safetensors"
         opponent = "random"
-        simulations = 0
+        simulations = 1
         pieces = ["R"]
         games = 2
 
