@@ -12,7 +12,7 @@ from azero.base.arguments import check_range, check_workers
 from azero.base.errors import RunError, UserError
 from azero.base.files import user_path
 from azero.cluster import open_pool
-from azero.data.labelling import Labelling, label
+from azero.data.labelling import FINISH_MOVES, Labelling, label
 from azero.data.pace import Pace
 from azero.data.store import Dataset, Manifest, Split
 from azero.data.writer import writing
@@ -22,7 +22,8 @@ from azero.rules.player import Forfeit
 from azero.rules.records import GameRecord
 
 _MOST_PER_JOB = 512  # games
-_NOTED_IF_SET = "finish_share", "keep_moves", "played_share"  # in a data set's source
+# A data set's source leaves out an option that has this value.
+_UNNOTED = {"finish_share": 0, "finish_moves": FINISH_MOVES, "keep_moves": False, "played_share": 0}
 
 
 def label_data(
@@ -35,6 +36,7 @@ def label_data(
     random_share: float = 0.5,
     stray_share: float = 0.0,
     finish_share: float = 0.0,
+    finish_moves: int = FINISH_MOVES,
     keep_moves: bool = False,
     played_share: float = 0.0,
     split: str = "all",
@@ -47,9 +49,9 @@ def label_data(
     """Has a teacher label `per_game` positions of each game. The same `out` resumes, or extends.
 
     `random_share` of the games are replaced by random play of the same length, `stray_share` leave
-    the record for a line of their own, and the teacher plays `finish_share` on to their end. Each
-    stays in its split. `keep_moves` keeps the record's targets at the positions that get no label.
-    `played_share` of a label's policy goes to the move that was played.
+    the record for a line of their own, and the teacher plays `finish_share` on to their end, for up
+    to `finish_moves` moves. Each stays in its split. `keep_moves` keeps the record's targets at the
+    positions that get no label. `played_share` of a label's policy goes to the recorded move.
     Ctrl-C keeps the games so far.
     """
     data, out = Dataset(dataset), user_path(out)
@@ -64,6 +66,7 @@ def label_data(
     if round(sum(shares.values()), 9) > 1:
         given = " and ".join(f"--{name}-share {share}" for name, share in shares.items() if share)
         raise UserError(f"{given} add up to more than 1")
+    check_range("finish-moves", finish_moves, 1, 10_000)
     check_range("played-share", played_share, 0, 1, whole=False)
     check_range("seed", seed, 0)
     check_workers(workers, address)
@@ -73,10 +76,18 @@ def label_data(
     # The teacher must suit every board.
     spec, *_ = [parse_player(str(teacher), load_game(game_name)) for game_name in data.boards()]
     plan = Labelling(
-        spec, per_game, random_share, stray_share, finish_share, keep_moves, played_share, seed
+        spec,
+        per_game,
+        random_share,
+        stray_share,
+        finish_share,
+        keep_moves,
+        played_share,
+        seed,
+        finish_moves,
     )
     source: dict[str, Any] = vars(plan) | {"teacher": spec.identity}
-    source = {k: v for k, v in source.items() if v or k not in _NOTED_IF_SET}
+    source = {k: v for k, v in source.items() if (k, v) not in _UNNOTED.items()}
     source |= {"dataset": data.digest, "split": split}
     manifest = Manifest(game=data.manifest.game, value="search", source=source)
     share = min(1, (games or available) / available)

@@ -147,6 +147,7 @@ def label(
     finish_share: Annotated[
         float, Option(help="The share that the teacher plays on to their end.")
     ] = 0.0,
+    finish_moves: Annotated[int, Option(help="The most moves that it plays on for.")] = 200,
     keep_moves: Annotated[
         bool,
         Option("--keep-moves", help="Positions without a label keep the move that was played."),
@@ -173,6 +174,7 @@ def label(
             random_share=random_share,
             stray_share=stray_share,
             finish_share=finish_share,
+            finish_moves=finish_moves,
             keep_moves=keep_moves,
             played_share=played_share,
             split=split,

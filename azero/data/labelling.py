@@ -23,7 +23,7 @@ from azero.rules.table import End, end_of
 
 _WILD_SHARE = 0.25  # of a stray line's moves after the first: the teacher makes the others
 _FORCING_ODDS = 8  # how much likelier a wild move is for being forcing
-_LONGEST_FINISH = 200  # moves
+FINISH_MOVES = 200
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ class Labelling:
     keep_moves: bool
     played_share: float  # of a label's policy, that goes to the recorded move
     seed: int
+    finish_moves: int = FINISH_MOVES  # at most
 
 
 def label(memory: Memory, plan: Labelling, records: Sequence[GameRecord]) -> list[GameRecord]:
@@ -138,8 +139,8 @@ class _Labeller:
         """The teacher plays on from the source's last position, for both sides."""
         source, game = self._source, self._game
         *_, state = source.states(game)
-        actions = source.actions.tolist()
-        while not state.is_terminal() and len(actions) < len(source.actions) + _LONGEST_FINISH:
+        actions, most = source.actions.tolist(), len(source.actions) + self._plan.finish_moves
+        while not state.is_terminal() and len(actions) < most:
             if state.is_chance_node():
                 actions.append(game.random_action(state, self._rng))
             else:

@@ -99,6 +99,17 @@ def test_a_resigned_game_is_played_on_to_the_mate():
     assert (record.ending, record.returns, record.positions) == ("finished", (-1, 1), 3)
 
 
+def test_a_game_is_played_on_for_no_more_than_its_finish_moves():
+    Path("short.pgn").write_text("1. e4 e5 *\n")
+    azero.import_data("short.pgn", "games")
+    shares = {"random_share": 0, "finish_share": 1}
+    azero.label_data("games", "mcts:sims=2", "out", finish_moves=3, **shares)
+    (record,) = records_in("out")
+    assert (len(record.actions), record.positions, record.returns) == (5, 5, None)
+    with pytest.raises(azero.UserError, match=r"finish.moves"):
+        azero.label_data("games", "mcts:sims=2", "out", **shares)
+
+
 def test_strays_favour_checks_and_captures():
     fen = "4k3/8/8/8/8/8/8/R3K3 w - - 0 1"  # one check, Ra8, among fifteen moves
     source = GameRecord.of_moves("chess", [CHESS.initial_state(fen).legal_actions()[0]], None)
