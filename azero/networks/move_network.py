@@ -18,12 +18,13 @@ from azero.networks.architecture import Architecture, BoardBlocks
 from azero.networks.graph_layers import batched, pool_nodes
 from azero.networks.graph_network import GraphBlock, GraphBlocks
 from azero.networks.layers import POLICIES, Conv, Dense, Head, Outputs, dense_layer, tower
+from azero.networks.transformer import Transformer
 from azero.rules.encoder import Layout
 from azero.rules.graphs import Graphs
 
 
 class _Options(GraphBlocks, BoardBlocks):
-    trunk: Literal["graph", "two graphs", "board"] = "graph"
+    trunk: Literal["graph", "two graphs", "board", "transformer"] = "graph"
     """What embeds the nodes. `two graphs` gives the value a stack of its own."""
     move_attention: int = Field(0, ge=0, le=16)
     """Layers of self-attention among the legal moves."""
@@ -36,13 +37,13 @@ class _Options(GraphBlocks, BoardBlocks):
 
     @model_validator(mode="after")
     def _attention_fits(self) -> Self:
-        if self.move_attention and self.channels % self.heads:
+        if (self.move_attention or self.trunk == "transformer") and self.channels % self.heads:
             raise ValueError("channels must be a multiple of heads")
         return self
 
 
 class _GraphTrunk(nnx.Module):
-    def __init__(self, options: _Options, layout: Layout) -> None:
+    def __init__(self, options: _Options, layout: Layout, rngs: nnx.Rngs) -> None:
         graph = layout.graph
         assert graph
         self.relations = graph.relations
@@ -59,13 +60,27 @@ class _GraphTrunk(nnx.Module):
 
 
 class _BoardTrunk(nnx.Module):
-    def __init__(self, options: _Options, layout: Layout) -> None:
+    def __init__(self, options: _Options, layout: Layout, rngs: nnx.Rngs) -> None:
         self.stem, self.blocks = Conv(layout.shape[-1], options.channels), options.board_blocks()
 
     def __call__(self, graphs: Graphs) -> jax.Array:
         assert graphs.planes is not None
         x = tower(self.stem, self.blocks, graphs.planes)
         return jnp.moveaxis(x, 2, 0).reshape(len(graphs), -1, x.shape[-1])
+
+
+class _TransformerTrunk(nnx.Module):
+    def __init__(self, options: _Options, layout: Layout, rngs: nnx.Rngs) -> None:
+        size = options.model_dump(include={"channels", "blocks", "heads"})
+        self.transformer = Transformer(Transformer.Options(**size), layout, rngs)
+
+    def __call__(self, graphs: Graphs) -> jax.Array:
+        assert graphs.planes is not None
+        x = self.transformer(jnp.asarray(graphs.planes))
+        return x.reshape(len(graphs), -1, x.shape[-1])
+
+
+_CELL_TRUNKS = {"board": _BoardTrunk, "transformer": _TransformerTrunk}
 
 
 class _SelfAttention(nnx.Module):
@@ -97,14 +112,16 @@ class MoveNetwork(Architecture):
     def __init__(self, options: _Options, layout: Layout, rngs: nnx.Rngs) -> None:
         graph = layout.graph
         assert graph
-        if options.trunk == "board" and layout.cells != graph.nodes:
-            raise UserError('network.trunk = "board" needs an encoder whose nodes are its cells')
+        if options.trunk in _CELL_TRUNKS and layout.cells != graph.nodes:
+            raise UserError(
+                f'network.trunk = "{options.trunk}" needs an encoder whose nodes are its cells'
+            )
         if (options.hurry or options.draws) and (layout.values > 1 or layout.unit):
             raise UserError("network.hurry and network.draws are for zero-sum games of two players")
         channels, self.room = options.channels, graph.edges * graph.edge_slots
-        trunk = _BoardTrunk if options.trunk == "board" else _GraphTrunk
-        self.trunk = trunk(options, layout)
-        self.value_trunk = trunk(options, layout) if options.trunk == "two graphs" else None
+        trunk = _CELL_TRUNKS.get(options.trunk, _GraphTrunk)
+        self.trunk = trunk(options, layout, rngs)
+        self.value_trunk = trunk(options, layout, rngs) if options.trunk == "two graphs" else None
         self.embed = Dense(2 * channels + graph.edge_features, channels)
         self.attention_blocks = nnx.List(
             [_SelfAttention(channels, options.heads) for _ in range(options.move_attention)]

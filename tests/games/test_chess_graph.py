@@ -183,9 +183,10 @@ def test_chess960_castles_from_any_file():
     [
         {"encoder": "graph", "trunk": "two graphs", "graph_layer": "gatv2", "move_attention": 1},
         {"encoder": "tactics", "trunk": "board", "value_from_moves": True},
-        {"encoder": "attacks", "move_attention": 1, "value_from_moves": True},
+        {"encoder": "tactics", "trunk": "transformer"},
+        {"encoder": "attacks", "trunk": "graph", "move_attention": 1, "value_from_moves": True},
     ],
-    ids=lambda network: network["encoder"],
+    ids=lambda network: network["trunk"],
 )
 def test_a_moves_logit_follows_its_edge_whatever_the_padding(network):
     model = random_model(CHESS, blocks=1, **network)
