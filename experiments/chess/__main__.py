@@ -1,4 +1,4 @@
-"""Chess: the paper's table, one player's style, self-play from nothing, and the shipped model.
+"""Chess: the paper's table, trunks, one player's style, self-play, and the shipped model.
 
 python -m experiments.chess [STUDY,...] [CONFIG [RESULTS]]
 
@@ -21,11 +21,12 @@ from azero.players.names import parse_player
 from azero.plugins.registry import load_game
 from azero.rules.table import Table, moves_of, play
 from azero.storage.folder import RunFolder
-from experiments.budget import cpu_budget, train_for
+from experiments.budget import train_for
 from experiments.chess.endings import random_ending
 from experiments.chess.importing import RATINGS, write_online_games
+from experiments.chess.networks import table, trunks
 from experiments.chess.referee import timed_games
-from experiments.studies import Config, elos, match, run_studies
+from experiments.studies import Config, match, run_studies
 
 _FIGURES = "top1", "top1_error", "in_target", "value_mse"
 _BASELINES = "positions", "uniform_top1", "uniform_in_target", "constant_mse"
@@ -34,23 +35,6 @@ _BASELINES = "positions", "uniform_top1", "uniform_in_target", "constant_mse"
 def _figures(accuracy: Accuracy) -> dict[str, Any]:
     own = {key: getattr(accuracy, key) for key in _FIGURES + _BASELINES}
     return own | {origin: _figures(part) for origin, part in accuracy.origins.items()}
-
-
-def table(config: Config, folder: Path, seed: int) -> dict[str, Any]:
-    """Each network is fitted for the same CPU time, and then they play one another."""
-    results, players = {}, {}
-    for number, (row, network) in enumerate(config["rows"].items()):
-        settings, run = (
-            flatten(config["settings"]) | flatten({"network": network}),
-            folder / str(number),
-        )
-        report = cpu_budget(config["cpu_seconds"])
-        fit = azero.fit(config["train"], run, seed=seed, settings=settings, report=report)
-        results[row] = {"weights": azero.show_model(run).parameters, "steps": fit.steps}
-        results[row] |= _figures(azero.validate(config["test"], run))
-        players[row] = f"{fit.model}:sims={config['simulations']}"
-    ratings = elos("chess", players, config["games"], folder, ladder=False)
-    return {row: figures | {"elo": ratings[row]} for row, figures in results.items()}
 
 
 def style(config: Config, folder: Path, seed: int) -> dict[str, Any]:
@@ -127,4 +111,5 @@ def clock(config: Config, folder: Path, seed: int) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    run_studies(Path(__file__).parent, table, style, selfplay, strength, endings, importing, clock)
+    studies = table, trunks, style, selfplay, strength, endings, importing, clock
+    run_studies(Path(__file__).parent, *studies)

@@ -1,13 +1,12 @@
 """Writes a suite on which to choose a search's settings, so that no published suite is tuned on.
 
-python -m experiments.chess.puzzles DATASET COUNT > puzzles.jsonl
+python -m experiments.chess.puzzles DATASET COUNT > puzzles.epd
 
 It draws from the validation split of Stockfish's labels, one position from a game at most. In each,
 one move is far better than the rest, and a search of one ply misses it.
 """
 
 import itertools
-import json
 import sys
 from collections.abc import Iterable, Iterator
 
@@ -41,8 +40,7 @@ def puzzles(records: Iterable[GameRecord]) -> Iterator[tuple[State, int]]:
     with shallow, deep:
         for record in records:
             for state, move in _clear_positions(record):
-                is_plain = state.start_fen() == str(game.initial_state())  # its moves give it
-                if not is_plain or shallow.choose([state], [rng]) == [move]:
+                if shallow.choose([state], [rng]) == [move]:
                     continue
                 (advice,) = deep.advise([state], [rng])
                 if advice.action == move and advice.policy.max() > _CLEAR:
@@ -54,7 +52,7 @@ def main(dataset: str, count: str) -> None:
     data = Dataset(dataset)
     records = (record for shard in data.shards("validation") for record in data.read(shard))
     for state, move in itertools.islice(puzzles(records), int(count)):
-        print(json.dumps({"game": "chess", "actions": state.history(), "good": [move]}))
+        print(f"{state} bm {state.action_to_string(move)};")
 
 
 if __name__ == "__main__":

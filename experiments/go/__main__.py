@@ -14,10 +14,10 @@ import azero
 from azero.base.settings import flatten
 from azero.storage.folder import RunFolder
 from experiments.budget import train_for
+from experiments.fits import table
 from experiments.go.from_nothing import from_nothing
 from experiments.go.judging import judging
 from experiments.go.scoring import scoring
-from experiments.go.table import table
 from experiments.studies import Config, elos, match, run_studies
 
 

@@ -13,6 +13,7 @@ import pytest
 import azero
 from azero.plugins.registry import load_game
 from azero_games.chess.uci.strength import LEVELS
+from experiments.chess.combinations import acceptance, blows, sacrifices, winners_moves
 from experiments.chess.puzzles import puzzles
 from experiments.engines import __main__ as engines
 from experiments.tic_tac_toe import __main__ as paper
@@ -312,12 +313,29 @@ def test_go():
     assert set(results["hybrid"]["elo"]) == {"random", "1", "untrained"}
 
 
+OPERA = (  # Morphy's game, up to his mate in two
+    "1. e4 e5 Nf3 d6 d4 Bg4 dxe5 Bxf3 Qxf3 dxe5 Bc4 Nf6 Qb3 Qe7 Nc3 c6 Bg5 b5 Nxb5 cxb5 "
+    "Bxb5+ Nbd7 O-O-O Rd8 Rxd7 Rxd7 Rd1 Qe6 Bxd7+ Nxd7 Qb8+"
+)
+
+
+def test_the_sacrifices_of_the_opera_game():
+    Path("game.pgn").write_text(f"{OPERA} Nxb8 Rd8# 1-0")
+    azero.import_data("game.pgn", "games")
+    (record,) = records_in("games")
+    moves = winners_moves(record, set())
+    found = sacrifices(moves)
+    assert [state.action_to_string(move) for state, move in found] == ["Rxd7", "Qb8+"]
+    state, move = found[-1]
+    assert list(map(state.child(move).action_to_string, acceptance(state, move))) == ["Nxb8"]
+    assert not winners_moves(record, {str(state).split()[0]})
+    assert blows(moves) == moves[-1:]  # the mate, with a queen and more given up
+    assert not blows(moves[:-1])
+
+
 @needs("stockfish")
 def test_a_chess_puzzle_has_the_one_move_that_wins():
-    Path("game.pgn").write_text(  # Morphy's game at the opera, up to his mate in two
-        "1. e4 e5 Nf3 d6 d4 Bg4 dxe5 Bxf3 Qxf3 dxe5 Bc4 Nf6 Qb3 Qe7 Nc3 c6 Bg5 b5 Nxb5 cxb5 "
-        "Bxb5+ Nbd7 O-O-O Rd8 Rxd7 Rxd7 Rd1 Qe6 Bxd7+ Nxd7 Qb8+ *"
-    )
+    Path("game.pgn").write_text(f"{OPERA} *")
     azero.import_data("game.pgn", "games")
     last_only = {"per_game": 1, "keep_moves": True, "random_share": 0}
     azero.label_data("games", "stockfish:depth=12,lines=2", "labels", **last_only)
@@ -330,6 +348,19 @@ def test_chess():
     azero.generate_data("chess", "random", "data", games=30, stage=(0.1, 0.1))
     random_model(load_game("chess"), blocks=0).save("model.safetensors")
     tiny = 'network.blocks = 0, learner.optimizer = "sgd", learner.batch_size = 8'
+    fits = f"""
+        dataset = "data"
+        test = "data"
+        runs = "fits"
+        fits = "fits.jsonl"
+        test_positions = 4
+        at_once = 1
+        games = 2
+        pairs = [["moves", "planes"]]
+        settings = {{ {tiny} }}
+        rows.planes = {{ seeds = 1, samples = 8, settings.network.encoder = "planes" }}
+        rows.moves = {{ seeds = 1, samples = 8, settings.network.encoder = "graph" }}
+    """
     Path("games.pgn.gz").write_bytes(gzip.compress(b"1. e4 e5 2. Nf3 1-0\n"))
     Path("config.toml").write_text(f"""
         seed = 0
@@ -351,13 +382,14 @@ def test_chess():
         games = 2
 
         [table]
-        train = "data"
-        test = "data"
-        cpu_seconds = 0.1
+        {fits}
+        cpu_seconds = 0
         simulations = 0
-        games = 2
-        settings = {{ {tiny} }}
-        rows = {{ planes = {{ encoder = "planes" }}, moves = {{ encoder = "graph" }} }}
+
+        [trunks]
+        {fits}
+        bench_seconds = 0.1
+        move_seconds = 0
 
         [selfplay]
         cpu_seconds = 0.1
@@ -367,7 +399,9 @@ def test_chess():
     """)
     command("chess", "", "config.toml", "results.json")
     results = json.loads(Path("results.json").read_text())
-    assert results["table"]["planes"]["elo"][0] == 0
+    last, first = (results["table"][key]["moves"] for key in ("equal samples", "equal time"))
+    assert (first["seeds"][0]["samples"], last["seeds"][0]["samples"]) == (0, 8)
+    assert results["trunks"]["planes"]["elo"][0] == 0 < results["trunks"]["planes"]["speed"]
     assert results["style"]["before"]["positions"] == results["style"]["after"]["positions"] > 0
     assert results["selfplay"]["match"]["games"] == results["strength"]["games"] == 2
     assert results["endings"]["R"]["mates"] <= results["endings"]["R"]["games"] == 2

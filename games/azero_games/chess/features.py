@@ -108,10 +108,16 @@ def node_codes(squares: Array, codes: Codes) -> Codes:
     }
 
 
+def taken_by(codes: Codes) -> Array:
+    """[B, M] the pawns that each move gains at once, by a capture and a promotion."""
+    xp = codes["kind"].__array_namespace__()
+    return xp.take(_GAINS.ravel(), 8 * codes["kind"] + codes["victim"])
+
+
 def edge_codes(squares: Array, codes: Codes, counts: Array) -> Codes:
     """For `TACTICAL_EDGES`, from a position's squares [B, 64] and its `MOVE_CODES` [B, M]."""
     xp, sources, targets = squares.__array_namespace__(), codes["source"], codes["target"]
-    taken = xp.take(_GAINS.ravel(), 8 * codes["kind"] + codes["victim"])
+    taken = taken_by(codes)
     net, lead = taken - codes["loss"], xp.take(_MATERIAL, squares).sum(1, keepdims=True)
     best = xp.where(xp.arange(net.shape[1]) < counts[:, None], net, -_ZERO).max(1, keepdims=True)
     return codes | {

@@ -141,6 +141,13 @@ class GraphEncoder(ChessEncoder):
         edges = _edges_of(*legal, moves, counts, _ACTIONS)
         return tactics.forcing(pieces, moves, counts)[legal.rows, edges]
 
+    def exchanges(self, states: Sequence[pyspiel.State], moves: Ragged) -> np.ndarray:
+        """In pawns: what each move takes, less what the captures on its square then cost."""
+        positions = self.observe(states)
+        codes = MOVE_CODES.named(_codes(positions)[2])
+        gains = features.taken_by(codes) - codes["stake"]
+        return gains[moves.rows, GraphEncoder.slots(self, positions, moves)]
+
 
 class ArrayGraphEncoder(GraphEncoder):
     """The same graph, with the policy of `ChessEncoder`: 73 kinds of move at each node."""

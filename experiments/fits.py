@@ -1,4 +1,4 @@
-"""The paper's table of move prediction, and what each row gains on another.
+"""A table of networks' move prediction, and what each row gains on another.
 
 Each finished fit is a line of the file `fits`, so the table can be made in pieces. Delete a line to
 fit it again.
@@ -43,9 +43,9 @@ def table(config: Config, folder: Path, seed: int) -> dict[str, Any]:
 
 def keep_fit(config: Config, name: str, seed: int) -> None:
     """It resumes a fit that was begun in the folder `runs`."""
-    row, dataset, out = config["rows"][name], config["dataset"], _run(config, name, seed)
+    row, dataset, out = config["rows"][name], config["dataset"], run_of(config, name, seed)
     settings = flatten(config["settings"]) | flatten(row["settings"])
-    first = _run(config, row["after"], seed) if "after" in row else None
+    first = run_of(config, row["after"], seed) if "after" in row else None
     fit = azero.fit(
         dataset,
         out,
@@ -57,7 +57,8 @@ def keep_fit(config: Config, name: str, seed: int) -> None:
     if fit.interrupted:
         raise KeyboardInterrupt
     model, positions = Model.load(fit.model), config["test_positions"]
-    guesses, moves, _ = guesses_of(open_dataset(dataset), model, "test", positions)
+    test = open_dataset(config.get("test", dataset))
+    guesses, moves, _ = guesses_of(test, model, "test", positions)
     hits, lengths = hits_by_game(guesses, moves)
     figures = {"row": name, "seed": seed, "weights": azero.show_model(out).parameters}
     figures |= {"samples": fit.steps * settings["learner.batch_size"]}
@@ -81,5 +82,5 @@ def _top1(hits: list[Any], fits: dict[int, Fit]) -> dict[str, Any]:
     return {"top1": shares.mean(), "top1_error": error, "by_seed": shares.tolist()}
 
 
-def _run(config: Config, name: str, seed: int) -> Path:
+def run_of(config: Config, name: str, seed: int) -> Path:
     return Path(config["runs"], f"{name.replace(' ', '-')}-{seed}")
