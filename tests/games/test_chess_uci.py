@@ -1,5 +1,6 @@
 """`azero uci`, with python-chess as its client."""
 
+import dataclasses
 import io
 import math
 import sys
@@ -76,6 +77,22 @@ def test_go_mate_finds_the_shortest_whatever_the_network(engine, fen, limit, mov
     assert board.san(result.move) == first
     assert result.info["score"].relative == chess.engine.Mate(moves)
     assert board.variation_san(result.info["pv"]).endswith("#")
+
+
+def test_any_search_finds_a_mate_in_two_that_starts_with_a_check(model):
+    position = "position fen 4kb1r/p2n1ppp/4q3/4p1B1/4P3/1Q6/PPP2PPP/2KR4 w k - 0 16"
+    info, best = talk(model, position, "go nodes 1")[-2:]
+    assert ("score mate 2" in info, best) == (True, "bestmove b3b8 ponder d7b8")
+    weak = "setoption name UCI_LimitStrength value true"
+    assert "mate" not in "".join(talk(model, weak, position, "go nodes 1"))
+
+
+def test_a_model_that_plays_by_puct_still_gives_every_line(tmp_path):
+    model = random_model(load_game("chess"), blocks=0)
+    narrow = model.play.model_copy(update={"algorithm": "puct", "cpuct": 1e-3, "fpu_reduction": 9})
+    dataclasses.replace(model, play=narrow).save(path := tmp_path / "model.safetensors")
+    replies = talk(path, "setoption name MultiPV value 20", "go nodes 20")
+    assert " multipv 20 " in replies[-2]
 
 
 def test_go_mate_claims_none_where_there_is_none(engine):

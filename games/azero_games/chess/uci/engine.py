@@ -18,7 +18,7 @@ from azero.rules.player import Forfeit
 from azero.search import Driver, Limits
 from azero.search.search import Line, Search
 from azero_games.chess.notation import playable
-from azero_games.chess.uci.mates import MateSearch, Unsettled
+from azero_games.chess.uci.mates import MateSearch, Unsettled, checks
 from azero_games.chess.uci.options import Options
 from azero_games.chess.uci.reports import chances, ranked, score, spelled
 from azero_games.chess.uci.requests import Go, parse_position
@@ -27,6 +27,7 @@ from azero_games.console import bounded_lines
 
 MAX_LINE = 65_536  # bytes
 _INFO_SECONDS = 0.5
+_SURE_MATE = 2  # moves, from a check. The network may give up on a sacrifice after one visit.
 _END = ["#end"]  # of the input
 _READY_SECONDS = 1.0  # that `isready` waits for the network's first export
 
@@ -135,15 +136,19 @@ class Engine:
     def _search(self, player: QuickPlayer, state: State, go: Go) -> list[int]:
         """The best line. A search ends at its first proven win, so further lines need another."""
         nodes, wins = self._nodes(player, state, go), list[Line]()
-        if "mate" in go.numbers:
-            try:
-                wins = self._mate(state, go)
-            except Unsettled:
-                nodes = nodes if "nodes" in go.numbers else self._options.most_nodes
+        allowed = go.moves or state.legal_actions()
+        try:
+            if "mate" in go.numbers:
+                wins = self._mate(state, go, go.numbers["mate"], allowed)
+            elif nodes and not self._level:
+                wins = self._mate(state, go, _SURE_MATE, checks(state, allowed))
+        except Unsettled:
+            if "mate" in go.numbers and "nodes" not in go.numbers:
+                nodes = self._options.most_nodes
         lines, spent = wins, 0
         while len(wins) < self._options["MultiPV"]:
             won = {line.actions[0] for line in wins}
-            moves = [move for move in go.moves or state.legal_actions() if move not in won]
+            moves = [move for move in allowed if move not in won]
             if not moves or (wins and self._is_over(state, go)):
                 break
             limits = Limits(
@@ -169,8 +174,10 @@ class Engine:
         """A new one for each search, so that no tree outlasts a smaller `Hash`."""
         settings = player.driver.search.settings
         settings = level.settings(settings) if (level := self._level) else settings
-        if self._options["MultiPV"] > 1:  # Gumbel search would pass over the unlikely moves
+        if self._options["MultiPV"] > 1:  # or else the unlikely moves would be passed over
             settings = settings.model_copy(update={"considered": moves})
+            if settings.algorithm == "puct" and not player.options.algorithm:
+                settings = settings.model_copy(update={"algorithm": "gumbel"})
         return Driver(self._game, player.evaluator, settings)
 
     def _think(
@@ -189,9 +196,9 @@ class Engine:
     def _level(self) -> Level | None:
         return level_of(self._options["UCI_Elo"]) if self._options["UCI_LimitStrength"] else None
 
-    def _mate(self, state: State, go: Go) -> list[Line]:
+    def _mate(self, state: State, go: Go, moves: int, first: list[int]) -> list[Line]:
         search = MateSearch(lambda: self._is_over(state, go))
-        actions = search.shortest(state, go.numbers["mate"], go.moves or state.legal_actions())
+        actions = search.shortest(state, moves, first)
         return [Line(actions, visits=0, value=1, prior=0, proven=True)] if actions else []
 
     def _nodes(self, player: QuickPlayer, state: State, go: Go) -> int:

@@ -12,6 +12,10 @@ class Unsettled(Exception):
     """The search was stopped, or has too many lines to try."""
 
 
+def checks(state: State, actions: Sequence[int]) -> list[int]:
+    return [action for action in actions if state.action_to_string(action)[-1] in "+#"]
+
+
 class MateSearch:
     def __init__(self, stopped: Callable[[], bool]) -> None:
         self._stopped = stopped

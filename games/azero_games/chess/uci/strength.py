@@ -16,8 +16,8 @@ class Level:
     temperature: float  # at which the move is drawn from the policy; 0 plays the best
 
     def settings(self, own: SearchSettings) -> SearchSettings:
-        """Without a search to refute them, a prior for forcing moves would only play them all."""
-        return own.model_copy(update={"simulations": self.simulations, "forcing_prior": 0.0})
+        """Whatever the model's own rule: Gumbel's suits few simulations, and keeps the policy."""
+        return SearchSettings(simulations=self.simulations, considered=12, leaves=own.leaves)
 
     def move(self, result: SearchResult, rng: np.random.Generator) -> int:
         if not self.temperature or result.proven:
@@ -31,8 +31,8 @@ LEVELS = (
     Level(1240, 0, 0.6),
     Level(1430, 0, 0.2),
     Level(1600, 5, 0.1),
-    Level(1730, 32, 0),
-    Level(1900, 128, 0),
+    Level(1780, 32, 0),
+    Level(2040, 128, 0),
 )
 
 
