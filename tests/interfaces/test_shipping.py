@@ -34,11 +34,12 @@ def exported(folder):
 @pytest.mark.parametrize("name", library.shipped())
 def test_a_shipped_model_reproduces_its_vectors_in_any_batch(name):
     session, card, vectors = exported(azero.export_model(name, out="out").out)
-    assert set(vectors) == {*card["inputs"], "logits", "value"}
+    outputs = ["logits", "value", *(["wdl"] if name == "chess/pretrained" else [])]
+    assert set(vectors) == {*card["inputs"], *outputs}
     for rows in (np.arange(32), np.array([7]), np.arange(45) % 32):
-        logits, value = session.run({key: array[rows] for key, array in vectors.items()})
-        np.testing.assert_allclose(logits, vectors["logits"][rows], atol=1e-4, rtol=0)
-        np.testing.assert_allclose(value, vectors["value"][rows], atol=1e-4, rtol=0)
+        found = session.run({key: array[rows] for key, array in vectors.items()})
+        for key, array in zip(outputs, found, strict=True):
+            np.testing.assert_allclose(array, vectors[key][rows], atol=1e-4, rtol=0)
     sample = card["vectors"][9]
     position = azero.Position(card["game"], sample["moves"])
     assert (list(position.actions), position.legal) == (sample["actions"], sample["legal_moves"])

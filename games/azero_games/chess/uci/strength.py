@@ -26,10 +26,10 @@ class Level:
 
 
 LEVELS = (
-    Level(590, 0, 1.5),
-    Level(910, 0, 1.0),
+    Level(600, 0, 1.5),
+    Level(920, 0, 1.0),
     Level(1240, 0, 0.6),
-    Level(1430, 0, 0.2),
+    Level(1410, 0, 0.2),
     Level(1600, 5, 0.1),
     Level(1780, 32, 0),
     Level(2040, 128, 0),
