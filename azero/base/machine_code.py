@@ -84,6 +84,10 @@ class Function:
         first = self.code.insert_element(empty, number, INT(0))
         return self.code.shuffle_vector(first, empty, self.ints(None))
 
+    def limited(self, x: Any, comparison: str, limit: Any) -> Any:
+        """`x` in the lanes where it compares so with the limit, and elsewhere the limit."""
+        return self.code.select(self.code.fcmp_ordered(comparison, x, limit), x, limit)
+
     def x86(self, instruction: str, result: ir.Type, *operands: Any) -> Any:
         kind = ir.FunctionType(result, [operand.type for operand in operands])
         function = cgutils.get_or_insert_function(self._module, kind, f"llvm.x86.{instruction}")

@@ -48,7 +48,7 @@ class Cpu:
         return self._encoder.inputs(positions)
 
     def run(self, batch: Inputs, picks: np.ndarray) -> np.ndarray:
-        return self._predictor(batch).take(picks)
+        return self._predictor.pick(batch, picks)
 
     def set_weights(self, weights: Weights) -> None:
         self._predictor.set_weights(weights)

@@ -1,7 +1,7 @@
 """Self-play's network on a CPU, with its convolutions in 8-bit integers.
 
-On x86 a residual tower runs on azero's own machine code, and ONNX Runtime runs the rest. Anywhere
-else, and for other convolutions, ONNX Runtime runs it all.
+On x86 a residual tower runs on azero's own machine code, and so do a `resnet`'s usual heads. ONNX
+Runtime runs other heads. Anywhere else, and for other convolutions, it runs the whole network.
 
 The ranges of the activations are measured anew for each version of the weights, on positions that
 were evaluated lately. If 8 bits are too coarse for that version, as when one input dwarfs the rest,
@@ -16,6 +16,7 @@ import onnx
 from onnx import helper
 
 from azero.base.errors import BrokenRule
+from azero.inference.heads import Int8ResNet, has_plain_heads
 from azero.inference.int8_layer import InstructionSet, best_instruction_set
 from azero.inference.onnx_session import Session
 from azero.inference.predictor import Predictor
@@ -58,8 +59,13 @@ class Int8Predictor(Predictor):
         self._recent = _writable(encoder.inputs(encoder.observe(states)))
         graph = export(self._network, self._recent[: self.buckets[-1]])
         self._exact = Session(graph)
-        native = best_instruction_set() if self._network.has_tower else None
-        self._arithmetic: _Arithmetic = _Native(native) if native else _Portable(graph)
+        self._arithmetic: _Arithmetic
+        if not (self._network.has_tower and (instructions := best_instruction_set())):
+            self._arithmetic = _Portable(graph)
+        elif has_plain_heads(self._network):
+            self._arithmetic = _Native(instructions, encoder.layout)
+        else:
+            self._arithmetic = _NativeTower(instructions)
         self.set_weights(model.weights)
 
     def set_weights(self, weights: Weights) -> None:
@@ -73,12 +79,22 @@ class Int8Predictor(Predictor):
             self._forwards, self.is_exact = {}, True
 
     def __call__(self, inputs: Inputs) -> np.ndarray:
+        self._note(inputs)
+        return super().__call__(inputs)
+
+    def pick(self, inputs: Inputs, picks: np.ndarray) -> np.ndarray:
+        if self.is_exact or not isinstance(self._arithmetic, _Native):
+            return super().pick(inputs, picks)
+        self._note(inputs)
+        return self._arithmetic.network.pick(self._parts(inputs), picks)
+
+    def _note(self, inputs: Inputs) -> None:
+        """Keeps one of the positions for the next calibration."""
         if self._foreign and not all(np.isfinite(part).all() for part in arrays_of(inputs)):
             raise BrokenRule("an encoder must give finite numbers")  # rounding would hide it
         row, place = self._rng.integers([len(inputs), _CALIBRATION_POSITIONS])
         for recent, new in zip(arrays_of(self._recent), arrays_of(inputs), strict=True):
             recent[place] = new[row]
-        return super().__call__(inputs)
 
     def _forward(self, inputs: Inputs) -> np.ndarray:
         shapes = tuple(array.shape for array in arrays_of(inputs))
@@ -93,6 +109,23 @@ class Int8Predictor(Predictor):
 
 
 class _Native:
+    def __init__(self, instructions: InstructionSet, layout: Layout) -> None:
+        self._instructions, self._layout = instructions, layout
+
+    def calibrate(self, weights: Weights, parts: list[_Named]) -> None:
+        planes = np.concatenate([part["planes"] for part in parts])
+        self.network = Int8ResNet(weights, self._layout, planes, self._instructions)
+
+    def open(self, graph: onnx.ModelProto) -> _Forward:
+        return self._all_outputs
+
+    def _all_outputs(self, inputs: _Named) -> np.ndarray:
+        planes = inputs["planes"]
+        picks = np.arange(len(planes) * self._layout.outputs, dtype=np.int32)
+        return self.network.pick([planes], picks).reshape(len(planes), -1)
+
+
+class _NativeTower:
     def __init__(self, instructions: InstructionSet) -> None:
         self._instructions = instructions
 

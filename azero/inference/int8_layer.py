@@ -149,12 +149,12 @@ class _Layer(Function):
                 code.store(code.fadd(code.load(result), residual), result)
         with self.if_given(given.floats):
             for result, place in results:
-                self.store(self._limited(code.load(result), ">", least), given.floats, (place, 4))
+                self.store(self.limited(code.load(result), ">", least), given.floats, (place, 4))
         with self.if_given(given.rounded):
             for result, place in results:
                 level = code.fadd(code.fmul(code.load(result), factor), self.floats(0.5))
-                level = self._limited(level, ">", self.floats(0.0))
-                level = code.fptosi(self._limited(level, "<", self.floats(255.0)), self.ints)
+                level = self.limited(level, ">", self.floats(0.0))
+                level = code.fptosi(self.limited(level, "<", self.floats(255.0)), self.ints)
                 self.store(code.trunc(level, ir.VectorType(BYTE, self.lanes)), given.rounded, place)
 
     def _dot(self, total: Any, unsigned: Any, signed: Any) -> Any:
@@ -169,6 +169,3 @@ class _Layer(Function):
             by_bytes, shorts, *(self.code.bitcast(x, octets) for x in (unsigned, signed))
         )
         return self.code.add(total, self.x86(by_shorts, self.ints, twos, shorts(1)))
-
-    def _limited(self, x: Any, comparison: str, limit: Any) -> Any:
-        return self.code.select(self.code.fcmp_ordered(comparison, x, limit), x, limit)

@@ -15,39 +15,33 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from azero.base.kernels import kernel
-from azero.inference.int8_layer import (
-    GROUP,
-    InstructionSet,
-    Operands,
-    Shape,
-    arranged,
-    compiled_layer,
-)
+from azero.inference.float_layers import Dense, Pool, aligned, padded
+from azero.inference.int8_layer import InstructionSet, Operands, Shape, arranged, compiled_layer
 from azero.networks.convolution import links_of
 from azero.networks.network import Weights
 from azero.networks.quantisation import Range, rounded_kernel
 
-_CACHE_LINE = 64
-
 
 class Int8Tower:
     def __init__(
-        self, weights: Weights, examples: np.ndarray, instructions: InstructionSet
+        self, weights: Weights, examples: np.ndarray, instructions: InstructionSet, head: str = ""
     ) -> None:
         """Each layer's range is what it meets in the planes `examples`, [B, H, W, I].
 
         A later batch may be no larger. Every B is a multiple of `instructions.positions`.
+        `head` may name a dense layer that reads the tower's cells.
         """
 
         @functools.cache  # the layers take turns with a few arrays, which then stay in the cache
         def array(use: str, width: int, dtype: type) -> np.ndarray:
-            return _aligned((*examples.shape[:3], width), dtype)
+            return aligned((*examples.shape[:3], width), dtype)
 
         self._layers: list[_Layer] = []
         values, source = Range.of([examples]), array("planes", examples.shape[-1], np.uint8)
         self._rounding = np.float32(values.zero), 1 / values.scale, source.ravel()
         _round(examples.ravel(), *self._rounding)
-        for number, step in enumerate(_steps(weights)):
+        steps = [*_steps(weights), *([_Step(head, "in a branch")] if head else [])]
+        for number, step in enumerate(steps):
             channels = len(weights[f"{step.name}.bias"])
             width = channels + -channels % instructions.lanes
             floats = array("branch" if step.ends == "in a branch" else "stream", width, np.float32)
@@ -55,8 +49,12 @@ class Int8Tower:
             layer = _Layer(step, weights, _Arrays(source, floats, rounded), values, instructions)
             values, source = layer.calibrate(), rounded
             self._layers.append(layer)
-        self._layers[-1].rectify()
-        self._result = floats[..., :channels]
+            if step.ends != "in a branch":
+                last, self._result = layer, floats[..., :channels]
+        last.rectify(is_read=bool(head))
+        layer.rectify(is_read=False)
+        # [B, N, C or more] each call's rectified results: the tower's, and its last layer's
+        self.cells, self.head = last.floats, layer.floats
 
     def __call__(self, planes: np.ndarray) -> np.ndarray:
         """[B, H, W, C], which the next call overwrites."""
@@ -108,68 +106,61 @@ class _Layer:
         instructions: InstructionSet,
     ) -> None:
         (count, height, width, inputs), outputs = arrays.source.shape, arrays.floats.shape[-1]
-        taps, scales = rounded_kernel(_padded(weights[f"{step.name}.kernel"], inputs, outputs))
+        taps, scales = rounded_kernel(padded(weights[f"{step.name}.kernel"], inputs, outputs))
         taps, scales = taps.reshape(-1, inputs, outputs), scales * values.scale
         cell, near, tap = links_of(height, width, math.isqrt(len(taps)))
         links, offsets = np.stack([near, tap], 1), np.append(0, np.bincount(cell).cumsum())
         of_zeros = np.add.reduceat(taps.sum(1)[tap], offsets[:-1]) * int(values.zero)  # [N, O]
-        biases = _padded(weights[f"{step.name}.bias"], outputs) - of_zeros * scales
+        biases = padded(weights[f"{step.name}.bias"], outputs) - of_zeros * scales
         ordered = arranged(taps, instructions)
-        (kernel := _aligned(ordered.shape, np.int8))[:] = ordered
+        (kernel := aligned(ordered.shape, np.int8))[:] = ordered
 
         self._step, self._limits = step, np.array([-np.inf, 1], np.float32)
-        self._floats, self._rounded = (x.reshape(count, -1, outputs) for x in arrays[1:])
+        self.floats, self._rounded = (x.reshape(count, -1, outputs) for x in arrays[1:])
         constants = links, offsets, kernel, scales, biases.astype(np.float32), self._limits
         self._arrays = arrays.source, *constants, arrays.floats, *arrays[1:]  # keeps them alive
         self._operands = Operands(*(array.ctypes.data for array in self._arrays))
         self._code = compiled_layer(Shape(height * width, len(taps), inputs, outputs), instructions)
         if step.pool:
-            halves = np.stack(np.split(weights[f"{step.pool}.kernel"], 2))
-            self._pool_kernel = _padded(halves, outputs, outputs).reshape(-1, outputs)
-            self._pool_bias = _padded(weights[f"{step.pool}.bias"], outputs)
+            self._pool = Pool(self.floats, instructions)
+            self._bias = Dense(self._pool.result, *layer_of(weights, step.pool), instructions)
 
     def calibrate(self) -> Range:
         """Runs it for the first time, to find the range of its rectified result."""
-        operands, count = self._operands, len(self._floats)
+        operands, count = self._operands, len(self.floats)
         if self._step.ends != "added to the stream":
             operands = operands._replace(residual=0)
         self._code(count, *operands._replace(rounded=0))
         if self._step.pool:
-            self._floats += self._pooled_biases(count)[:, None]
+            self.floats += self._pooled_biases(count)[:, None]
             operands = operands._replace(rounded=0)
         elif self._step.ends == "in a branch":
             operands = operands._replace(floats=0)
-        values = Range(np.float32(0), self._floats.max(initial=0))
+        values = Range(np.float32(0), self.floats.max(initial=0))
         self._operands, self._limits[1] = operands, 1 / values.scale
-        _round(self._floats.ravel(), np.float32(0), self._limits[1], self._rounded.ravel())
+        _round(self.floats.ravel(), np.float32(0), self._limits[1], self._rounded.ravel())
         return values
 
-    def rectify(self) -> None:
-        """Makes it the last layer."""
-        self._operands, self._limits[0] = self._operands._replace(rounded=0), 0
+    def rectify(self, is_read: bool) -> None:
+        """Makes its floats a result of the tower. `is_read` tells whether a layer follows it."""
+        rounded = self._rounded.ctypes.data if is_read else 0
+        self._operands = self._operands._replace(floats=self.floats.ctypes.data, rounded=rounded)
+        self._limits[0] = 0
 
     def __call__(self, count: int) -> None:
         self._code(count, *self._operands)
         if self._step.pool:
-            _add_and_round(self._floats, self._pooled_biases(count), self._limits[1], self._rounded)
+            _add_and_round(self.floats, self._pooled_biases(count), self._limits[1], self._rounded)
 
     def _pooled_biases(self, count: int) -> np.ndarray:
         """[B, O]"""
-        return _pooled(self._floats[:count]) @ self._pool_kernel + self._pool_bias
+        self._pool(count)
+        self._bias(count)
+        return self._bias.result[:count]
 
 
-def _padded(x: np.ndarray, *last: int) -> np.ndarray:
-    """With zeros, until its last axes have those lengths."""
-    padded = np.zeros((*x.shape[: -len(last)], *last), np.float32)
-    padded[tuple(map(slice, x.shape))] = x
-    return padded
-
-
-def _aligned(shape: tuple[int, ...], dtype: type) -> np.ndarray:
-    """Zeros that start a cache line, with GROUP bytes to spare at their end."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    room = np.zeros(_CACHE_LINE + size + GROUP, np.uint8)
-    return room[-room.ctypes.data % _CACHE_LINE :][:size].view(dtype).reshape(shape)
+def layer_of(weights: Weights, name: str) -> tuple[np.ndarray, np.ndarray]:
+    return weights[f"{name}.kernel"], weights[f"{name}.bias"]
 
 
 @kernel
@@ -181,20 +172,6 @@ def _byte(level: np.float32) -> np.uint8:
 def _round(x: np.ndarray, zero: np.float32, factor: np.float32, rounded: np.ndarray) -> None:
     for i in range(len(x)):
         rounded[i] = _byte(x[i] * factor + zero)
-
-
-@kernel
-def _pooled(x: np.ndarray) -> np.ndarray:
-    """[B, N, C] -> [B, 2C]: the mean and the maximum of what is not negative."""
-    pooled = np.zeros((len(x), 2, x.shape[2]), np.float32)
-    for b in range(len(x)):
-        for n in range(x.shape[1]):
-            for c in range(x.shape[2]):
-                value = max(x[b, n, c], np.float32(0))
-                pooled[b, 0, c] += value
-                pooled[b, 1, c] = max(pooled[b, 1, c], value)
-        pooled[b, 0] /= np.float32(x.shape[1])
-    return pooled.reshape(len(x), -1)
 
 
 @kernel

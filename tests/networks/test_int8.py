@@ -4,6 +4,8 @@ from scipy.signal import correlate
 
 from azero.base.machine_code import processor_has
 from azero.inference.backends import chosen_precision
+from azero.inference.float_layers import Dense, Pool
+from azero.inference.heads import Int8ResNet, has_plain_heads
 from azero.inference.int8 import Int8Predictor
 from azero.inference.int8_layer import INSTRUCTION_SETS
 from azero.inference.predictor import XlaPredictor
@@ -73,6 +75,67 @@ def test_a_tower_follows_its_network(instructions, network, monkeypatch):
     wanted = XlaPredictor(model.network, encoder.layout, weights)(planes)
     assert not rough.is_exact
     assert 0 < np.abs(rough(planes) - wanted).mean() < 0.05 * wanted[:, :-2].std()
+
+
+@pytest.mark.parametrize(("channels", "outputs"), [(3, 1), (16, 16), (40, 70), (80, 160)])
+def test_pooling_and_dense_layers_agree_with_numpy(instructions, channels, outputs):
+    rng = np.random.default_rng(0)
+    cells = rng.normal(size=(5, 7, channels + -channels % instructions.lanes)).astype(np.float32)
+    kernel, bias = rng.normal(size=(2 * channels, outputs)), rng.normal(size=outputs)
+    pool = Pool(cells, instructions)
+    plain, rectified = (Dense(pool.result, kernel, bias, instructions, r) for r in (False, True))
+    for layer in pool, plain, rectified:
+        layer(4)
+
+    used = np.maximum(cells[:4, :, :channels], 0)
+    wanted = np.hstack([used.mean(1), used.max(1)]) @ kernel + bias
+    np.testing.assert_allclose(plain.result[:4, :outputs], wanted, atol=1e-4)
+    np.testing.assert_allclose(rectified.result[:4, :outputs], np.maximum(wanted, 0), atol=1e-4)
+    assert not plain.result[4].any()
+
+
+@pytest.mark.parametrize(
+    ("name", "network", "is_plain"),
+    [
+        ("chess", {"encoder": "planes", "channels": 20}, True),  # 73 slots on a cell, and 2 global
+        ("connect_four", {"block": "bottleneck"}, True),  # no global slot
+        ("quoridor(board_size=3,players=3)", {}, True),  # several values
+        ("2048", {}, False),  # no move has a cell
+        ("go(board_size=5)", {"encoder": "rich", "value_from_count": True}, False),
+    ],
+    ids=str,
+)
+def test_the_picked_outputs_are_those_of_the_network(
+    instructions, name, network, is_plain, monkeypatch
+):
+    monkeypatch.setattr("azero.inference.int8.best_instruction_set", lambda: instructions)
+    model, rng = random_model(game := load_game(name), **network), np.random.default_rng(0)
+    encoder, bound = model.bind(game)
+    weights = {
+        name: rng.normal(0, 0.1, w.shape).astype(np.float32) if name.endswith("bias") else w / 1.5
+        for name, w in model.weights.items()
+    }
+    planes = encoder.inputs(encoder.observe(random_states(game, 43)))
+    rough = Int8Predictor(game, model.with_weights(weights))
+    wanted = XlaPredictor(model.network, encoder.layout, weights)(planes)
+    picks = rng.permutation(wanted.size).astype(np.int32)
+    found = np.empty_like(wanted)
+    found.flat[picks] = rough.pick(planes, picks)
+
+    assert has_plain_heads(bound) == is_plain
+    assert not rough.is_exact
+    ends = encoder.layout.first_global_slot, encoder.layout.slots
+    for near, exact in zip(np.hsplit(found, ends), np.hsplit(wanted, ends), strict=True):
+        assert np.abs(near - exact).sum() <= 0.05 * np.abs(exact).sum()
+
+
+def test_a_picked_score_is_in_the_games_unit(instructions):
+    model = random_model(game := load_game("connect_four"))
+    kernel = np.zeros_like(model.weights["value.out.kernel"])
+    weights = model.weights | {"value.out.kernel": kernel, "value.out.bias": np.log([2])}
+    layout = game.encoder().layout._replace(unit=100)
+    network = Int8ResNet(weights, layout, planes := layout.blank(8), instructions)
+    assert network.pick([planes], np.int32([layout.slots])) == pytest.approx([75])  # sinh(ln 2)
 
 
 @pytest.mark.filterwarnings("ignore:invalid value")
