@@ -5,12 +5,13 @@ import pyspiel
 
 from azero.base.kernels import kernel
 from azero.base.ragged import Ragged
-from azero.rules.encoder import Encoder, Layout, Symmetries, grid_symmetries, stones
+from azero.rules.encoder import Encoder, Layout, Symmetries, grid_symmetries
 from azero_games.codes import Array
 from azero_games.connect_four.lines import winning_lines
 from azero_games.integers import unsigned
 
 PLANES = 12
+_FIRST, _SECOND = b"xo"
 
 
 class ConnectFourEncoder(Encoder):
@@ -34,17 +35,16 @@ class ConnectFourEncoder(Encoder):
         super().__init__(spiel)
         parameters = spiel.get_parameters()
         rows, columns = self._board = parameters["rows"], parameters["columns"]
-        self._egocentric = parameters["egocentric_obs_tensor"]
         self._lines = winning_lines(rows, columns, parameters["x_in_row"])
         self.layout = Layout((rows, columns, PLANES), cell_slots=1, global_slots=0)
         cells = rows * columns
         self.symmetries = Symmetries.of_board(grid_symmetries(rows, columns)[:2], cells, cells)
 
     def observe(self, states: Sequence[pyspiel.State]) -> np.ndarray:
-        tensors, movers = self.tensors(states)
-        planes = tensors.reshape(len(states), 3, -1)  # player 0, player 1, empty
-        # OpenSpiel's egocentric view has the opponent first.
-        return stones(planes[:, 0], planes[:, 1], movers | self._egocentric)
+        """From their text, which OpenSpiel gives in half the time of a tensor."""
+        text = "".join(map(pyspiel.State.to_string, states)).encode()
+        rows, columns = self._board
+        return _stones(np.frombuffer(text, np.uint8).reshape(len(states), rows, columns + 1))
 
     def inputs(self, positions: np.ndarray) -> np.ndarray:
         return _planes(positions, self._lines, self._board[1]).reshape(-1, *self.layout.shape)
@@ -74,6 +74,23 @@ class ConnectFourEncoder(Encoder):
 
     def slots(self, positions: np.ndarray, legal: Ragged) -> np.ndarray:
         return _landing_cells(positions, *legal, self._board[1])
+
+
+@kernel
+def _stones(text: np.ndarray) -> np.ndarray:
+    """[B, cells] int8, with 1 for the mover. The text has the top row first, and line breaks."""
+    batch, rows, columns = len(text), text.shape[1], text.shape[2] - 1
+    positions = np.empty((batch, rows * columns), np.int8)
+    for b in range(batch):
+        lead = 0
+        for row in range(rows):
+            for column in range(columns):
+                mark = text[b, unsigned(rows - 1 - row), column]
+                stone = int(mark == _FIRST) - int(mark == _SECOND)
+                positions[b, unsigned(row * columns + column)], lead = stone, lead + stone
+        for cell in range(rows * columns if lead else 0):
+            positions[b, cell] = -positions[b, cell]
+    return positions
 
 
 @kernel
