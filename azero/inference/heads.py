@@ -5,8 +5,6 @@ Axes: B positions, N cells, C channels, K slots of a cell, T picks.
 Chess has 4,672 policy slots, and about 30 of them are legal.
 """
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from azero.base.kernels import kernel
@@ -16,6 +14,8 @@ from azero.inference.tower import Int8Tower, layer_of
 from azero.networks.layers import POLICIES
 from azero.networks.network import Network, Weights
 from azero.rules.encoder import Layout
+
+_PART = 32  # positions, whose layers then stay in a core's cache
 
 
 def has_plain_heads(network: Network) -> bool:
@@ -51,18 +51,18 @@ class Int8ResNet:
         self._value_logits = head("value")
         self._logits = head("global_policy") if layout.global_slots else self._value_logits[:, :0]
 
-    def pick(self, parts: Iterable[np.ndarray], picks: np.ndarray) -> np.ndarray:
-        """[T], by flat indices into the outputs of the parts' planes, end to end."""
-        picked, first, unit = np.empty(len(picks), np.float32), 0, self._layout.unit
-        for planes in parts:
-            count = len(self._tower(planes))
+    def pick(self, planes: np.ndarray, picks: np.ndarray) -> np.ndarray:
+        """[T], by flat indices into [B, layout.outputs]."""
+        picked, unit = np.empty(len(picks), np.float32), self._layout.unit
+        for start in range(0, len(planes), _PART):
+            count = len(self._tower(planes[start : start + _PART]))
             for layer in self._layers:
                 layer(count)
             logits = self._value_logits[:count]
             values = np.float32(unit) * np.sinh(logits) if unit else np.tanh(logits)
             others = np.concatenate([self._logits[:count], values], 1)
+            first = start * self._layout.outputs
             _pick(self._tower.head, *self._cell_policy, others, first, picks, picked)
-            first += count * self._layout.outputs
         return picked
 
 

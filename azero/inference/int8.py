@@ -9,7 +9,7 @@ it runs in float32.
 """
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import Protocol, cast
 
 import numpy as np
 import onnx
@@ -86,13 +86,13 @@ class Int8Predictor(Predictor):
         if self.is_exact or not isinstance(self._arithmetic, _Native):
             return super().pick(inputs, picks)
         self._note(inputs)
-        return self._arithmetic.network.pick(self._parts(inputs), picks)
+        return self._arithmetic.network.pick(cast(np.ndarray, inputs), picks)
 
     def _note(self, inputs: Inputs) -> None:
         """Keeps one of the positions for the next calibration."""
         if self._foreign and not all(np.isfinite(part).all() for part in arrays_of(inputs)):
             raise BrokenRule("an encoder must give finite numbers")  # rounding would hide it
-        row, place = self._rng.integers([len(inputs), _CALIBRATION_POSITIONS])
+        row, place = (int(self._rng.random() * n) for n in (len(inputs), _CALIBRATION_POSITIONS))
         for recent, new in zip(arrays_of(self._recent), arrays_of(inputs), strict=True):
             recent[place] = new[row]
 
@@ -122,7 +122,7 @@ class _Native:
     def _all_outputs(self, inputs: _Named) -> np.ndarray:
         planes = inputs["planes"]
         picks = np.arange(len(planes) * self._layout.outputs, dtype=np.int32)
-        return self.network.pick([planes], picks).reshape(len(planes), -1)
+        return self.network.pick(planes, picks).reshape(len(planes), -1)
 
 
 class _NativeTower:

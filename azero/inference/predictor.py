@@ -3,7 +3,7 @@
 import functools
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -40,8 +40,15 @@ class Predictor(ABC):
 
     def __call__(self, inputs: Inputs) -> np.ndarray:
         """[B, layout.outputs]: every logit, and then the values."""
-        outputs = list(map(self._forward, self._parts(inputs)))
-        return np.concatenate([np.asarray(part) for part in outputs])[: len(inputs)]
+        parts, done = [], 0
+        while done < len(inputs):
+            size = self._bucket(len(inputs) - done)
+            part = inputs[done : done + size]
+            if len(part) < size:
+                part = part[np.arange(size) % len(part)]
+            parts.append(self._forward(trimmed(part, self._layout.graph)))
+            done += size
+        return np.concatenate([np.asarray(part) for part in parts])[: len(inputs)]
 
     def pick(self, inputs: Inputs, picks: np.ndarray) -> np.ndarray:
         """The outputs at those flat indices."""
@@ -50,17 +57,6 @@ class Predictor(ABC):
     def compile(self) -> None:
         for size, bucket in itertools.product(self.buckets, BUCKETS):
             self._forward(trimmed(self._layout.blank(size), self._layout.graph, bucket))
-
-    def _parts(self, inputs: Inputs) -> Iterator[Any]:
-        """Only the last is padded."""
-        done = 0
-        while done < len(inputs):
-            size = self._bucket(len(inputs) - done)
-            part = inputs[done : done + size]
-            if len(part) < size:
-                part = part[np.arange(size) % len(part)]
-            yield trimmed(part, self._layout.graph)
-            done += size
 
     def _bucket(self, remaining: int) -> int:
         padded = next((size for size in self.buckets if size >= remaining), self.buckets[-1])

@@ -28,7 +28,7 @@ class Int8Tower:
     ) -> None:
         """Each layer's range is what it meets in the planes `examples`, [B, H, W, I].
 
-        A later batch may be no larger. Every B is a multiple of `instructions.positions`.
+        Their number is a multiple of `instructions.positions`, and a later batch may be no larger.
         `head` may name a dense layer that reads the tower's cells.
         """
 
@@ -37,6 +37,7 @@ class Int8Tower:
             return aligned((*examples.shape[:3], width), dtype)
 
         self._layers: list[_Layer] = []
+        self._tile = instructions.positions
         values, source = Range.of([examples]), array("planes", examples.shape[-1], np.uint8)
         self._rounding = np.float32(values.zero), 1 / values.scale, source.ravel()
         _round(examples.ravel(), *self._rounding)
@@ -61,8 +62,9 @@ class Int8Tower:
         if len(planes) > len(self._result):
             raise ValueError("a batch may be no larger than the examples")
         _round(planes.ravel(), *self._rounding)
+        count = len(planes) + -len(planes) % self._tile  # earlier positions fill the last tile
         for layer in self._layers:
-            layer(len(planes))
+            layer(count)
         return self._result[: len(planes)]
 
 

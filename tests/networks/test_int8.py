@@ -135,7 +135,7 @@ def test_a_picked_score_is_in_the_games_unit(instructions):
     weights = model.weights | {"value.out.kernel": kernel, "value.out.bias": np.log([2])}
     layout = game.encoder().layout._replace(unit=100)
     network = Int8ResNet(weights, layout, planes := layout.blank(8), instructions)
-    assert network.pick([planes], np.int32([layout.slots])) == pytest.approx([75])  # sinh(ln 2)
+    assert network.pick(planes, np.int32([layout.slots])) == pytest.approx([75])  # sinh(ln 2)
 
 
 @pytest.mark.filterwarnings("ignore:invalid value")
