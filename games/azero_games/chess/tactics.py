@@ -16,6 +16,7 @@ PLAIN, EN_PASSANT, LONG, SHORT, PROMOTION = range(5)  # its kind; then promotion
 WORTH = np.array([0, 50, 9, 5, 3, 3, 1])
 
 _NONE, _ONE, _MOVER, _OPPONENT = unsigned(0), unsigned(1), signed(1), signed(-1)
+_FIRST_FILE, _RANK = unsigned(0x0101010101010101), unsigned(8)  # its squares; a shift by one
 
 
 @kernel
@@ -245,9 +246,22 @@ def _stake(board: Board, square: int) -> int:
 @kernel
 def _attacked(board: Board, side: int) -> int:
     """That side's pieces, but for the king, which the other side attacks."""
-    attacked, others = _NONE, board.sides[1 - side]
-    while others:
-        attacked, others = attacked | _reach(board, _first(others)), others & others - _ONE
+    others, occupied, kinds = board.sides[1 - side], ~board.kinds[0], board.kinds
+    pawns = others & kinds[PAWN]
+    beside = (pawns & ~_FIRST_FILE) >> _ONE | pawns << _ONE & ~_FIRST_FILE
+    attacked = beside >> _RANK if side > 0 else beside << _RANK
+    # One kind at a time, which spares the processor a guess at each piece.
+    for kind in (KING, KNIGHT):
+        squares = others & kinds[kind]
+        while squares:
+            attacked |= board.reach[6 + kind, unsigned(_first(squares))]
+            squares &= squares - _ONE
+    for kind, direction in ((ROOK, 0), (BISHOP, 4)):
+        squares = others & (kinds[kind] | kinds[QUEEN])
+        while squares:
+            square, squares = _first(squares), squares & squares - _ONE
+            attacked |= _line(board, square, direction, occupied)
+            attacked |= _line(board, square, direction + 2, occupied)
     return attacked & board.sides[1 + side] & ~board.kinds[KING]
 
 
