@@ -8,13 +8,16 @@ import sys
 import tarfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import azero
+from azero.players.names import parse_player
 from azero.plugins.registry import load_game
 from azero_games.chess.uci.strength import LEVELS
 from experiments.chess.combinations import acceptance, blows, sacrifices, winners_moves
 from experiments.chess.puzzles import puzzles
+from experiments.dots_and_boxes import positions
 from experiments.engines import __main__ as engines
 from experiments.tic_tac_toe import __main__ as paper
 from support import ROOT
@@ -181,6 +184,18 @@ def test_players():
     command("players", "catch", "config.toml", "results.json")
     _, perfect = json.loads(Path("results.json").read_text())["catch"]["matches"]
     assert perfect["mean_returns"] == [1]
+
+
+def test_a_dots_and_boxes_position_names_the_moves_that_win_with_perfect_play():
+    problem, rng = next(positions.problems(np.random.default_rng(1))), np.random.default_rng(0)
+    game = load_game(problem["game"])
+    start, perfect = game.replay(problem["actions"]), parse_player("perfect", game).build(game)
+    bad = next(move for move in start.legal_actions() if move not in problem["good"])
+    for move, result in ((problem["good"][0], 1), (bad, -1)):
+        state = start.child(move)
+        while not state.is_terminal():
+            state.apply_action(perfect.choose([state], [rng])[0])
+        assert state.returns()[start.current_player()] == result
 
 
 @slow

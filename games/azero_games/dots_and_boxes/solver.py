@@ -55,8 +55,11 @@ class Solver:
 
     def best_moves(self) -> list[int]:
         """The lines with the best margin. It spares itself the exact margins of the others."""
-        top = self._value((1 << len(self._lines)) - 1)
-        return [int(line) for n, line in enumerate(self._lines) if self._reaches(n, top)]
+        return self.moves_reaching(self._value((1 << len(self._lines)) - 1))
+
+    def moves_reaching(self, margin: int) -> list[int]:
+        """The lines with at least that margin on the boxes that are left."""
+        return [int(line) for n, line in enumerate(self._lines) if self._reaches(n, margin)]
 
     def _after(self, line: int) -> tuple[int, int]:
         """The boxes that the line completes, and the position that it leaves."""
