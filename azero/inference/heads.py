@@ -2,7 +2,7 @@
 
 Axes: B positions, N cells, C channels, K slots of a cell, T picks.
 
-Chess has 4,672 policy slots, and about 30 of them are legal.
+A game may have thousands of policy slots, of which a few dozen are legal.
 """
 
 import numpy as np
