@@ -1,7 +1,8 @@
 """Vector code that Numba cannot express, written for the LLVM that comes with it."""
 
+import ctypes
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -48,6 +49,11 @@ class Function:
         passes.getModulePassManager().run(module, passes)
         _engines.append(engine := llvm.create_mcjit_compiler(module, machine))
         return engine.get_function_address("entry")
+
+    def for_python(self, features: Sequence[str]) -> Callable[..., None]:
+        """Compiles one that takes a count and then addresses, and returns nothing."""
+        addresses = [ctypes.c_void_p] * (len(self.arguments) - 1)
+        return ctypes.CFUNCTYPE(None, ctypes.c_int64, *addresses)(self.compile(features))
 
     def loop(self, start: Any, stop: Any, step: int = 1) -> Any:
         """A context, whose value starts with the counter."""

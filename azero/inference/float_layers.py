@@ -6,7 +6,6 @@ On rows this short, Numba's loops take several times as long, and BLAS may start
 reads one array and writes another, and is called with the number of positions that are in use.
 """
 
-import ctypes
 import functools
 import math
 from collections.abc import Callable
@@ -77,12 +76,6 @@ def _function(arrays: int, instructions: InstructionSet) -> Function:
     return Function(ir.VoidType(), [INDEX, *[ADDRESS] * arrays], instructions.lanes)
 
 
-def _finished(f: Function, instructions: InstructionSet) -> Callable[..., None]:
-    f.code.ret_void()
-    kind = ctypes.CFUNCTYPE(None, ctypes.c_int64, *[ctypes.c_void_p] * (len(f.arguments) - 1))
-    return kind(f.compile(instructions.features))
-
-
 def _group(channels: int, lanes: int) -> range:
     """The first channels of the vectors that are worked on at once."""
     return range(0, lanes * largest_factor(channels // lanes, _MOST_VECTORS), lanes)
@@ -104,7 +97,8 @@ def _pooling(cells: int, channels: int, instructions: InstructionSet) -> Callabl
         for c in group:
             f.store(code.fdiv(code.load(sums[c]), f.floats(float(cells))), row, 4 * c)
             f.store(code.load(tops[c]), row, 4 * (channels + c))
-    return _finished(f, instructions)
+    code.ret_void()
+    return f.for_python(instructions.features)
 
 
 @functools.cache
@@ -123,4 +117,5 @@ def _dense(
         for c, total in sums.items():
             y = f.limited(code.load(total), ">", f.floats(0.0)) if rectified else code.load(total)
             f.store(y, result, (b, 4 * outputs), (first, 4), 4 * c)
-    return _finished(f, instructions)
+    code.ret_void()
+    return f.for_python(instructions.features)

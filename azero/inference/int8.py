@@ -35,13 +35,14 @@ _MOST_DIVERGENCE, _MOST_VALUE_ERROR = 0.04, 0.07  # in nats, and on the scale fr
 
 _Named = dict[str, np.ndarray]  # a graph's inputs
 _Forward = Callable[[_Named], np.ndarray]
+_Graph = Callable[[], onnx.ModelProto]  # exports the network in float32, when it is needed
 
 
 class _Arithmetic(Protocol):
     def calibrate(self, weights: Weights, parts: list[_Named]) -> None: ...
 
-    def open(self, graph: onnx.ModelProto) -> _Forward:
-        """From the network in float32, for inputs of one shape."""
+    def open(self, graph: _Graph) -> _Forward:
+        """For inputs of one shape."""
 
 
 class Int8Predictor(Predictor):
@@ -98,12 +99,15 @@ class Int8Predictor(Predictor):
 
     def _forward(self, inputs: Inputs) -> np.ndarray:
         shapes = tuple(array.shape for array in arrays_of(inputs))
-        if shapes not in self._graphs:
-            self._graphs[shapes] = export(self._network, inputs)
+
+        def graph() -> onnx.ModelProto:
+            if shapes not in self._graphs:
+                self._graphs[shapes] = export(self._network, inputs)
+            return self._graphs[shapes]
+
         if shapes not in self._forwards:
-            graph = self._graphs[shapes]
             self._forwards[shapes] = (
-                _opened(graph, self._weights) if self.is_exact else self._arithmetic.open(graph)
+                _opened(graph(), self._weights) if self.is_exact else self._arithmetic.open(graph)
             )
         return self._forwards[shapes](named_inputs(inputs))
 
@@ -116,7 +120,7 @@ class _Native:
         planes = np.concatenate([part["planes"] for part in parts])
         self.network = Int8ResNet(weights, self._layout, planes, self._instructions)
 
-    def open(self, graph: onnx.ModelProto) -> _Forward:
+    def open(self, graph: _Graph) -> _Forward:
         return self._all_outputs
 
     def _all_outputs(self, inputs: _Named) -> np.ndarray:
@@ -133,8 +137,8 @@ class _NativeTower:
         planes = np.concatenate([part["planes"] for part in parts])
         self._weights, self._tower = weights, Int8Tower(weights, planes, self._instructions)
 
-    def open(self, graph: onnx.ModelProto) -> _Forward:
-        tower, rest = self._tower, _opened(after_tower(graph), self._weights)
+    def open(self, graph: _Graph) -> _Forward:
+        tower, rest = self._tower, _opened(after_tower(graph()), self._weights)
         return lambda inputs: rest(inputs | {TOWER: tower(inputs["planes"])})
 
 
@@ -150,8 +154,8 @@ class _Portable:
         ranges = dict(zip(self._measured, map(Range.of, tensors), strict=True))
         self._constants = weights | constants(self._convolutions, weights, ranges)
 
-    def open(self, graph: onnx.ModelProto) -> _Forward:
-        return _opened(quantised(graph)[0], self._constants)
+    def open(self, graph: _Graph) -> _Forward:
+        return _opened(quantised(graph())[0], self._constants)
 
 
 def _opened(graph: onnx.ModelProto, values: Weights) -> _Forward:

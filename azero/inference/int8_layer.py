@@ -7,7 +7,6 @@ scaled, added to the residual stream and rounded for the next layer. Those posit
 edges of the board, so the taps that would read padding are left out.
 """
 
-import ctypes
 import functools
 import itertools
 from collections.abc import Callable
@@ -89,8 +88,7 @@ def arranged(kernel: np.ndarray, instructions: InstructionSet) -> np.ndarray:
 @functools.cache
 def compiled_layer(shape: Shape, instructions: InstructionSet) -> Callable[..., None]:
     """It takes B, which is a multiple of `instructions.positions`, and then the `Operands`."""
-    kind = ctypes.CFUNCTYPE(None, ctypes.c_int64, *[ctypes.c_void_p] * len(Operands._fields))
-    return kind(_Layer(shape, instructions).compile(instructions.features))
+    return _Layer(shape, instructions).for_python(instructions.features)
 
 
 def _width(outputs: int, instructions: InstructionSet) -> int:

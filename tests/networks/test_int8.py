@@ -30,6 +30,13 @@ def either_code(request, monkeypatch):
         monkeypatch.setattr("azero.inference.int8.best_instruction_set", lambda: None)
 
 
+def with_biases(model, rng):
+    return {
+        name: rng.normal(0, 0.1, w.shape).astype(np.float32) if name.endswith("bias") else w / 1.5
+        for name, w in model.weights.items()
+    }
+
+
 @pytest.mark.parametrize(
     ("board", "inputs", "outputs"),
     [((6, 7), 12, 32), ((1, 5), 1, 4), ((1, 1), 3, 20), ((4, 3), 27, 48), ((2, 2), 130, 80)],
@@ -65,10 +72,7 @@ def test_a_tower_follows_its_network(instructions, network, monkeypatch):
     monkeypatch.setattr("azero.inference.int8.best_instruction_set", lambda: instructions)
     game, rng = load_game("go(board_size=5)"), np.random.default_rng(0)
     model = random_model(game, **network)
-    weights = {
-        name: rng.normal(0, 0.1, w.shape).astype(np.float32) if name.endswith("bias") else w / 1.5
-        for name, w in model.weights.items()
-    }
+    weights = with_biases(model, rng)
     encoder = model.bind(game)[0]
     planes = encoder.inputs(encoder.observe(random_states(game, 43)))
     rough = Int8Predictor(game, model.with_weights(weights))
@@ -111,10 +115,7 @@ def test_the_picked_outputs_are_those_of_the_network(
     monkeypatch.setattr("azero.inference.int8.best_instruction_set", lambda: instructions)
     model, rng = random_model(game := load_game(name), **network), np.random.default_rng(0)
     encoder, bound = model.bind(game)
-    weights = {
-        name: rng.normal(0, 0.1, w.shape).astype(np.float32) if name.endswith("bias") else w / 1.5
-        for name, w in model.weights.items()
-    }
+    weights = with_biases(model, rng)
     planes = encoder.inputs(encoder.observe(random_states(game, 43)))
     rough = Int8Predictor(game, model.with_weights(weights))
     wanted = XlaPredictor(model.network, encoder.layout, weights)(planes)
