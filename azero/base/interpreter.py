@@ -15,7 +15,7 @@ import numpy as np
 
 
 def interpreted(function: Callable[..., Any]) -> Callable[..., Any]:
-    """`function` is the source of a kernel, and may call the kernels of its module."""
+    """`function` is the source of a kernel, and may call the kernels that its module names."""
     twin = types.FunctionType(function.__code__, _twin_of(function.__module__))
 
     def call(*arguments: Any) -> Any:
@@ -27,11 +27,12 @@ def interpreted(function: Callable[..., Any]) -> Callable[..., Any]:
 
 @functools.cache
 def _twin_of(module: str) -> dict[str, Any]:
-    """A module's globals, in which each kernel is a plain function that sees these globals."""
+    """A module's globals, in which each kernel is a plain function that sees such globals."""
     twin: dict[str, Any] = {}
     for name, value in vars(sys.modules[module]).items():
         if source := getattr(value, "py_func", None):
-            twin[name] = types.FunctionType(source.__code__, twin)
+            home = twin if source.__module__ == module else _twin_of(source.__module__)
+            twin[name] = types.FunctionType(source.__code__, home)
         else:
             twin[name] = _NumPy() if value is np else int if value is np.int64 else _widened(value)
     return twin

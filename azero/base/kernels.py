@@ -1,7 +1,7 @@
 """The one way in which functions are compiled with Numba.
 
-A kernel may call only kernels of its own file: Numba's disk cache does not notice a change to a
-callee in another file. For the same reason, a dtype from another file comes with an argument.
+Numba's disk cache notices a change only to a kernel's own file, and here to the files from which
+that imports kernels by name. So a dtype from any other file comes with an argument.
 """
 
 import hashlib
@@ -35,6 +35,7 @@ class _HealingCache(FunctionCache):
     def __init__(self, function: Callable[..., object]) -> None:
         super().__init__(function)
         self._cache_file.__class__ = _SharedFiles
+        self._cache_file._source_stamp = self._cache_file._source_stamp, _imported_stamps(function)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
@@ -51,6 +52,15 @@ class _HealingCache(FunctionCache):
             return self._index_key(sig, target_context.codegen()) in self._cache_file._load_index()
         except (EOFError, pickle.UnpicklingError):
             return False
+
+
+def _imported_stamps(function: Callable[..., object]) -> dict[str, Any]:
+    """Those of the other files whose kernels it may call."""
+    return {
+        module: other._cache._cache_file._source_stamp
+        for (module, name), other in KERNELS.items()
+        if module != function.__module__ and function.__globals__.get(name) is other
+    }
 
 
 def kernel(function: F) -> F:

@@ -1,4 +1,4 @@
-"""A trained network inside a wider or deeper one, which starts with the same outputs."""
+"""A trained network inside a larger one, which starts with the same outputs."""
 
 import dataclasses
 
@@ -18,7 +18,7 @@ class CannotGrow(UserError):
 
 
 def grown(model: Model, game: Game, network: NetworkSettings, rng: np.random.Generator) -> Model:
-    """Within a network that is wider or has more layers, and that sees at least the same."""
+    """Within a network that is wider, has more layers or sees more, and is less in no way."""
     encoder, old = model.bind(game)
     version = encoder.version if network.encoder == encoder.name else None
     new = Model.untrained(game, network, model.play, rng, version)
@@ -32,7 +32,8 @@ def grown(model: Model, game: Game, network: NetworkSettings, rng: np.random.Gen
     sees_all = issubclass(game.encoder_class(network.encoder, version), type(encoder))
     if sees_all and len(kept) == len(model.weights):
         deeper = len(kept) < len(new.weights)  # azero's own blocks start as the identity
-        same_outputs = deeper if channels[0] == channels[1] else _agree(game, model, new)
+        same_shapes = all(kept[name].shape == model.weights[name].shape for name in kept)
+        same_outputs = deeper if same_shapes else _agree(game, model, new)
         if same_outputs:
             return new
     asked = new.network.model_dump()
@@ -53,7 +54,9 @@ def _embedded(old: np.ndarray, new: np.ndarray, channels: tuple[int, int]) -> np
         return None
     if old.shape == new.shape:
         return old
-    if channels[0] >= channels[1]:
+    if channels[0] == channels[1]:  # an encoder's further features come last
+        return np.pad(old, [(0, more) for more in np.subtract(new.shape, old.shape)])
+    if channels[0] > channels[1]:
         return None
     places = [_places(*sizes, channels) for sizes in zip(old.shape, new.shape, strict=True)]
     weight = new.copy()

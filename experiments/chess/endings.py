@@ -1,6 +1,8 @@
 """Writes PGN of random endings with few pieces, which master games end before they reach.
 
-python -m experiments.chess.endings COUNT SEED > endings.pgn
+python -m experiments.chess.endings COUNT SEED [PIECES] > endings.pgn
+
+With PIECES, such as R, White has those against a bare king.
 """
 
 import sys
@@ -35,13 +37,13 @@ def random_ending(white: str, black: str, rng: np.random.Generator) -> State:
             return state
 
 
-def main(count: int, seed: int) -> None:
-    rng = np.random.default_rng(seed)
-    for number in range(count):
-        state = random_ending(*MATERIAL[number % len(MATERIAL)], rng)
+def main(count: str, seed: str, pieces: str = "") -> None:
+    rng, material = np.random.default_rng(int(seed)), [(pieces, "")] if pieces else MATERIAL
+    for number in range(int(count)):
+        state = random_ending(*material[number % len(material)], rng)
         move = state.action_to_string(rng.choice(state.legal_actions()))
         print(f'[Event "Ending"]\n[FEN "{state}"]\n\n1. {move} *\n')
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:])

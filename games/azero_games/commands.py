@@ -15,7 +15,14 @@ Seed = Annotated[int | None, Option(help="Makes a player's random choices repeat
 
 # The modules whose kernels a search calls. They are interpreted until they have been compiled.
 GO_KERNELS = ("go.encoders", "go.fate_graph", "go.groups", "go.superko", "go.tactics")
-CHESS_KERNELS = ("codes", "chess.encoder", "chess.graph", "chess.tactics")
+CHESS_KERNELS = (
+    "codes",
+    "chess.encoder",
+    "chess.graph",
+    "chess.moves",
+    "chess.tactics",
+    "chess.lines",
+)
 
 
 @contextlib.contextmanager

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import azero.networks.network  # noqa: F401  (it lets JAX return Graphs)
 from azero.plugins.registry import load_game
 from azero.rules.graphs import arrays_of
 from azero_games.codes import BitFields, Codebook
@@ -42,6 +43,7 @@ def test_a_codebook_joins_the_rows_of_its_tables(xp):
             ["Kh1"],
         ),
         ("chess", "tactics", "qqqq1k2/qqqq1ppp/8/8/8/8/PPP1QQQQ/1K2QQQQ w - -", []),
+        ("chess", "lines", "3r2k1/5ppp/7N/8/8/1Q6/5PPP/6K1 b - -", []),
         ("go(board_size=5)", "rich", "komi=-70 black=C3 white= mover=B", ["A1", "pass"]),
         ("connect_four(rows=3,columns=9,x_in_row=2)", "lines", "", ["1", "9", "4"]),
         ("dots_and_boxes(num_rows=25,num_cols=25)", "coins", "", ["a1-b1", "a2-b2"]),

@@ -47,7 +47,11 @@ def test_interpreted_encoders_give_the_same_inputs(interpret):
 
     def outputs():
         found = [CHESS.forcing(chess, legal_of(CHESS, chess))]
-        for game, states, name in ((CHESS, chess, "attacks"), (GO, go, "rich+graph")):
+        for game, states, name in (
+            (CHESS, chess, "attacks"),
+            (CHESS, chess[1:4], "lines"),
+            (GO, go, "rich+graph"),
+        ):
             legal, encoder = game.searched_actions(states), game.encoder(name)
             positions, slots = encoder.encode(states, legal)
             found += [legal.items, positions, slots, *arrays_of(encoder.inputs(positions))]
@@ -91,6 +95,17 @@ print(kernel(4, 16, 9), len(kernel.stats.cache_hits), len(kernel.stats.cache_mis
 """
     # Four moves get two visits each, and then the tenth simulation is the third of a move's.
     assert subprocess.check_output([sys.executable, "-c", program]) == b"2 0\n2 1 0\n"
+
+
+def test_a_change_to_an_imported_kernel_reaches_its_callers(tmp_path):
+    kernel = "from azero.base.kernels import kernel\n@kernel\ndef {}():\n    return {}\n"
+    (tmp_path / "outer.py").write_text(
+        "from inner import one\n" + kernel.format("two", "2 * one()")
+    )
+    for number in (1, 10):
+        (tmp_path / "inner.py").write_text(kernel.format("one", number))
+        command = [sys.executable, "-c", "import outer; print(outer.two())"]
+        assert int(subprocess.check_output(command, cwd=tmp_path)) == 2 * number
 
 
 def test_an_engine_needs_no_jax_and_a_damaged_graph_is_exported_again(tmp_path, monkeypatch):

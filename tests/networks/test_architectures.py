@@ -77,6 +77,16 @@ def test_a_wider_and_deeper_network_starts_with_the_same_outputs(name, network):
     assert stem.all()  # the new channels are alive
 
 
+def test_a_network_that_sees_more_starts_with_the_same_outputs():
+    game = load_game("chess")
+    old = shaken(random_model(game, encoder="tactics", trunk="board"))
+    states, rng = random_states(game, 8, seed=5), np.random.default_rng(0)
+    new = grown(old, game, old.network.model_copy(update={"encoder": "lines"}), rng)
+    np.testing.assert_allclose(outputs(new, game, states), outputs(old, game, states), atol=1e-4)
+    with pytest.raises(CannotGrow, match="encoder = 'lines'"):
+        grown(new, game, old.network, rng)
+
+
 def test_a_network_whose_outputs_would_change_is_not_widened():
     game = load_game("tic_tac_toe")
     old = shaken(random_model(game, architecture="transformer", blocks=0))

@@ -14,7 +14,13 @@ from azero.rules.records import GameRecord
 from azero_games.chess.encoder import ChessEncoder
 from azero_games.chess.engines import Stockfish, Uci
 from azero_games.chess.epd import read_epd, read_positions
-from azero_games.chess.graph import ArrayGraphEncoder, AttacksEncoder, GraphEncoder, TacticsEncoder
+from azero_games.chess.graph import (
+    ArrayGraphEncoder,
+    AttacksEncoder,
+    GraphEncoder,
+    LinesEncoder,
+    TacticsEncoder,
+)
 from azero_games.chess.legend import LEGENDS
 from azero_games.chess.notation import action_named, ranks_of, reopened, state_from_fen
 from azero_games.chess.pgn import write_pgn
@@ -39,7 +45,14 @@ def material(state: State) -> float:
 class Chess(Game):
     family = "chess"
     legends = LEGENDS
-    encoders = (ChessEncoder, GraphEncoder, ArrayGraphEncoder, TacticsEncoder, AttacksEncoder)
+    encoders = (
+        ChessEncoder,
+        GraphEncoder,
+        ArrayGraphEncoder,
+        TacticsEncoder,
+        LinesEncoder,
+        AttacksEncoder,
+    )
     players = {"uci": Uci, "stockfish": Stockfish}
     ladder = ("random", "alphabeta:depth=1", "alphabeta:depth=2", "alphabeta:depth=3")
     extra_opponents = ("stockfish:elo=1350", "stockfish:elo=2000", "stockfish")

@@ -13,6 +13,7 @@ import numpy as np
 from azero.base.kernels import kernel
 
 KING, QUEEN, ROOK, BISHOP, KNIGHT, PAWN = range(1, 7)
+LONGEST_LINE = 10  # plies that a kernel may play after a move
 
 Board: TypeAlias = Any
 _BOARD = np.dtype(
@@ -22,7 +23,11 @@ _BOARD = np.dtype(
         ("sides", np.uint64, 3),  # [1 + side]
         ("pieces", np.int8, 64),
         ("changes", np.int64),  # since it was laid
-        ("changed", np.int64, (4, 2)),  # the square of each, and the piece that was there
+        ("changed", np.int64, (3 * (LONGEST_LINE + 2), 2)),  # each square and its old piece
+        # A reading of forcing lines.
+        ("lists", np.int32, (LONGEST_LINE, 128)),  # the moves left to try, at each ply
+        ("budget", np.int64),  # the positions left to visit
+        ("best", np.int64, 2),  # a source and a target
         # The empty board.
         ("rays", np.uint64, (64, 8)),  # [square, direction]; the even ones lead to higher squares
         ("reach", np.uint64, (13, 64)),  # [6 + piece, square] what it attacks

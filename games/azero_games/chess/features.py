@@ -7,7 +7,9 @@ import numpy as np
 
 from azero_games.chess.bitboards import KING, PAWN, QUEEN
 from azero_games.chess.encoder import PLANE_FEATURES
-from azero_games.chess.tactics import PROMOTION, WORTH
+from azero_games.chess.lines import LEAST, MATE, MOST, QUIET
+from azero_games.chess.moves import PROMOTION
+from azero_games.chess.tactics import WORTH
 from azero_games.codes import Array, BitFields, Codebook, Codes
 
 SQUARE_CODES = BitFields(
@@ -33,6 +35,12 @@ MOVE_CODES = BitFields(
     check=7,  # 0 for none; or 1, plus 1 if by another piece, plus twice the replies
     ring=3,  # the squares beside the other king that the piece attacks
 )
+LINE_SQUARE_CODES = BitFields(
+    **SQUARE_CODES.widths,
+    raider=1,  # the opponent's best forcing line, if the mover passed, would start here
+    danger=4,  # its outcome, where that move ends
+)
+LINE_MOVE_CODES = BitFields(**MOVE_CODES.widths, line=5)  # its outcome, less `LEAST`
 PIECES = np.array([0, *range(1, 7), *range(-1, -7, -1), 0], np.int8)  # by a position's square
 
 _ZERO = 320  # the code for no pawns, where there may be fewer
@@ -90,6 +98,25 @@ TACTICAL_EDGES = Codebook(
     ring=_COUNT / 2,
 )
 
+_OUTCOMES, _DANGERS = np.arange(LEAST, QUIET + 1), np.arange(MATE + 1)
+_READ = _OUTCOMES != QUIET
+LINE_NODES = Codebook(
+    **TACTICAL_NODES.tables,
+    raider=_FLAG,
+    danger=_ROOTS,
+    # Alike on all squares.
+    worst_danger=np.column_stack([np.sqrt(_DANGERS / 3), 2 * (_DANGERS == MATE)]),
+    best_line=np.column_stack([np.tanh(_PAWNS / 4), 2 * (_PAWNS == MATE)]),
+    best_surprise=np.tanh(_PAWNS / 2),
+    best_outlook=np.tanh(_PAWNS[:, None] / [2, 8]),
+)
+LINE_EDGES = Codebook(
+    **TACTICAL_EDGES.tables,
+    line=np.column_stack([_READ, _READ * np.tanh(_OUTCOMES / 4), 2 * (_OUTCOMES == MATE)]),
+    surprise=np.tanh(_PAWNS / 2),  # a move's promise, less its net
+    line_regret=np.tanh(_COUNT / 2),  # its promise, against the best move's
+)
+
 
 def node_codes(squares: Array, codes: Codes) -> Codes:
     """For `TACTICAL_NODES`, from a position's squares [B, 64] and their `SQUARE_CODES`."""
@@ -119,13 +146,36 @@ def edge_codes(squares: Array, codes: Codes, counts: Array) -> Codes:
     xp, sources, targets = squares.__array_namespace__(), codes["source"], codes["target"]
     taken = taken_by(codes)
     net, lead = taken - codes["loss"], xp.take(_MATERIAL, squares).sum(1, keepdims=True)
-    best = xp.where(xp.arange(net.shape[1]) < counts[:, None], net, -_ZERO).max(1, keepdims=True)
     return codes | {
         "files": 8 * (sources & 7) + (targets & 7),
         "ranks": (sources & 56) + (targets >> 3),
         "taken": taken,
         "exchange": _ZERO + taken - codes["stake"],
         "net": _ZERO + net,
-        "regret": best - net,
+        "regret": _best(net, counts) - net,
         "outlook": _ZERO + lead + net,
     }
+
+
+def with_lines(nodes: Codes, edges: Codes, counts: Array) -> tuple[Codes, Codes]:
+    """For `LINE_NODES` and `LINE_EDGES`. A move's promise is its line's outcome, or its net."""
+    xp = counts.__array_namespace__()
+    net, outcome = (
+        xp.clip(edges["net"] - _ZERO, LEAST, MOST),
+        edges["line"].astype(np.int16) + LEAST,
+    )
+    promise = xp.where(outcome == QUIET, net, outcome)
+    best = _best(promise, counts)
+    return nodes | {
+        "worst_danger": nodes["danger"].max(1, keepdims=True),
+        "best_line": _ZERO + best,
+        "best_surprise": _ZERO + best - _best(net, counts),
+        "best_outlook": nodes["lead"] + best,
+    }, edges | {"surprise": _ZERO + promise - net, "line_regret": best - promise}
+
+
+def _best(values: Array, counts: Array) -> Array:
+    """[B, 1] the largest of the legal moves' [B, M] values."""
+    xp = values.__array_namespace__()
+    legal = xp.arange(values.shape[1]) < counts[:, None]
+    return xp.where(legal, values, -_ZERO).max(1, keepdims=True)

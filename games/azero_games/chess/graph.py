@@ -18,14 +18,24 @@ from azero_games.chess.actions import ACTIONS, CASTLE_LONG, CASTLE_SHORT, MOVE_K
 from azero_games.chess.bitboards import KING, ROOK
 from azero_games.chess.encoder import CASTLING, EN_PASSANT, SIZE, ChessEncoder, plane_codes
 from azero_games.chess.features import EDGES, MOVE_CODES, NODES, SQUARE_CODES
-from azero_games.chess.tactics import KIND, MOST_MOVES, SOURCE, TARGET
+from azero_games.chess.lines import line_codes
+from azero_games.chess.moves import (
+    KIND,
+    LONG,
+    MOST_MOVES,
+    PROMOTION,
+    SHORT,
+    SOURCE,
+    TARGET,
+    moves_of,
+)
 from azero_games.codes import Array, Codebook, Codes
 
 _RELATIONS = 6  # those of `tactics.add_relations`
 _SQUARES = np.arange(64, dtype=np.int32)
 # OpenSpiel's action for [source, target, kind of move].
-_ACTIONS = ACTIONS[..., [0] * tactics.PROMOTION + [0, 1, 2, 3]].copy()
-_ACTIONS[..., [tactics.LONG, tactics.SHORT]] = CASTLE_LONG, CASTLE_SHORT
+_ACTIONS = ACTIONS[..., [0] * PROMOTION + [0, 1, 2, 3]].copy()
+_ACTIONS[..., [LONG, SHORT]] = CASTLE_LONG, CASTLE_SHORT
 _BLOCKS = ~np.isin(features.PIECES, (0, KING, ROOK))
 
 
@@ -39,17 +49,7 @@ def _moves(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Pieces [B, 64], their moves [B, M, 3], and the numbers of those."""
     pieces, marks = features.PIECES.take(positions[:, :64]), positions[:, :64] == EN_PASSANT
     passants = np.where(marks.any(1), marks.argmax(1), -1)
-    return pieces, *tactics.moves_of(pieces, passants, positions[:, SIZE:].copy())
-
-
-def _codes(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The numbers of moves, the codes of the squares, and those of the moves."""
-    pieces, moves, counts = _moves(positions)
-    moves = moves[:, : counts.max(initial=1)].copy()
-    codes = tactics.move_codes(pieces, moves, counts)
-    # With the ends of any illegal move that was left in the padding: an output never changes.
-    codes[0], codes[1] = moves[..., SOURCE], moves[..., TARGET]
-    return counts, tactics.square_codes(pieces), codes
+    return pieces, *moves_of(pieces, passants, positions[:, SIZE:].copy())
 
 
 @kernel
@@ -78,6 +78,7 @@ class GraphEncoder(ChessEncoder):
 
     name = "graph"
     nodes, edges = NODES, EDGES
+    square_fields, move_fields = SQUARE_CODES, MOVE_CODES
     layout = _layout(nodes, edges)
 
     def __init__(self, spiel: pyspiel.Game) -> None:
@@ -97,29 +98,49 @@ class GraphEncoder(ChessEncoder):
         return positions
 
     def inputs(self, positions: np.ndarray) -> Graphs:
-        counts, squares, moves = _codes(positions)
-        return self._graphs(positions, counts, SQUARE_CODES.named(squares), MOVE_CODES.named(moves))
+        counts, squares, moves = self._codes(positions)
+        named = self.square_fields.named(squares), self.move_fields.named(moves)
+        return self._graphs(positions, counts, *named)
 
     def pack(self, positions: np.ndarray) -> np.ndarray:
-        counts, squares, moves = _codes(positions)
+        counts, squares, moves = self._codes(positions)
         head = positions[:, :SIZE], counts.astype("<u2")[:, None].view(np.uint8)
-        return np.hstack(
-            [*head, SQUARE_CODES.pack(squares, 64), MOVE_CODES.pack(moves, MOST_MOVES)]
-        )
+        codes = self.square_fields.pack(squares, 64), self.move_fields.pack(moves, MOST_MOVES)
+        return np.hstack([*head, *codes])
 
     def unpack(self, packed: Array) -> Graphs:
         counts = packed[:, SIZE] + 256 * packed[:, SIZE + 1].astype(np.int32)
-        codes, end = packed[:, SIZE + 2 :], 64 * SQUARE_CODES.bytes
-        squares, moves = SQUARE_CODES.unpack(codes[:, :end]), MOVE_CODES.unpack(codes[:, end:])
-        return self._graphs(packed, counts, squares, moves)
+        codes, end = packed[:, SIZE + 2 :], 64 * self.square_fields.bytes
+        named = self.square_fields.unpack(codes[:, :end]), self.move_fields.unpack(codes[:, end:])
+        return self._graphs(packed, counts, *named)
+
+    def _codes(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The numbers of moves, the codes of the squares, and those of the moves."""
+        pieces, moves, counts = _moves(positions)
+        moves = moves[:, : counts.max(initial=1)].copy()
+        squares, codes = self._read(pieces, moves, counts)
+        # With the ends of any illegal move that was left in the padding: an output never changes.
+        codes[0], codes[1] = moves[..., SOURCE], moves[..., TARGET]
+        return counts, squares, codes
+
+    def _read(
+        self, pieces: np.ndarray, moves: np.ndarray, counts: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return tactics.square_codes(pieces), tactics.move_codes(pieces, moves, counts)
+
+    def _derived(
+        self, positions: Array, counts: Array, squares: Codes, moves: Codes
+    ) -> tuple[Codes, Codes]:
+        """All the codes of `nodes` and `edges`."""
+        squares = features.node_codes(positions[:, :64], squares) | plane_codes(positions)
+        moves = features.edge_codes(positions[:, :64], moves, counts)
+        return squares | {"square": _SQUARES[None]}, moves
 
     def _graphs(self, positions: Array, counts: Array, squares: Codes, moves: Codes) -> Graphs:
         assert self.layout.graph
         xp, count, room = positions.__array_namespace__(), len(positions), self.layout.graph.edges
-        squares = features.node_codes(positions[:, :64], squares) | plane_codes(positions)
-        nodes = self.nodes.expand(squares | {"square": _SQUARES[None]}, 64)
-        moves = features.edge_codes(positions[:, :64], moves, counts)
-        edges = self.edges.expand(moves, room, counts)
+        squares, moves = self._derived(positions, counts, squares, moves)
+        nodes, edges = self.nodes.expand(squares, 64), self.edges.expand(moves, room, counts)
         padding = xp.zeros((count, room - moves["source"].shape[1]), np.int32)
         return Graphs(
             nodes,
@@ -144,7 +165,7 @@ class GraphEncoder(ChessEncoder):
     def exchanges(self, states: Sequence[pyspiel.State], moves: Ragged) -> np.ndarray:
         """In pawns: what each move takes, less what the captures on its square then cost."""
         positions = self.observe(states)
-        codes = MOVE_CODES.named(_codes(positions)[2])
+        codes = self.move_fields.named(self._codes(positions)[2])
         gains = features.taken_by(codes) - codes["stake"]
         return gains[moves.rows, GraphEncoder.slots(self, positions, moves)]
 
@@ -172,8 +193,29 @@ class TacticsEncoder(GraphEncoder):
     layout = _layout(nodes, edges)
 
 
+class LinesEncoder(TacticsEncoder):
+    """With those features, and the outcomes of forcing lines: see `lines`."""
+
+    name = "lines"
+    nodes, edges = features.LINE_NODES, features.LINE_EDGES
+    square_fields, move_fields = features.LINE_SQUARE_CODES, features.LINE_MOVE_CODES
+    layout = _layout(nodes, edges)
+
+    def _read(
+        self, pieces: np.ndarray, moves: np.ndarray, counts: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        squares, codes = super()._read(pieces, moves, counts)
+        threats, outcomes = line_codes(pieces, moves, counts)
+        return np.concatenate([squares, threats]), np.concatenate([codes, outcomes])
+
+    def _derived(
+        self, positions: Array, counts: Array, squares: Codes, moves: Codes
+    ) -> tuple[Codes, Codes]:
+        return features.with_lines(*super()._derived(positions, counts, squares, moves), counts)
+
+
 class AttacksEncoder(TacticsEncoder):
-    """With those features, and the attack, defence and reverse edges of `tactics.add_relations`."""
+    """With the attack, defence and reverse edges of `tactics.add_relations`."""
 
     name = "attacks"
     layout = _layout(TacticsEncoder.nodes, TacticsEncoder.edges, _RELATIONS)

@@ -29,6 +29,18 @@ _RELATIONS = (
     "either side to each piece that it defends, and 5 reverses those. Edges that find no room are "
     "dropped."
 )
+_LINES = (
+    " A forcing line's outcome is a side's gains less the other's, by minimax, clipped to between "
+    "-5 and 12; giving mate counts as 13. A side in check must make a legal move. Any other may "
+    "stop, or capture, promote or check, if it has the credit: a move whose piece then has a stake "
+    "above its gain costs 3, and any other check without a gain 2. The side whose line it is has "
+    "5, and the other 2. A line has no castling, en passant or under-promotion, and ends after 10 "
+    "plies. Each capture, promotion, check and answer to a check is read out: its outcome is its "
+    "gain and that of the line that follows. The danger is the outcome of the opponent's line if "
+    "the mover passed; in check it is 0. A reading by alpha-beta is given up after 2,000 "
+    "positions, and then counts as not made. A move's promise is its outcome if it was read out, "
+    "or else its net, clipped likewise."
+)
 _BY_KIND = (
     "A move's slot is 73 * source square + its kind. Castling long has slot 4672, and short 4673. "
     "A promotion to a queen is a plain move. The kinds in order, each as the files and the ranks "
@@ -103,6 +115,26 @@ _TACTICAL_EDGES = [
     "2 for a checkmate",
     "The squares beside the opponent's king that the moved piece then attacks, divided by 2",
 ]
+_LINE_NODES = [
+    *_TACTICAL_NODES,
+    "1 at the source of the move that starts the danger, if that is above 0",
+    "root(danger), at that move's target",
+    "Everywhere, root(danger)",
+    "2 everywhere if the danger is a mate",
+    "Everywhere, tanh(best / 4), where best is the largest promise of any move",
+    "2 everywhere if best is a mate",
+    "Everywhere, tanh((best - the largest clipped net) / 2)",
+    "Everywhere, tanh((lead + best) / 2)",
+    "Everywhere, tanh((lead + best) / 8)",
+]
+_LINE_EDGES = [
+    *_TACTICAL_EDGES,
+    "1 if the move was read out",
+    "If so, tanh(outcome / 4)",
+    "2 if that outcome is a mate",
+    "tanh((promise - clipped net) / 2)",
+    "tanh((the largest promise of any move - promise) / 2)",
+]
 _TACTICS = _BY_EDGE, _TACTICAL_NODES, _TACTICAL_NODES, _TACTICAL_EDGES
 
 LEGENDS = {
@@ -110,5 +142,8 @@ LEGENDS = {
     "graph": Legend(_BOARD + _GRAPH, _BY_EDGE, _NODES, _NODES, _EDGES),
     "graph-array": Legend(_BOARD + _GRAPH, _BY_KIND, _NODES, _NODES, _EDGES),
     "tactics": Legend(_BOARD + _GRAPH + _STAKES, *_TACTICS),
+    "lines": Legend(
+        _BOARD + _GRAPH + _STAKES + _LINES, _BY_EDGE, _LINE_NODES, _LINE_NODES, _LINE_EDGES
+    ),
     "attacks": Legend(_BOARD + _GRAPH + _RELATIONS + _STAKES, *_TACTICS),
 }

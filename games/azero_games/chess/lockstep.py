@@ -14,7 +14,8 @@ import numpy as np
 from azero_games.chess.actions import ACTIONS, CASTLE_LONG
 from azero_games.chess.bitboards import BISHOP, KING, KNIGHT, PAWN, QUEEN, ROOK
 from azero_games.chess.features import SQUARE_CODES
-from azero_games.chess.tactics import EN_PASSANT, LONG, PROMOTION, moves_of, square_codes
+from azero_games.chess.moves import EN_PASSANT, LONG, PROMOTION, moves_of
+from azero_games.chess.tactics import square_codes
 
 _SAN = re.compile(r"(?:([KQRBN])?([a-h])?([1-8])?x?([a-h][1-8])(?:=([QRBN]))?|O-O(-O)?)[+#]?[!?]*")
 _GAMES_AT_ONCE = 1024  # their moves stay in the cache

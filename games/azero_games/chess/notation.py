@@ -12,7 +12,7 @@ from azero.base.errors import UserError
 from azero.rules.game import State, quiet_openspiel
 from azero_games.chess.actions import ACTIONS, CASTLE_LONG, CASTLE_SHORT
 from azero_games.chess.encoder import WHITE
-from azero_games.chess.tactics import SOURCE, TARGET, attacks_king, moves_of
+from azero_games.chess.moves import SOURCE, TARGET, attacks_king, moves_of
 
 LAST_QUIET_PLY = 99  # of the fifty-move clock, before OpenSpiel ends the game
 
