@@ -59,7 +59,7 @@ def _imported_stamps(function: Callable[..., object]) -> dict[str, Any]:
     return {
         module: other._cache._cache_file._source_stamp
         for (module, name), other in KERNELS.items()
-        if module != function.__module__ and function.__globals__.get(name) is other
+        if module != function.__module__ and function.__globals__.get(name) == other
     }
 
 
