@@ -2,7 +2,7 @@
 
 python -m experiments.chess [STUDY,...] [CONFIG [RESULTS]]
 
-The config names data sets, which docs/chess.md shows how to make.
+The config names data sets, which pretrained.md shows how to make.
 """
 
 import shlex
@@ -26,6 +26,7 @@ from experiments.chess.endings import random_ending
 from experiments.chess.importing import RATINGS, write_online_games
 from experiments.chess.networks import table, trunks
 from experiments.chess.referee import timed_games
+from experiments.chess.teachers import teachers
 from experiments.studies import Config, match, run_studies
 
 _FIGURES = "top1", "top1_error", "in_target", "value_mse"
@@ -63,8 +64,11 @@ def _engine(config: Config) -> str:
 
 
 def strength(config: Config, folder: Path, seed: int) -> dict[str, Any]:
-    result = match("chess", _engine(config), config["opponent"], config["games"], seed=seed)
-    return {"sha256": azero.show_model(config["model"], "chess").sha256, **result}
+    """Matches with seeds of their own, which may be played apart."""
+    players = _engine(config), config["opponent"]
+    seeds = range(seed, seed + config["matches"])
+    matches = [match("chess", *players, config["games"], seed=own) for own in seeds]
+    return {"sha256": azero.show_model(config["model"], "chess").sha256, "matches": matches}
 
 
 def endings(config: Config, folder: Path, seed: int) -> dict[str, Any]:
@@ -111,5 +115,5 @@ def clock(config: Config, folder: Path, seed: int) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    studies = table, trunks, style, selfplay, strength, endings, importing, clock
+    studies = table, trunks, teachers, style, selfplay, strength, endings, importing, clock
     run_studies(Path(__file__).parent, *studies)

@@ -377,15 +377,18 @@ def test_chess():
         rows.moves = {{ seeds = 1, samples = 8, settings.network.encoder = "graph" }}
     """
     Path("games.pgn.gz").write_bytes(gzip.compress(b"1. e4 e5 2. Nf3 1-0\n"))
+    search = "model.safetensors:sims=2"
     Path("config.toml").write_text(f"""
         seed = 0
         importing = {{ source = "games.pgn.gz", games = 600, shares = [1] }}
         clock = {{ model = "random", games = 1, seconds = 60, increment = 1 }}
+        teachers = {{ test = "data", positions = 2, judge = "{search}", teachers = ["{search}"] }}
         style = {{ dataset = "data", model = "model.safetensors", settings = {{ {tiny} }} }}
 
         [strength]
         model = "model.safetensors"
         opponent = "random"
+        matches = 1
         simulations = 1
         games = 2
 
@@ -418,7 +421,9 @@ def test_chess():
     assert (first["seeds"][0]["samples"], last["seeds"][0]["samples"]) == (0, 8)
     assert results["trunks"]["planes"]["elo"][0] == 0 < results["trunks"]["planes"]["speed"]
     assert results["style"]["before"]["positions"] == results["style"]["after"]["positions"] > 0
-    assert results["selfplay"]["match"]["games"] == results["strength"]["games"] == 2
+    assert results["selfplay"]["match"]["games"] == results["strength"]["matches"][0]["games"] == 2
     assert results["endings"]["R"]["mates"] <= results["endings"]["R"]["games"] == 2
+    assert results["teachers"][search]["same move"] == 1
+    assert results["teachers"][search]["value_mse"] == 0
     assert results["importing"].keys() == {"1", "0.01"}
     assert results["clock"]["lost on time"] == 0 < results["clock"]["moves"]
