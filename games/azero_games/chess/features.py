@@ -160,18 +160,17 @@ def edge_codes(squares: Array, codes: Codes, counts: Array) -> Codes:
 def with_lines(nodes: Codes, edges: Codes, counts: Array) -> tuple[Codes, Codes]:
     """For `LINE_NODES` and `LINE_EDGES`. A move's promise is its line's outcome, or its net."""
     xp = counts.__array_namespace__()
-    net, outcome = (
-        xp.clip(edges["net"] - _ZERO, LEAST, MOST),
-        edges["line"].astype(np.int16) + LEAST,
-    )
+    net = xp.clip(edges["net"] - _ZERO, LEAST, MOST)
+    outcome = edges["line"].astype(np.int16) + LEAST
     promise = xp.where(outcome == QUIET, net, outcome)
     best = _best(promise, counts)
-    return nodes | {
+    nodes = nodes | {
         "worst_danger": nodes["danger"].max(1, keepdims=True),
         "best_line": _ZERO + best,
         "best_surprise": _ZERO + best - _best(net, counts),
         "best_outlook": nodes["lead"] + best,
-    }, edges | {"surprise": _ZERO + promise - net, "line_regret": best - promise}
+    }
+    return nodes, edges | {"surprise": _ZERO + promise - net, "line_regret": best - promise}
 
 
 def _best(values: Array, counts: Array) -> Array:

@@ -30,7 +30,6 @@ from azero_games.chess.moves import (
     TARGET,
     attackers_of,
     bit_of,
-    checker_of,
     first_square,
     king_of,
     lay,
@@ -52,7 +51,14 @@ SACRIFICE, IDLE_CHECK = 3, 2  # what those cost
 BUDGET = 2000  # positions, for one move
 
 _WON, _MATED = signed(100), signed(-200)  # no material reaches the first, or makes up for the other
+_UNAFFORDABLE = ATTACKERS_CREDIT + 1
 _LAST_RANKS = unsigned(0xFF000000000000FF)
+
+
+@kernel
+def _checkers(board: Board, side: int) -> int:
+    """The pieces that check that side's king."""
+    return attackers_of(board, king_of(board, side), -side, ~board.kinds[0])
 
 
 @kernel
@@ -117,7 +123,7 @@ def _outcome(
     board.budget -= 1
     if ply == LONGEST_LINE or board.budget < 0:
         return 0
-    checkers = attackers_of(board, king_of(board, side), -side, ~board.kinds[0])
+    checkers = _checkers(board, side)
     best, changes, moves = _MATED if checkers else 0, board.changes, board.lists[ply]
     if best >= beta:
         return best
@@ -130,8 +136,7 @@ def _outcome(
         put(board, source, signed(0))
         put(board, target, piece)
         cost = _cost(board, side, target, gain, bar) if not checkers else 0
-        occupied = ~board.kinds[0]
-        if cost <= credit and not attackers_of(board, king_of(board, side), -side, occupied):
+        if cost <= credit and not _checkers(board, side):
             reply = _outcome(
                 board, -side, gain - beta, gain - bar, others_credit, credit - cost, ply + 1
             )
@@ -148,10 +153,8 @@ def _outcome(
 @kernel
 def _cost(board: Board, side: int, target: int, gain: int, bar: int) -> int:
     """Of the move just played. None can afford it if it is not forcing, or cannot pass the bar."""
-    if gain <= max(bar, 0) and not attackers_of(
-        board, king_of(board, -side), side, ~board.kinds[0]
-    ):
-        return _WON
+    if gain <= max(bar, 0) and not _checkers(board, -side):
+        return _UNAFFORDABLE
     return SACRIFICE if stake_on(board, target) > gain else 0 if gain else IDLE_CHECK
 
 
@@ -172,13 +175,13 @@ def line_codes(
     first, attack, defence = signed(0), ATTACKERS_CREDIT, DEFENDERS_CREDIT
     for b in range(len(pieces)):
         lay(board, pieces[b])
-        in_check = checker_of(board, MOVER) >= 0
+        in_check = _checkers(board, MOVER) != NONE
         for m in range(counts[b]):
             source, target = signed(moves[b, m, SOURCE]), signed(moves[b, m, TARGET])
             kind, outcome, board.budget = signed(moves[b, m, KIND]), QUIET, BUDGET
             gain = WORTH[play(board, source, target, kind)]
             gain += WORTH[QUEEN + kind - PROMOTION] - WORTH[PAWN] if kind >= PROMOTION else 0
-            if gain or in_check or checker_of(board, OPPONENT) >= 0:
+            if gain or in_check or _checkers(board, OPPONENT) != NONE:
                 reply = _outcome(board, OPPONENT, gain - _WON, gain - LEAST, defence, attack, first)
                 outcome = _clipped(board, gain - reply)
             outcomes[0, b, m] = outcome - LEAST
