@@ -15,14 +15,19 @@ from support.runs import TINY, metrics_of
 
 
 def train(story, **options):
-    """Trains while `story` lasts. It yields what to wait for, as tests of the progress."""
-    deadline, waiting = time.monotonic() + 900, [next(story)]
+    """Trains while `story` lasts. It yields a test of the progress, and gets what passed it."""
+    deadline, waiting = time.monotonic() + 900, next(story)
 
     def report(progress):
-        assert time.monotonic() < deadline, progress
-        if waiting[0] and waiting[0](progress):
-            waiting[0] = next(story, None)
-            if not waiting[0]:
+        nonlocal waiting
+        if not waiting:
+            return
+        assert time.monotonic() < deadline, f"at line {story.gi_frame.f_lineno}: {progress}"
+        if waiting(progress):
+            try:
+                waiting = story.send(progress)
+            except StopIteration:
+                waiting = None
                 signal.raise_signal(signal.SIGINT)
 
     result = azero.train("tic_tac_toe", "run", time="1h", settings=TINY, report=report, **options)
@@ -91,13 +96,14 @@ def devices(cluster):
         return test
 
     def story():
-        yield beside_a_gpu(first)
+        # Ray may have tried to start an actor on the node that has just gone.
+        restarts = (yield beside_a_gpu(first)).recent["worker_restarts"]
         family = psutil.Process().children(recursive=True)
         (device,) = [
             p for p in family if p.name().startswith("ray::Device") and p.status() != "zombie"
         ]
         device.kill()
-        yield running(workers=1, devices=1, worker_restarts=1)
+        yield running(workers=1, devices=1, worker_restarts=restarts + 1)
         yield learning()
         cluster.remove_node(first, allow_graceful=False)
         add_node(usable=False)
