@@ -6,7 +6,10 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import azero
+from azero.storage.folder import RunFolder
 from azero.training.progress import Progress
 from experiments.pons import GAME
 
@@ -37,3 +40,10 @@ def train_for(
     settings = {"evaluation.share": 0, "stop.time": 0, **settings}
     report = cpu_budget(cpu_seconds)
     azero.train(game, out, seed=seed, workers=0, init=init, settings=settings, report=report)
+
+
+def checkpoint_after(cpu_seconds: float, run: Path) -> str:
+    """The checkpoint that is nearest to that time."""
+    models = [f"{run}@{step}" for step in RunFolder(run).checkpoint_folders()]
+    spent = np.array([azero.show_model(model).provenance["cpu_seconds"] for model in models])
+    return models[abs(spent - min(cpu_seconds, spent.max())).argmin()]

@@ -16,7 +16,7 @@ from azero.plugins.registry import load_game
 from azero.rules.game import Game
 from azero.search.rules import check_rule
 from azero.selfplay.assignment import Assignment
-from azero.training.defaults import derived_settings
+from azero.training.defaults import derived_settings, gentler
 from azero.training.settings import CONFIG_FORMAT, Config, Values
 
 _ALWAYS_FIXED = ("game", "seed")
@@ -53,8 +53,22 @@ def game_of(values: Mapping[str, Any]) -> Game:
 def recipe(game: Game, gpu: bool = False) -> Values:
     """The defaults for a game, on a machine with or without a GPU."""
     values = Config(game=game.name).values() | derived_settings(game, gpu)
-    for path in game.files("recipe.toml") + (game.files("recipe-gpu.toml") if gpu else []):
-        values |= read_values(path)
+    files = game.files("recipe.toml") + (game.files("recipe-gpu.toml") if gpu else [])
+    return _under(files, values, game)
+
+
+def going_on(game: Game, gpu: bool, trained_with: Mapping[str, Any]) -> Values:
+    """What changes in the recipe when self-play starts from a trained model."""
+    before = recipe(game, gpu)
+    values = _under(game.files("recipe-init.toml"), before | gentler(before), game)
+    key = "search.simulations"  # targets from a weaker search would undo its training
+    values[key] = max(values[key], trained_with.get(key, 0))
+    return {key: value for key, value in values.items() if value != before.get(key)}
+
+
+def _under(files: list[Path], values: Values, game: Game) -> Values:
+    for path in files:
+        values = values | read_values(path)
         try:
             _validate(values, game)
         except UserError as error:

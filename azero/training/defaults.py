@@ -89,15 +89,9 @@ def _for_scores(game: Game, games: int) -> dict[str, Any]:
     }
 
 
-def going_on(recipe: Mapping[str, Any], trained_with: Mapping[str, Any]) -> dict[str, Any]:
-    """What changes in a recipe for learning from nothing, when a run starts from a trained model.
-
-    Large steps on the first few games, or targets from a weaker search than the model has learned
-    from, would undo its training.
-    """
-    simulations = trained_with.get("search.simulations", 0)
+def gentler(recipe: Mapping[str, Any]) -> dict[str, Any]:
+    """For a run from a trained model, which large steps on the first few games would undo."""
     return {
-        "search.simulations": max(recipe["search.simulations"], simulations),
         "replay.initial_window": max(recipe["replay.initial_window"], 100_000),
         "learner.learning_rate": recipe["learner.learning_rate"] / 5,
         "learner.warmup_steps": max(recipe["learner.warmup_steps"], 3000),

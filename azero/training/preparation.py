@@ -27,8 +27,7 @@ from azero.plugins.registry import load_game
 from azero.plugins.rule_changes import PluginMark
 from azero.storage.folder import RunFolder
 from azero.storage.library import checked, model_path
-from azero.training.config import game_of, recipe, resolve
-from azero.training.defaults import going_on
+from azero.training.config import game_of, going_on, resolve
 from azero.training.settings import Config, StopSettings, Values
 
 log = logging.getLogger(__name__)
@@ -81,7 +80,7 @@ def settle(
         sections = {"network": model.network, **({} if stored else {"play": model.play})}
         inherited = flatten({key: value.model_dump() for key, value in sections.items()})
         if selfplay and not stored and model.provenance.get("steps"):
-            inherited |= going_on(recipe(game, gpu), flatten(model.provenance.get("config", {})))
+            inherited |= going_on(game, gpu, flatten(model.provenance.get("config", {})))
         for option, (loss, weight) in _HEADS.items():
             if model.network.own.get(option) and not stored:  # or else that head would go stale
                 inherited[f"learner.losses.{loss}.weight"] = weight

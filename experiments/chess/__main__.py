@@ -23,6 +23,8 @@ from azero.rules.table import Table, moves_of, play
 from azero.storage.folder import RunFolder
 from experiments.budget import train_for
 from experiments.chess.endings import random_ending
+from experiments.chess.features import features
+from experiments.chess.going_on import going_on
 from experiments.chess.importing import RATINGS, write_online_games
 from experiments.chess.networks import table, trunks
 from experiments.chess.referee import timed_games
@@ -115,5 +117,6 @@ def clock(config: Config, folder: Path, seed: int) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    studies = table, trunks, teachers, style, selfplay, strength, endings, importing, clock
-    run_studies(Path(__file__).parent, *studies)
+    learning = table, trunks, teachers, style, selfplay, going_on
+    using = strength, endings, importing, clock
+    run_studies(Path(__file__).parent, *learning, *using, features)  # the last loads a plug-in

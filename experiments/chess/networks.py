@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 import azero
-from azero.storage.folder import RunFolder
 from experiments import fits
+from experiments.budget import checkpoint_after
 from experiments.studies import Config, elos
 
 _AS_IN_PLAY = {"selfplay.precision": "float32"}
@@ -21,7 +21,9 @@ def table(config: Config, folder: Path, seed: int) -> dict[str, Any]:
         for name, row in config["rows"].items()
     }
     for number, seconds in enumerate([np.inf, config["cpu_seconds"]]):
-        models = {name: [_after(seconds, run) for run in own] for name, own in runs.items()}
+        models = {
+            name: [checkpoint_after(seconds, run) for run in own] for name, own in runs.items()
+        }
         players = {name: f"{own[0]}:sims={config['simulations']}" for name, own in models.items()}
         ratings = elos("chess", players, config["games"], folder / str(number), ladder=False)
         results["equal time" if number else "equal samples"] = {
@@ -35,7 +37,7 @@ def trunks(config: Config, folder: Path, seed: int) -> dict[str, Any]:
     """Equal time is that of a move: each has the simulations that it makes in `move_seconds`."""
     gains, rows, players = fits.table(config, folder, seed), {}, {}
     for name in config["rows"]:
-        model = _after(np.inf, fits.run_of(config, name, seed))
+        model = checkpoint_after(np.inf, fits.run_of(config, name, seed))
         bench = azero.bench("chess", net=model, time=config["bench_seconds"], settings=_AS_IN_PLAY)
         speed = bench.sims_per_second
         simulations = round(speed * config["move_seconds"])
@@ -43,13 +45,6 @@ def trunks(config: Config, folder: Path, seed: int) -> dict[str, Any]:
         players[name] = f"{model}:sims={simulations}"
     ratings = elos("chess", players, config["games"], folder, ladder=False)
     return {"gains": gains} | {name: row | {"elo": ratings[name]} for name, row in rows.items()}
-
-
-def _after(cpu_seconds: float, run: Path) -> str:
-    """The checkpoint that is nearest to that time."""
-    models = [f"{run}@{step}" for step in RunFolder(run).checkpoint_folders()]
-    spent = np.array([azero.show_model(model).provenance["cpu_seconds"] for model in models])
-    return models[abs(spent - min(cpu_seconds, spent.max())).argmin()]
 
 
 def _figures(config: Config, model: str) -> dict[str, Any]:

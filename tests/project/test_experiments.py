@@ -409,6 +409,20 @@ def test_chess():
         bench_seconds = 0.1
         move_seconds = 0
 
+        [features]
+        {fits}
+        encoders = ["no-checks"]
+        samples = 8
+        simulations = 0
+
+        [going_on]
+        runs = "runs"
+        test = "data"
+        simulations = 0
+        games = 2
+        rows.tiny = {{ init = "model.safetensors", cpu_minutes = [0, 0.002] }}
+        settings = {{ {tiny}, selfplay.max_moves = 4, evaluation.share = 0 }}
+
         [selfplay]
         cpu_seconds = 0.1
         simulations = 0
@@ -425,5 +439,9 @@ def test_chess():
     assert results["endings"]["R"]["mates"] <= results["endings"]["R"]["games"] == 2
     assert results["teachers"][search]["same move"] == 1
     assert results["teachers"][search]["value_mse"] == 0
+    assert results["features"]["twice the search"]["match"]["score"] == 0.5  # of no simulations
+    assert results["features"]["no-checks"]["match"]["games"] == 2
+    start, _ = results["going_on"]["tiny"]
+    assert (start["games"], start["match"]["score"]) == (0, 0.5)
     assert results["importing"].keys() == {"1", "0.01"}
     assert results["clock"]["lost on time"] == 0 < results["clock"]["moves"]

@@ -15,7 +15,7 @@ from azero.plugins.registry import load_game
 from azero.selfplay.actor import Actor
 from azero.storage.checkpoints import Counters, newest_checkpoint
 from azero.training import clock
-from azero.training.config import recipe, resolve
+from azero.training.config import going_on, recipe, resolve
 from azero.training.preparation import prepare, settle
 from azero.training.settings import StopSettings
 from support.runs import TINY_FLAGS, fingerprint, train_tiny
@@ -81,6 +81,25 @@ def test_going_on_from_a_trained_model_takes_smaller_steps_unless_told_otherwise
     assert onward.learner.learning_rate == pytest.approx(fresh.learner.learning_rate / 5)
     assert onward.search.simulations > fresh.search.simulations
     assert settings("pretrained", **{"learner.learning_rate": 0.3}).learner.learning_rate == 0.3
+
+
+@pytest.mark.parametrize("gpu", [False, True])
+def test_a_games_recipe_for_going_on_is_for_self_play_from_a_model_alone(gpu):
+    def settings(init, selfplay=True, **asked):
+        return settle({"game": "chess", **asked}, None, init, selfplay=selfplay, gpu=gpu)[0]
+
+    fresh, onward = settings(None), settings("pretrained")
+    assert (fresh.search.algorithm, onward.search.algorithm) == ("gumbel", "puct")
+    assert onward.learner.learning_rate == 0.0002
+    assert onward.selfplay.games == fresh.selfplay.games
+    assert settings("pretrained", selfplay=False).learner.learning_rate > 0.001
+    assert settings("pretrained", **{"search.simulations": 4}).search.simulations == 4
+
+
+def test_going_on_never_searches_less_than_the_model_was_trained_with():
+    assert (
+        going_on(load_game("chess"), False, {"search.simulations": 99})["search.simulations"] == 99
+    )
 
 
 def test_the_learners_threads_are_set_before_a_network_grows(monkeypatch):
