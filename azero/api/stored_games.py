@@ -15,7 +15,7 @@ def load_games(path: str | Path) -> list[GameRecord]:
     path = user_path(path)
     if (path / MANIFEST).is_file():
         data = Dataset(path)
-        return [record for shard in data.shards() for record in data.read(shard)]
+        return list(data.records())
     folder = games if (games := RunFolder(path).games).is_dir() else path
     files = [path] if path.is_file() else sorted(folder.glob("*.npz"))
     if not files:

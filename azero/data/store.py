@@ -4,7 +4,7 @@ import copy
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -129,11 +129,15 @@ class Dataset:
     def verify(self) -> None:
         for shard in self.shards():
             self._verify(shard)
-        records = (record for shard in self.shards() for record in self.read(shard))
+        records = self.records()
         check_same_rules(self.manifest.game, records, self.path)
 
     def read(self, shard: Shard) -> list[GameRecord]:
         return read_games(self._verify(shard))
+
+    def records(self, split: str = "all") -> Iterator[GameRecord]:
+        """One shard is in memory at a time."""
+        return (record for shard in self.shards(split) for record in self.read(shard))
 
     def _verify(self, shard: Shard) -> Path:
         path = self.path / shard.file

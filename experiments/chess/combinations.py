@@ -74,7 +74,7 @@ def _placement(fen: str) -> str:
 def main(kind: str, dataset: str, suites: Sequence[str]) -> None:
     choose, data = {"sacrifices": sacrifices, "blows": blows}[kind], Dataset(dataset)
     avoided = {_placement(line) for path in suites for line in Path(path).read_text().splitlines()}
-    records = (record for shard in data.shards("train") for record in data.read(shard))
+    records = data.records("train")
     games = filter(None, (winners_moves(record, avoided) for record in records))
     for number, (state, action) in enumerate(move for moves in games for move in choose(moves)):
         replies = acceptance(state, action) if number % 2 else []

@@ -47,8 +47,7 @@ def features(config: Config, folder: Path, seed: int) -> dict[str, Any]:
 def _costs(config: Config) -> dict[str, float]:
     """For a position of the test set, in batches as a search makes them."""
     game, data = load_game("chess"), Dataset(config["test"])
-    records = [record for shard in data.shards("test") for record in data.read(shard)]
-    states = [state for record in records for state in taught_states(record, game)[0]]
+    states = [state for record in data.records("test") for state in taught_states(record, game)[0]]
     positions = game.encoder("tactics").observe(states)
     batches = [graph._moves(positions[n : n + _BATCH]) for n in range(0, len(states), _BATCH)]
     kernels = {

@@ -49,8 +49,7 @@ def puzzles(records: Iterable[GameRecord]) -> Iterator[tuple[State, int]]:
 
 
 def main(dataset: str, count: str) -> None:
-    data = Dataset(dataset)
-    records = (record for shard in data.shards("validation") for record in data.read(shard))
+    records = Dataset(dataset).records("validation")
     for state, move in itertools.islice(puzzles(records), int(count)):
         print(f"{state} bm {state.action_to_string(move)};")
 

@@ -16,8 +16,7 @@ from experiments.studies import Config
 def teachers(config: Config, folder: Path, seed: int) -> dict[str, Any]:
     """On positions that are drawn from a data set's test games."""
     game, data, rng = load_game("chess"), Dataset(config["test"]), np.random.default_rng(seed)
-    records = [record for shard in data.shards("test") for record in data.read(shard)]
-    every = [state for record in records for state in taught_states(record, game)[0]]
+    every = [state for record in data.records("test") for state in taught_states(record, game)[0]]
     states = [every[n] for n in rng.permutation(len(every))[: config["positions"]]]
 
     def labels(name: str) -> tuple[np.ndarray, np.ndarray, float]:

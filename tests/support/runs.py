@@ -35,7 +35,7 @@ def metrics_of(path, kind):
 
 def records_in(dataset, split="all"):
     data = Dataset(dataset)
-    return [record for shard in data.shards(split) for record in data.read(shard)]
+    return list(data.records(split))
 
 
 def fingerprint(folder):
