@@ -31,8 +31,8 @@ class EvaluationCache:
         self.clear()
 
     def clear(self) -> None:
-        """Ages every entry out of the ring."""
-        self._written += len(self._ring) + 1
+        """Ages every entry out. Writing goes back to the ring's start, whose pages are in use."""
+        self._written += 2 * len(self._ring) - self._written % len(self._ring)
 
     def canonical(
         self, positions: np.ndarray, slots: np.ndarray, offsets: np.ndarray
