@@ -4,7 +4,7 @@ import itertools
 import time
 from collections import defaultdict, deque
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,7 @@ from azero.evaluation.arena import Outcome, Pairing, play_games
 from azero.evaluation.results import ResultStore
 from azero.evaluation.settings import EvaluationSettings
 from azero.networks.model import Model
-from azero.networks.runtime import compilations
+from azero.networks.runtime import compilations, on_accelerator
 from azero.players.names import PlayerSpec, parse_player
 from azero.players.network import NetworkPlayer
 from azero.rules.game import Game
@@ -61,7 +61,7 @@ class LadderEvaluator:
     """
 
     def __init__(self, game: Game, settings: EvaluationSettings, path: Path) -> None:
-        self._settings = settings
+        self._game, self._settings = game, settings
         self._alone = game.payoffs.is_shared
         self._ladder = rungs(settings, game) if settings.share and not self._alone else []
         self.solutions: deque[GameRecord] = deque()  # a puzzle's games, for the caller to take
@@ -87,7 +87,7 @@ class LadderEvaluator:
     def work(self) -> Evaluation | Scoring | None:
         """Plays one batch of moves. Returns a rating once it has one."""
         started, compiled = time.monotonic(), compilations()
-        self._work = self._work or self.rate(*self._waiting.pop())
+        self._work = self._work or self.rate(*self._waiting.pop(), beside_learner=True)
         try:
             return next(self._work)
         except StopIteration:
@@ -109,9 +109,16 @@ class LadderEvaluator:
             alike[frozenset(opponents)].append(checkpoint)
         self._store.forget({name for names in alike.values() for name in names[_LINKS:]})
 
-    def rate(self, steps: int, model: Model) -> Iterator[Evaluation | Scoring | None]:
+    def rate(
+        self, steps: int, model: Model, beside_learner: bool = False
+    ) -> Iterator[Evaluation | Scoring | None]:
         """Yields after each batch of moves, with the rating once it has one."""
         player = _player(self._settings, f"step {steps}", model)
+        if beside_learner and not on_accelerator() and model.bind(self._game)[1].is_built_in:
+            # In XLA's queue, each call would wait for training steps, and spend the share on that.
+            from azero.players.quick import QuickPlayer
+
+            player = replace(player, cls=QuickPlayer)
         return self._score(steps, player) if self._alone else self._climb(steps, player)
 
     def _play(self, pairing: Pairing) -> Generator[None, None, list[Outcome]]:

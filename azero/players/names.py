@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 
@@ -82,8 +82,8 @@ class PlayerSpec:
         return cls(name, identity, NetworkPlayer, options, model, run)
 
     def build(self, game: Game) -> Player:
-        if self.model is not None and isinstance(self.options, NetworkPlayer.Options):
-            return NetworkPlayer(game, self.options, self.model)
+        if issubclass(self.cls, NetworkPlayer) and self.model:
+            return self.cls(game, cast(NetworkPlayer.Options, self.options), self.model)
         return self.cls(game, self.options)
 
     def identified(self, game: Game) -> "PlayerSpec":

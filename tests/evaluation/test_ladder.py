@@ -44,3 +44,17 @@ def test_the_evaluator_keeps_few_checkpoints_in_its_fit(monkeypatch):
             pass
         assert evaluation.steps == steps
     assert len(evaluator._store.results()) == 3
+
+
+def test_beside_the_learner_it_rates_alike_without_joining_xlas_queue(monkeypatch):
+    game = load_game("connect_four")
+    model, settings = random_model(game), EvaluationSettings(games=10, ladder=("random",))
+    (final,) = filter(None, LadderEvaluator(game, settings, Path("final.jsonl")).rate(7, model))
+
+    monkeypatch.setattr("azero.evaluation.ladder.on_accelerator", lambda: False)
+    monkeypatch.delattr("azero.inference.backends.XlaPredictor")
+    evaluator = LadderEvaluator(game, settings, Path("during.jsonl"))
+    evaluator.offer(7, model)
+    while not (during := evaluator.work()):
+        pass
+    assert during == final
