@@ -1,6 +1,7 @@
 """Each study at token size. They change process-wide settings, so each gets its own process."""
 
 import gzip
+import io
 import json
 import os
 import subprocess
@@ -8,6 +9,7 @@ import sys
 import tarfile
 from pathlib import Path
 
+import chess.pgn
 import numpy as np
 import pytest
 
@@ -15,6 +17,7 @@ import azero
 from azero.players.names import parse_player
 from azero.plugins.registry import load_game
 from azero_games.chess.uci.strength import LEVELS
+from experiments.chess import openings
 from experiments.chess.combinations import acceptance, blows, sacrifices, winners_moves
 from experiments.chess.puzzles import puzzles
 from experiments.dots_and_boxes import positions
@@ -103,6 +106,15 @@ def test_the_gpu_study_with_cpus_in_its_place():
     found = json.loads(Path("results.json").read_text())
     assert min(found["selfplay"]["network_share"], found["mctx"]["sims_per_second"]["2"]) > 0
     assert 0 < found["connect_four"]["mistakes at sims=0"] < 0.6
+
+
+def test_chess_openings_are_legal_different_and_short(capsys):
+    openings.main("random", count=3, seed=0)
+    text = io.StringIO(capsys.readouterr().out)
+    games = list(iter(lambda: chess.pgn.read_game(text), None))
+    assert not any(game.errors for game in games)
+    assert len({game.end().board().fen() for game in games}) == 3
+    assert max(game.end().ply() for game in games) == openings.MOVES
 
 
 def test_the_fit_of_uci_levels_gives_the_elo_of_a_score():
