@@ -129,8 +129,7 @@ class Dataset:
     def verify(self) -> None:
         for shard in self.shards():
             self._verify(shard)
-        records = self.records()
-        check_same_rules(self.manifest.game, records, self.path)
+        check_same_rules(self.manifest.game, self.records(), self.path)
 
     def read(self, shard: Shard) -> list[GameRecord]:
         return read_games(self._verify(shard))

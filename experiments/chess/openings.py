@@ -27,14 +27,7 @@ class _Opening(Table):
     def play(self, action: int) -> None:
         super().play(action)
         if self.state.move_number() >= MOVES:
-            self.end = self.end or End(None, "cut off")
-
-    def pgn(self) -> str:
-        state, names = self.game.initial_state(), []
-        for action in self.state.history():
-            names.append(state.action_to_string(action))
-            state.apply_action(action)
-        return f'[Event "Opening"]\n\n{" ".join(names)} *\n'
+            self.end = self.end or End(None, "no result")
 
 
 def main(name: str, count: int, seed: int) -> None:
@@ -43,7 +36,8 @@ def main(name: str, count: int, seed: int) -> None:
         for done in range(0, count, AT_ONCE):
             tables = [_Opening(game, rng) for _ in range(min(AT_ONCE, count - done))]
             list(play(tables, [moves_of(player)]))
-            print(*(table.pgn() for table in tables), sep="\n")
+            for table in tables:
+                print(game.write_record(table.record(), [name, name]), end="")
 
 
 if __name__ == "__main__":

@@ -34,8 +34,7 @@ def metrics_of(path, kind):
 
 
 def records_in(dataset, split="all"):
-    data = Dataset(dataset)
-    return list(data.records(split))
+    return list(Dataset(dataset).records(split))
 
 
 def fingerprint(folder):
