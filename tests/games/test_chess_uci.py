@@ -87,6 +87,19 @@ def test_any_search_finds_a_mate_in_two_that_starts_with_a_check(model):
     assert "mate" not in "".join(talk(model, weak, position, "go nodes 1"))
 
 
+@pytest.mark.parametrize(
+    ("fen", "best"),
+    [
+        ("kbK5/pp6/1P6/8/8/8/8/R7 w - - 0 1", "a1a6"),  # Morphy's problem, which threatens nothing
+        ("7k/8/5K2/8/8/8/8/R7 w - - 0 1", "f6"),  # the king closes in, on either square
+        ("r7/8/8/8/8/5k2/8/7K b - - 0 1", "f3"),
+    ],
+)
+def test_any_search_finds_a_mate_in_two_that_starts_quietly(model, fen, best):
+    info, move = talk(model, f"position fen {fen}", "go nodes 1")[-2:]
+    assert "score mate 2" in info and move.startswith(f"bestmove {best}")
+
+
 def test_a_model_that_plays_by_puct_still_gives_every_line(tmp_path):
     model = random_model(load_game("chess"), blocks=0)
     narrow = model.play.model_copy(update={"algorithm": "puct", "cpuct": 1e-3, "fpu_reduction": 9})

@@ -162,6 +162,11 @@ class GraphEncoder(ChessEncoder):
         edges = _edges_of(*legal, moves, counts, _ACTIONS)
         return tactics.forcing(pieces, moves, counts)[legal.rows, edges]
 
+    def can_mate(self, states: Sequence[pyspiel.State]) -> np.ndarray:
+        """[B] whether the mover has a check that leaves no reply."""
+        checks = self.move_fields.named(self._codes(self.observe(states))[2])["check"]
+        return np.isin(checks, (1, 2)).any(1)
+
     def exchanges(self, states: Sequence[pyspiel.State], moves: Ragged) -> np.ndarray:
         """In pawns: what each move takes, less what the captures on its square then cost."""
         positions = self.observe(states)

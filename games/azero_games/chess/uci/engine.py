@@ -18,7 +18,7 @@ from azero.rules.player import Forfeit
 from azero.search import Driver, Limits
 from azero.search.search import Line, Search
 from azero_games.chess.notation import playable
-from azero_games.chess.uci.mates import MateSearch, Unsettled, checks
+from azero_games.chess.uci.mates import MateSearch, Unsettled, may_mate_in_two
 from azero_games.chess.uci.options import Options
 from azero_games.chess.uci.reports import chances, ranked, score, spelled
 from azero_games.chess.uci.requests import Go, parse_position
@@ -27,7 +27,7 @@ from azero_games.console import bounded_lines
 
 MAX_LINE = 65_536  # bytes
 _INFO_SECONDS = 0.5
-_SURE_MATE = 2  # moves, from a check. The network may give up on a sacrifice after one visit.
+_SURE_MATE = 2  # moves. The network may give up on a sacrifice after one visit, or never try it.
 _END = ["#end"]  # of the input
 _READY_SECONDS = 1.0  # that `isready` waits for the network's first export
 
@@ -141,7 +141,7 @@ class Engine:
             if "mate" in go.numbers:
                 wins = self._mate(state, go, go.numbers["mate"], allowed)
             elif nodes and not self._level:
-                wins = self._mate(state, go, _SURE_MATE, checks(state, allowed))
+                wins = self._mate(state, go, _SURE_MATE, may_mate_in_two(state, allowed))
         except Unsettled:
             if "mate" in go.numbers and "nodes" not in go.numbers:
                 nodes = self._options.most_nodes

@@ -1,8 +1,11 @@
 """The shortest mate, by trying every line. A network's search may prove a longer one, or none."""
 
+import itertools
 from collections.abc import Callable, Sequence
 
+from azero.base.compiling import is_compiling
 from azero.rules.game import State
+from azero_games.chess.graph import GraphEncoder
 
 MAX_POSITIONS = 500_000  # enough for a mate in three among many pieces
 _BETWEEN_CHECKS = 64  # positions
@@ -12,8 +15,21 @@ class Unsettled(Exception):
     """The search was stopped, or has too many lines to try."""
 
 
-def checks(state: State, actions: Sequence[int]) -> list[int]:
-    return [action for action in actions if state.action_to_string(action)[-1] in "+#"]
+def may_mate_in_two(state: State, actions: Sequence[int]) -> list[int]:
+    """It rules out most moves at little cost: after one reply to each, there is no mate in one."""
+    if is_compiling():  # the kernels would be too slow
+        return [action for action in actions if state.action_to_string(action)[-1] in "+#"]
+    children = {action: state.child(action) for action in actions}
+    ends = [action for action, child in children.items() if child.is_terminal()]
+    answered = {
+        action: child.child(child.legal_actions()[0])
+        for action, child in children.items()
+        if action not in ends
+    }
+    if not answered:
+        return ends
+    mating = GraphEncoder(state.get_game()).can_mate(list(answered.values()))
+    return [*ends, *itertools.compress(answered, mating)]
 
 
 class MateSearch:
