@@ -19,13 +19,12 @@ def may_mate_in_two(state: State, actions: Sequence[int]) -> list[int]:
     """It rules out most moves at little cost: after one reply to each, there is no mate in one."""
     if is_compiling():  # the kernels would be too slow
         return [action for action in actions if state.action_to_string(action)[-1] in "+#"]
-    children = {action: state.child(action) for action in actions}
-    ends = [action for action, child in children.items() if child.is_terminal()]
-    answered = {
-        action: child.child(child.legal_actions()[0])
-        for action, child in children.items()
-        if action not in ends
-    }
+    ends, answered = [], {}
+    for action in actions:
+        if (child := state.child(action)).is_terminal():
+            ends.append(action)
+        elif not (after := child.child(child.legal_actions()[0])).is_terminal():
+            answered[action] = after
     if not answered:
         return ends
     mating = GraphEncoder(state.get_game()).can_mate(list(answered.values()))
