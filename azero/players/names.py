@@ -54,6 +54,7 @@ _UNSPOKEN = {
     "rescale_values": False,
     "cpuct": 1.5,
     "fpu_reduction": 0.2,
+    "choice": "visits",
     "noise_fraction": 0.25,
     "noise_concentration": 10.0,
     "temperature": 1.0,

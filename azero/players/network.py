@@ -1,7 +1,7 @@
 """A model as a player."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from pydantic import Field
@@ -29,6 +29,7 @@ class NetworkPlayer(Player):
         sims: int | None = Field(None, ge=0, le=MAX_SIMULATIONS)
         algorithm: str | None = None
         cpuct: float | None = Field(None, gt=0)
+        choice: Literal["visits", "value"] | None = None
         prior_temperature: float | None = Field(None, ge=0.1, le=100)
         forcing_prior: float | None = Field(None, ge=0, le=10)
         leaves: int | None = Field(None, ge=1, le=1024)

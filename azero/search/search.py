@@ -31,6 +31,7 @@ from azero.search.tree import (
 
 MAX_OUTCOMES = 64  # of a chance node
 _FEW_FORCING = 1.5  # a total weight below this gets only part of `forcing_prior`
+_SHARPNESS = 4.0  # of the backup, where values choose the move. It suits those from -1 to 1.
 
 Narrowing = Callable[[State, list[int]], list[int]]
 """From a state and its actions to those that are searched: at least one, and all at a root."""
@@ -69,7 +70,9 @@ class Search:
         self.game, self.evaluator, self.settings = game, evaluator, settings
         self._forest = Forest(trees, game.payoffs.players)
         self._scored = game.payoffs.is_scored
-        self._proving = settings.solve, np.inf if self._scored else 1.0  # no score is surely best
+        win = np.inf if self._scored else 1.0  # no score is surely best
+        sharpness = _SHARPNESS if settings.chooses_by_value and not self._scored else 0.0
+        self._backup = settings.solve, win, sharpness
         self._own = compiled_rule(settings)
         self._rule = rule_of(settings, self._scored, self._own.address if self._own else 0)
         self._scratch = np.empty(game.spiel.num_distinct_actions())
@@ -145,7 +148,7 @@ class Search:
         if self._own and self._rule["failed"][0]:
             raise self._own.failure()
         if len(exact):
-            revisit(*self._tables(), exact, *self._proving)
+            revisit(*self._tables(), exact, self._backup)
             self.simulations += len(exact)
         if len(new):
             self._grow(new)
@@ -279,7 +282,7 @@ class Search:
             actions,
             logits,
             offsets,
-            *self._proving,
+            self._backup,
         )
         self._states.keep(self._forest.trees, leaves, states, self._kept_share)
 

@@ -19,6 +19,10 @@ from azero.base.kernels import kernel
 from azero.search.settings import SearchSettings
 from azero.search.tree import CHANCE, NONE, VALUE
 
+# Where values choose the move, visits to the root's other moves cost nothing but their time.
+_ROOT_EXPLORATION = 2.5  # times `cpuct`
+_DOUBT = 1.0  # a move's value counts for this much less, over the root of its visits
+
 _NUMBERS = (
     "value_scale",
     "visit_offset",
@@ -31,7 +35,8 @@ RULE = np.dtype(
     [(name, "f8") for name in _NUMBERS]
     + [("leaves", "i8"), ("considered", "i8")]
     + [("address", "i8"), ("failed", "?")]  # of a plug-in's rule, if there is one
-    + [("gumbel", "?"), ("rescale_values", "?"), ("solve", "?"), ("scored", "?")],
+    + [("gumbel", "?"), ("rescale_values", "?"), ("solve", "?"), ("scored", "?")]
+    + [("by_value", "?")],
     align=True,
 )
 
@@ -40,6 +45,7 @@ def rule_of(settings: SearchSettings, scored: bool = False, address: int = 0) ->
     """[1] the settings, in a form that kernels can read."""
     values = {**settings.model_dump(), "gumbel": settings.algorithm == "gumbel"}
     values |= {"address": address, "failed": False, "scored": scored}
+    values["by_value"] = settings.chooses_by_value
     values["rescale_values"] |= scored
     return np.array([tuple(values[name] for name in RULE.names or ())], RULE)
 
@@ -176,6 +182,12 @@ def _noisy_prior(edge: Any, root_edge: Any, rule: Any) -> float:
 
 
 @kernel
+def _exploration(node: Any, visits: int, rule: Any) -> float:
+    wider = rule.by_value and node.parent == NONE
+    return rule.cpuct * (_ROOT_EXPLORATION if wider else 1.0) * np.sqrt(visits + 1.0)
+
+
+@kernel
 def _choose_puct(
     node: Any, edges: np.ndarray, root_edges: np.ndarray, rule: Any, noisy: bool
 ) -> int:
@@ -186,7 +198,7 @@ def _choose_puct(
         explored += edge.prior if edge.visits else 0.0
     reduction = 0.0 if noisy else rule.fpu_reduction * np.sqrt(explored)
     urgency = (node.value - centre) * gain - reduction
-    exploration = rule.cpuct * np.sqrt(total + 1.0)
+    exploration = _exploration(node, total, rule)
     best, best_score = 0, -np.inf
     for i, edge in enumerate(edges):
         if _closed(node, edge, rule):
@@ -215,11 +227,13 @@ def _conclude_puct(
         policy[i] = 0.0 if _closed(node, edge, rule) else edge.visits + 1e-6 * edge.prior + 1e-30
         value = (edge.value - centre) * gain
         score = edge.visits + (0.4 * value if edge.visits else edge.prior - 1)
+        if rule.by_value:  # a lower confidence bound, which is above that of any unvisited move
+            score = value - _DOUBT / np.sqrt(edge.visits) if edge.visits else edge.prior - 4
         if policy[i] and score > best_score:
             best, best_score = i, score
     if noisy and rule.forced_playouts:
         # Take back the forced visits that PUCT would not have made of its own accord.
-        exploration = rule.cpuct * np.sqrt(total + 1.0)
+        exploration = _exploration(node, total, rule)
         bonus = exploration * _noisy_prior(edges[best], root_edges[best], rule)
         bar = (edges[best].value - centre) * gain + bonus / (1 + edges[best].visits)
         for i, edge in enumerate(edges):

@@ -1,3 +1,5 @@
+from typing import Literal
+
 from pydantic import Field
 
 from azero.base.settings import Settings
@@ -36,6 +38,8 @@ class SearchSettings(Settings):
     """PUCT: the weight of exploration."""
     fpu_reduction: float = Field(0.2, ge=0)
     """PUCT: how far below its parent an unvisited move is valued, at most."""
+    choice: Literal["visits", "value"] = "visits"
+    """PUCT: what decides the move. `value` also explores the root more, and discounts bad lines."""
     noise_fraction: float = Field(0.25, ge=0, le=1)
     """PUCT self-play: the share of Dirichlet noise in the root's prior."""
     noise_concentration: float = Field(10.0, gt=0)
@@ -46,6 +50,10 @@ class SearchSettings(Settings):
     """PUCT self-play: after this many moves, the most visited one is played."""
     forced_playouts: float = Field(0.0, ge=0)
     """PUCT self-play: KataGo's k (2 there); forced visits are pruned from the target. 0 is off."""
+
+    @property
+    def chooses_by_value(self) -> bool:
+        return self.algorithm == "puct" and self.choice == "value"
 
     def __hash__(self) -> int:
         return hash((self.algorithm, self.simulations))  # a dict has no hash

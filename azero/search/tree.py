@@ -19,6 +19,9 @@ NONE = -1  # no node, no edge, or no proof
 ESTIMATE, VALUE = 0, 1  # a node's two rows in `Forest.values`
 _MOST_NODES_AHEAD = 256
 
+Backup = tuple[bool, float, float]
+"""Whether to prove values; a return that none can beat; the sharpness of `_update_decision`."""
+
 TREE = np.dtype(
     [
         ("nodes", "i4"),  # in use
@@ -126,8 +129,7 @@ def expand(
     actions: np.ndarray,  # ragged by offsets, like logits
     logits: np.ndarray,
     offsets: np.ndarray,
-    solve: bool,
-    win: float,  # a return that none can beat
+    backup: Backup,
 ) -> int:
     """Adds a node for each leaf, and backs its value up. Returns the simulations that this ends."""
     simulations = row = 0
@@ -157,7 +159,7 @@ def expand(
             edges[t, leaf.edge].child = tree.nodes
             # A chance node has no value yet: the next descent goes on to one of its outcomes.
             visited = node.player != CHANCE
-            _back_up(nodes[t], edges[t], root_edges[t], values[t], leaf.node, visited, solve, win)
+            _back_up(nodes[t], edges[t], root_edges[t], values[t], leaf.node, visited, backup)
             tree.simulations += visited
             simulations += visited
         tree.nodes += 1
@@ -173,13 +175,12 @@ def revisit(
     root_edges: np.ndarray,
     values: np.ndarray,
     leaves: np.ndarray,
-    solve: bool,
-    win: float,
+    backup: Backup,
 ) -> None:
     """Finishes descents that ended at a node whose value is exact."""
     for leaf in leaves:
         t, child = leaf.tree, edges[leaf.tree, leaf.edge].child
-        _back_up(nodes[t], edges[t], root_edges[t], values[t], child, True, solve, win)
+        _back_up(nodes[t], edges[t], root_edges[t], values[t], child, True, backup)
         trees[t].simulations += 1
 
 
@@ -206,8 +207,7 @@ def _back_up(
     values: np.ndarray,
     index: int,
     visited: bool,
-    solve: bool,
-    win: float,
+    backup: Backup,
 ) -> None:
     while index != 0:
         node = nodes[index]
@@ -218,24 +218,30 @@ def _back_up(
             edge.visits += 1
             edge.proof, mover = node.proof, nodes[index].player
             if mover == CHANCE:
-                _update_chance(nodes, edges, values, index, solve)
+                _update_chance(nodes, edges, values, index, backup)
             else:
                 edge.value = values[edge.child, VALUE, mover]
-                _update_decision(nodes, edges, values, index, solve, win)
+                _update_decision(nodes, edges, values, index, backup)
         elif index == 0:
             root_edges[node.edge].visits -= 1
 
 
 @kernel
 def _update_decision(
-    nodes: np.ndarray, edges: np.ndarray, values: np.ndarray, index: int, solve: bool, win: float
+    nodes: np.ndarray, edges: np.ndarray, values: np.ndarray, index: int, backup: Backup
 ) -> None:
     """The mean over the unproven moves' subtrees, or the best proven move's value if the mover
-    prefers that."""
+    prefers that.
+
+    With `sharpness`, a move counts for less the further its value is below the most visited one's,
+    and for a little more above it. So the mistakes that a search tries hardly move the mean.
+    """
     node, seats = nodes[index], values.shape[2]
+    solve, win, sharpness = backup
+    usual = _most_visited_value(edges[node.first : node.first + node.count]) if sharpness else 0.0
     for player in range(seats):
         values[index, VALUE, player] = values[index, ESTIMATE, player]
-    visits, proven, best, best_child, moves = 1, 0, -np.inf, NONE, 0
+    weights, proven, best, best_child, moves = 1.0, 0, -np.inf, NONE, 0
     for e in range(node.first, node.first + node.count):
         edge = edges[e]
         if solve and edge.proof != NONE:
@@ -244,24 +250,37 @@ def _update_decision(
             if edge.value > best or (edge.value == best and (edge.proof < moves) == (best > 0)):
                 best, best_child, moves = edge.value, edge.child, edge.proof
         elif edge.visits:
-            visits += edge.visits
+            weight = np.float64(edge.visits)
+            if sharpness:
+                weight *= np.exp(min(1.0, sharpness * (edge.value - usual)))
+            weights += weight
             for player in range(seats):
-                values[index, VALUE, player] += edge.visits * values[edge.child, VALUE, player]
+                values[index, VALUE, player] += weight * values[edge.child, VALUE, player]
     if best >= win or proven == node.count:
         node.proof = moves + 1
-    follows = node.proof != NONE or best > values[index, VALUE, node.player] / visits
+    follows = node.proof != NONE or best > values[index, VALUE, node.player] / weights
     for player in range(seats):
-        mean = values[index, VALUE, player] / visits
+        mean = values[index, VALUE, player] / weights
         values[index, VALUE, player] = values[best_child, VALUE, player] if follows else mean
     node.value = values[index, VALUE, node.player]
 
 
 @kernel
+def _most_visited_value(edges: np.ndarray) -> float:
+    """Among the unproven moves."""
+    most, value = 0, 0.0
+    for edge in edges:
+        if edge.proof == NONE and edge.visits > most:
+            most, value = edge.visits, edge.value
+    return value
+
+
+@kernel
 def _update_chance(
-    nodes: np.ndarray, edges: np.ndarray, values: np.ndarray, index: int, solve: bool
+    nodes: np.ndarray, edges: np.ndarray, values: np.ndarray, index: int, backup: Backup
 ) -> None:
     """The expectation over the outcomes seen so far."""
-    node = nodes[index]
+    node, (solve, _, _) = nodes[index], backup
     mass, proven, moves = 0.0, 0, 0
     for e in range(node.first, node.first + node.count):
         if edges[e].visits:

@@ -97,7 +97,8 @@ def test_any_search_finds_a_mate_in_two_that_starts_with_a_check(model):
 )
 def test_any_search_finds_a_mate_in_two_that_starts_quietly(model, fen, best):
     info, move = talk(model, f"position fen {fen}", "go nodes 1")[-2:]
-    assert "score mate 2" in info and move.startswith(f"bestmove {best}")
+    assert "score mate 2" in info
+    assert move.startswith(f"bestmove {best}")
 
 
 def test_a_model_that_plays_by_puct_still_gives_every_line(tmp_path):

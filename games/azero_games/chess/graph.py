@@ -165,7 +165,7 @@ class GraphEncoder(ChessEncoder):
     def can_mate(self, states: Sequence[pyspiel.State]) -> np.ndarray:
         """[B] whether the mover has a check that leaves no reply."""
         checks = self.move_fields.named(self._codes(self.observe(states))[2])["check"]
-        return np.isin(checks, (1, 2)).any(1)
+        return np.asarray(np.isin(checks, (1, 2)).any(1))
 
     def exchanges(self, states: Sequence[pyspiel.State], moves: Ragged) -> np.ndarray:
         """In pawns: what each move takes, less what the captures on its square then cost."""
