@@ -52,11 +52,20 @@ class NetworkEvaluator:
         self._cache.clear()
 
     def evaluate(self, states: Sequence[State], legal: Ragged) -> tuple[np.ndarray, np.ndarray]:
-        offsets, layout = legal.offsets, self.encoder.layout
-        positions, slots = self.encoder.encode(states, legal)
+        return self._evaluate(*self.encoder.encode(states, legal), legal.offsets)
+
+    def evaluate_positions(
+        self, positions: np.ndarray, legal: Ragged
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return self._evaluate(positions, self.encoder.slots(positions, legal), legal.offsets)
+
+    def _evaluate(
+        self, positions: np.ndarray, slots: np.ndarray, offsets: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        layout = self.encoder.layout
         keys, positions, slots = self._cache.canonical(positions, slots, offsets)
         logits, values, missed = self._cache.look_up(keys, slots, offsets)
-        self.requests += len(states)
+        self.requests += len(positions)
         if len(missed):
             distinct, picks = _picks(missed, keys, slots, offsets, layout.slots, layout.values)
             if not _fill_in(self._run(positions[distinct], picks), missed, offsets, logits, values):

@@ -23,6 +23,7 @@ from azero.rules.legend import Legend
 from azero.rules.menus import Menus
 from azero.rules.notation import Notation
 from azero.rules.payoffs import Payoffs, Returns
+from azero.rules.position_rules import PositionRules
 
 State: TypeAlias = pyspiel.State
 Heuristic: TypeAlias = Callable[[State], float]  # an unfinished state's worth to player 0
@@ -145,6 +146,10 @@ class Game(Notation, Formats, Menus):
     def searched_actions(self, states: Sequence[State]) -> Ragged:
         """Those that a search considers. A game may leave out legal ones that cannot be better."""
         return self.all_legal_actions(states)
+
+    def position_rules(self, encoder: Encoder) -> PositionRules | None:
+        """For that encoder's positions, if the game has any."""
+        return None
 
     def searched_outcomes(self, state: State) -> list[tuple[int, float]]:
         """Those of a chance node, with their odds. A game may join outcomes that play on alike."""

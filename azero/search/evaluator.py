@@ -1,11 +1,12 @@
 """What the search asks about its leaves."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from azero.base.ragged import Ragged
+from azero.rules.encoder import Encoder
 from azero.rules.game import State
 
 
@@ -15,6 +16,18 @@ class Evaluator(Protocol):
 
         The values are as `Payoffs.as_outputs` gives them: in a duel or a puzzle, the mover's alone.
         """
+
+
+@runtime_checkable
+class PositionEvaluator(Evaluator, Protocol):
+    """One that sees only what an encoder observes, as a network does."""
+
+    encoder: Encoder
+
+    def evaluate_positions(
+        self, positions: np.ndarray, legal: Ragged
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """As `evaluate` of their states."""
 
 
 class UniformEvaluator:

@@ -270,21 +270,31 @@ class Search:
         going_on, returns = states.copy(), self.game.paid(states)
         for row in (players == TERMINAL).nonzero()[0].tolist()[::-1]:
             returns[row] = self._returns_of(going_on.pop(row), leaves[row])
-        (actions, offsets), logits, values = describe(going_on)
-        self._forest.reserve(self.settings.leaves, offsets)
+        self._expand(leaves, players, returns, *describe(going_on))
         self._states.reserve(self._forest.nodes.shape[1])
+        self._states.keep(self._forest.trees, leaves, states, self._kept_share)
+
+    def _expand(
+        self,
+        leaves: np.ndarray,
+        players: np.ndarray,
+        returns: np.ndarray,
+        legal: Ragged,  # this and the next two skip the terminal leaves
+        logits: np.ndarray,
+        values: np.ndarray,
+    ) -> None:
+        self._forest.reserve(self.settings.leaves, legal.offsets)
         self.simulations += expand(
             *self._tables(),
             leaves,
             players,
             returns,
             values[:, None] if values.ndim == 1 else values,
-            actions,
+            legal.items,
             logits,
-            offsets,
+            legal.offsets,
             self._backup,
         )
-        self._states.keep(self._forest.trees, leaves, states, self._kept_share)
 
     def _returns_of(self, end: State, leaf: np.void) -> Returns | np.ndarray:
         """A length limit decides nothing, so the last estimate before it stands."""

@@ -9,7 +9,8 @@ from azero.rules.game import Game, State
 from azero.rules.payoffs import Returns
 from azero.rules.records import GameRecord
 from azero.rules.table import End, end_of, given_up
-from azero.search import Evaluator, Search, SearchResult, SearchSettings, UniformEvaluator
+from azero.search import Evaluator, SearchResult, SearchSettings, UniformEvaluator
+from azero.search.positions import fastest_search
 from azero.selfplay.settings import SelfPlaySettings
 
 _OBVIOUS_SHARE = 1 / 4
@@ -43,7 +44,7 @@ class Actor:
         version: int = 0,
         steps: int = 0,
     ) -> None:
-        self.search = Search(game, evaluator, search, settings.games)
+        self.search = fastest_search(game, evaluator, search, settings.games)
         self.version = version  # of the evaluator's weights
         self.steps = steps  # of the learner, for the schedule
         self.stale = 0  # targets dropped for their age, so far

@@ -4,13 +4,16 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from azero.rules.encoder import Encoder
 from azero.rules.game import Game, Heuristic, State
 from azero.rules.picture import Picture
+from azero.rules.position_rules import PositionRules
 from azero_games.connect_four.encoder import ConnectFourEncoder
 from azero_games.connect_four.legend import LEGENDS
 from azero_games.connect_four.lines import open_lines, winning_lines
 from azero_games.connect_four.picture import picture_of
 from azero_games.connect_four.pons import pons
+from azero_games.connect_four.rules import ConnectFourRules
 
 
 class ConnectFour(Game):
@@ -26,6 +29,11 @@ class ConnectFour(Game):
         "9x7": "connect_four(columns=9,rows=7)",
     }
     suites = {"pons": pons}
+
+    def position_rules(self, encoder: Encoder) -> PositionRules | None:
+        if type(self) is not ConnectFour or type(encoder) is not ConnectFourEncoder:
+            return None  # a subclass may have other rules, or other positions
+        return ConnectFourRules(self.parameters["columns"], self.parameters["x_in_row"])
 
     def heuristics(self) -> Mapping[str, Heuristic]:
         rows, columns, length = (self.parameters[key] for key in ("rows", "columns", "x_in_row"))
