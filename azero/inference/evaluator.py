@@ -13,6 +13,7 @@ from azero.base.kernels import kernel
 from azero.base.ragged import Ragged
 from azero.inference.cache import EvaluationCache
 from azero.networks.model import Model
+from azero.rules.encoder import Encoder
 from azero.rules.game import Game, State
 from azero.rules.graphs import arrays_of
 from azero.search import SearchResult
@@ -53,6 +54,9 @@ class NetworkEvaluator:
 
     def evaluate(self, states: Sequence[State], legal: Ragged) -> tuple[np.ndarray, np.ndarray]:
         return self._evaluate(*self.encoder.encode(states, legal), legal.offsets)
+
+    def reads(self, encoder: Encoder) -> bool:
+        return type(encoder) is type(self.encoder)
 
     def evaluate_positions(
         self, positions: np.ndarray, legal: Ragged

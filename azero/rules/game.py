@@ -147,8 +147,8 @@ class Game(Notation, Formats, Menus):
         """Those that a search considers. A game may leave out legal ones that cannot be better."""
         return self.all_legal_actions(states)
 
-    def position_rules(self, encoder: Encoder) -> PositionRules | None:
-        """For that encoder's positions, if the game has any."""
+    def position_rules(self) -> PositionRules | None:
+        """For the positions of one of its encoders, if the game has any."""
         return None
 
     def searched_outcomes(self, state: State) -> list[tuple[int, float]]:

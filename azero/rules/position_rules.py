@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from azero.base.ragged import Ragged
+from azero.rules.encoder import Encoder
 
 
 class Children(NamedTuple):
@@ -19,6 +20,8 @@ class PositionRules(Protocol):
     Self-play then searches without OpenSpiel's states, which in a simple game cost more than its
     network. Every move that is played still goes through OpenSpiel.
     """
+
+    encoder: Encoder
 
     def children(self, positions: np.ndarray, actions: np.ndarray) -> Children:
         """After one legal action in each."""

@@ -22,7 +22,8 @@ class Evaluator(Protocol):
 class PositionEvaluator(Evaluator, Protocol):
     """One that sees only what an encoder observes, as a network does."""
 
-    encoder: Encoder
+    def reads(self, encoder: Encoder) -> bool:
+        """Whether it takes that encoder's positions."""
 
     def evaluate_positions(
         self, positions: np.ndarray, legal: Ragged
@@ -35,3 +36,11 @@ class UniformEvaluator:
 
     def evaluate(self, states: Sequence[State], legal: Ragged) -> tuple[np.ndarray, np.ndarray]:
         return np.zeros(len(legal.items), np.float32), np.zeros(len(states), np.float32)
+
+    def reads(self, encoder: Encoder) -> bool:
+        return True
+
+    def evaluate_positions(
+        self, positions: np.ndarray, legal: Ragged
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return np.zeros(len(legal.items), np.float32), np.zeros(len(positions), np.float32)

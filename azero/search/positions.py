@@ -9,7 +9,6 @@ import numpy as np
 
 from azero.base.kernels import kernel
 from azero.base.ragged import Ragged
-from azero.rules.encoder import Encoder
 from azero.rules.game import Game, State
 from azero.rules.position_rules import Children, PositionRules
 from azero.search.evaluator import Evaluator, PositionEvaluator
@@ -25,7 +24,8 @@ def fastest_search(
     if (
         isinstance(evaluator, PositionEvaluator)
         and not settings.forcing_prior  # which reads states
-        and (rules := game.position_rules(evaluator.encoder))
+        and (rules := game.position_rules())
+        and evaluator.reads(rules.encoder)
     ):
         return PositionSearch(game, evaluator, settings, trees, rules)
     return Search(game, evaluator, settings, trees)
@@ -34,10 +34,10 @@ def fastest_search(
 class PositionTable:
     """Every node's position, and the roots' states."""
 
-    def __init__(self, trees: int, encoder: Encoder, rules: PositionRules) -> None:
-        self._encoder, self._rules = encoder, rules
+    def __init__(self, trees: int, rules: PositionRules) -> None:
+        self._rules = rules
         self._roots: dict[int, State] = {}  # by tree
-        like = encoder.observe([encoder.spiel.new_initial_state()])
+        like = rules.encoder.observe([rules.encoder.spiel.new_initial_state()])
         self._positions = np.zeros((trees, 64, like.shape[1]), like.dtype)  # [G, N, D]
 
     def root(self, tree: int) -> State:
@@ -59,7 +59,7 @@ class PositionTable:
             return children
         unpaid = np.zeros((len(roots), children.returns.shape[1]), np.float32)
         movers = np.array([root.current_player() for root in roots], np.int64)
-        own = self._encoder.observe(roots), movers, unpaid
+        own = self._rules.encoder.observe(roots), movers, unpaid
         return Children(*(np.concatenate(parts) for parts in zip(own, children, strict=True)))
 
     def keep(self, leaves: np.ndarray, positions: np.ndarray, nodes: int) -> None:
@@ -81,7 +81,7 @@ class PositionSearch(Search):
         rules: PositionRules,
     ) -> None:
         super().__init__(game, evaluator, settings, trees)
-        self._states, self._rules = PositionTable(trees, evaluator.encoder, rules), rules
+        self._states, self._rules = PositionTable(trees, rules), rules
 
     def set_root(
         self, tree: int, state: State, moves: Sequence[int] = (), narrow: Narrowing | None = None

@@ -21,7 +21,7 @@ from support.models import random_model
 def test_connect_four_moves_and_ends_as_in_openspiel(rows, columns, in_a_row):
     game = load_game(f"connect_four(rows={rows},columns={columns},x_in_row={in_a_row})")
     encoder, rng = game.encoder(), np.random.default_rng(0)
-    rules, states = game.position_rules(encoder), []
+    rules, states = game.position_rules(), []
     while len(states) < 1500:
         state = game.initial_state()
         while not state.is_terminal():
@@ -49,13 +49,17 @@ def test_connect_four_moves_and_ends_as_in_openspiel(rows, columns, in_a_row):
         ({"simulations": 12, "prior_temperature": 1.6, "margin_weight": 0.3}, {"games": 3}),
     ],
 )
-def test_self_play_gives_the_same_games_and_targets_as_on_states(search, selfplay, monkeypatch):
+@pytest.mark.parametrize("uniform", [False, True])
+def test_self_play_gives_the_same_games_and_targets_as_on_states(
+    search, selfplay, uniform, monkeypatch
+):
     game = load_game("connect_four(rows=4,columns=5)")
     model = random_model(game, blocks=0)
 
     def played(kind):
         settings = SearchSettings(**search), SelfPlaySettings(**selfplay)
-        actor = Actor(game, NetworkEvaluator(game, model), *settings, np.random.default_rng(0))
+        evaluator = UniformEvaluator() if uniform else NetworkEvaluator(game, model)
+        actor = Actor(game, evaluator, *settings, np.random.default_rng(0))
         assert type(actor.search) is kind
         return [(record.actions, record.policy, record.values) for record in actor.play(800)]
 
@@ -75,10 +79,11 @@ def test_what_needs_states_is_searched_on_states():
 
     game = load_game("connect_four")
     network = NetworkEvaluator(game, random_model(game, blocks=0))
-    assert game.position_rules(Other(game.spiel)) is None
+    assert not network.reads(Other(game.spiel))
+    generic = NetworkEvaluator(game, random_model(game, blocks=0, encoder="generic"))
     for parts in [
         (Narrowed(game.spiel, game.name), network, SearchSettings()),
-        (game, UniformEvaluator(), SearchSettings()),
+        (game, generic, SearchSettings()),
         (game, network, SearchSettings(forcing_prior=0.5)),
     ]:
         assert type(fastest_search(*parts, 1)) is Search

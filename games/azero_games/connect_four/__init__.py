@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from azero.rules.encoder import Encoder
 from azero.rules.game import Game, Heuristic, State
 from azero.rules.picture import Picture
 from azero.rules.position_rules import PositionRules
@@ -30,10 +29,11 @@ class ConnectFour(Game):
     }
     suites = {"pons": pons}
 
-    def position_rules(self, encoder: Encoder) -> PositionRules | None:
-        if type(self) is not ConnectFour or type(encoder) is not ConnectFourEncoder:
-            return None  # a subclass may have other rules, or other positions
-        return ConnectFourRules(self.parameters["columns"], self.parameters["x_in_row"])
+    def position_rules(self) -> PositionRules | None:
+        if type(self) is not ConnectFour:
+            return None  # a subclass may have other rules
+        columns, in_a_row = self.parameters["columns"], self.parameters["x_in_row"]
+        return ConnectFourRules(ConnectFourEncoder(self.spiel), columns, in_a_row)
 
     def heuristics(self) -> Mapping[str, Heuristic]:
         rows, columns, length = (self.parameters[key] for key in ("rows", "columns", "x_in_row"))

@@ -5,14 +5,15 @@ import pyspiel
 
 from azero.base.kernels import kernel
 from azero.base.ragged import Ragged
+from azero.rules.encoder import Encoder
 from azero.rules.position_rules import Children
 
 _TERMINAL = int(pyspiel.PlayerId.TERMINAL)
 
 
 class ConnectFourRules:
-    def __init__(self, columns: int, in_a_row: int) -> None:
-        self._columns, self._in_a_row = columns, in_a_row
+    def __init__(self, encoder: Encoder, columns: int, in_a_row: int) -> None:
+        self.encoder, self._columns, self._in_a_row = encoder, columns, in_a_row
 
     def children(self, positions: np.ndarray, actions: np.ndarray) -> Children:
         return Children(*_children(positions, actions, self._columns, self._in_a_row))
