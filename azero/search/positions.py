@@ -59,7 +59,7 @@ class PositionTable:
             return children
         unpaid = np.zeros((len(roots), children.returns.shape[1]), np.float32)
         movers = np.array([root.current_player() for root in roots], np.int64)
-        own = self._rules.encoder.observe(roots), movers, unpaid
+        own = Children(self._rules.encoder.observe(roots), movers, unpaid)
         return Children(*(np.concatenate(parts) for parts in zip(own, children, strict=True)))
 
     def keep(self, leaves: np.ndarray, positions: np.ndarray, nodes: int) -> None:
