@@ -43,7 +43,7 @@ def with_int8_constants(
             last = kernel.ndim - 1
             scales = np.maximum(np.abs(kernel).max(tuple(range(last))), 1e-12) / 127
             parts = {
-                f"{name}/int8": np.rint(kernel / scales).astype(np.int8),
+                f"{name}/int8": balanced_rounding(kernel / scales).astype(np.int8),
                 f"{name}/scale": scales,
             }
             node = helper.make_node("DequantizeLinear", list(parts), [name], axis=last)
@@ -52,6 +52,21 @@ def with_int8_constants(
             del stored[name]
             stored |= parts
     return with_constants(restored, stored)
+
+
+def balanced_rounding(kernel: np.ndarray) -> np.ndarray:
+    """[..., outputs] in whole numbers, with errors that nearly cancel over each filter's taps.
+
+    Neighbouring cells have like activations, so errors of one sign would add up (SQuant, Guo et
+    al. 2022). In a dense layer, they cancel over each output's inputs.
+    """
+    taps = kernel.shape[:2] if kernel.ndim == 4 else kernel.shape[:-1]
+    exact = kernel.reshape(np.prod(taps), -1)
+    rounded = np.rint(exact)
+    errors = rounded - exact
+    excess = np.rint(errors.sum(0))
+    ranks = (-errors * np.sign(excess)).argsort(0).argsort(0)  # the closest calls come first
+    return (rounded - np.sign(excess) * (ranks < np.abs(excess))).reshape(kernel.shape)
 
 
 def after_tower(model: onnx.ModelProto) -> onnx.ModelProto:

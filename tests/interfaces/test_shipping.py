@@ -16,6 +16,7 @@ import pytest
 import azero
 from azero.inference.onnx_session import Session
 from azero.networks.model import Model
+from azero.networks.onnx_graphs import balanced_rounding
 from azero.plugins.catalogue import game_classes
 from azero.plugins.registry import load_game
 from azero.storage import library
@@ -57,6 +58,15 @@ def test_int8_is_smaller_and_plays_nearly_alike(cli):
     ]
     assert np.equal(*moves).mean() > 0.9
     assert 0 < np.abs(value - vectors["value"]).max() == card["largest_errors"]["value"] < 0.1
+
+
+def test_rounding_keeps_each_filters_sum():
+    dense = np.array([[0.4, -1.3], [0.3, -1.4], [0.3, 2.7]])
+    assert balanced_rounding(dense).tolist() == [[1, -1], [0, -2], [0, 3]]
+    kernel = np.random.default_rng(0).uniform(-127, 127, (3, 3, 8, 16))
+    errors = balanced_rounding(kernel) - kernel
+    assert np.abs(errors).max() < 1
+    assert np.abs(errors.sum((0, 1))).max() <= 0.5
 
 
 def test_a_game_without_an_encoder_of_its_own_lists_its_slots(refused):
